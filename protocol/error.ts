@@ -1,0 +1,24 @@
+/**
+ * A failure that the user can act on. The command line prints its message alone, with no stack trace, so the
+ * message names the cause and what to do next. The code `usage` exits with 2, any other with 1.
+ */
+export class MeterdError extends Error {
+  override readonly name = 'MeterdError';
+
+  constructor(
+    readonly code: string,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error or a `MeterdError`. */
+export function codeOf(error: unknown): string | undefined {
+  return (error as { code?: string } | null | undefined)?.code;
+}

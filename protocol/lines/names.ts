@@ -1,0 +1,27 @@
+const VALID = /^[a-zA-Z_]\w*$/;
+
+/** Makes a Prometheus name: `_` for each other character and for each run of dashes, and before a leading digit. */
+export function escapeName(name: string): string {
+  if (VALID.test(name)) return name;
+  const escaped = name.replace(/-+|\W/gu, '_');
+  return name[0] >= '0' && name[0] <= '9' ? `_${escaped}` : escaped;
+}
+
+export const OVERFLOW_LABEL = 'meterd_overflow';
+
+const PROCESS_METRICS = new Set([
+  'process_cpu_seconds_total',
+  'process_max_fds',
+  'process_open_fds',
+  'process_resident_memory_bytes',
+  'process_start_time_seconds',
+  'process_virtual_memory_bytes',
+]);
+
+export function isReservedName(name: string): boolean {
+  return name.startsWith('meterd_') || (name.startsWith('process_') && PROCESS_METRICS.has(name));
+}
+
+export function isReservedLabel(name: string): boolean {
+  return name.startsWith('__') || name === OVERFLOW_LABEL;
+}
