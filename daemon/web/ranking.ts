@@ -1,0 +1,46 @@
+/** Keeps the first `limit` of the items that it is offered, in the order of `compare`, without sorting them all. */
+export class Ranking<Item> {
+  /** A binary heap whose root is the item that ranks last. */
+  private readonly heap: Item[] = [];
+
+  constructor(
+    private readonly limit: number,
+    private readonly compare: (a: Item, b: Item) => number,
+  ) {}
+
+  offer(item: Item): void {
+    const { heap } = this;
+    if (heap.length < this.limit) this.rise(item);
+    else if (heap.length > 0 && this.compare(item, heap[0]) < 0) this.sink(item);
+  }
+
+  /** Hands the items out from last to first, so that the caller can pause between them. */
+  *drain(): Generator<Item> {
+    const { heap } = this;
+    while (heap.length > 0) {
+      const last = heap[0];
+      const leaf = heap.pop()!;
+      if (heap.length > 0) this.sink(leaf);
+      yield last;
+    }
+  }
+
+  private rise(item: Item): void {
+    const { heap } = this;
+    let at = heap.length;
+    for (; at > 0 && this.compare(item, heap[(at - 1) >> 1]) > 0; at = (at - 1) >> 1) heap[at] = heap[(at - 1) >> 1];
+    heap[at] = item;
+  }
+
+  /** Puts `item` in place of the root. */
+  private sink(item: Item): void {
+    const { heap } = this;
+    let at = 0;
+    for (let child = 1; child < heap.length; at = child, child = 2 * at + 1) {
+      if (child + 1 < heap.length && this.compare(heap[child + 1], heap[child]) > 0) child++;
+      if (this.compare(heap[child], item) <= 0) break;
+      heap[at] = heap[child];
+    }
+    heap[at] = item;
+  }
+}
