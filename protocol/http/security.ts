@@ -1,0 +1,32 @@
+import type { Server } from 'node:tls';
+
+/** Options for `https.createServer`. Certificates and keys are PEM text. */
+export interface TlsSettings {
+  cert: string;
+  key: string;
+  ca?: string;
+  requestCert: boolean;
+  rejectUnauthorized: boolean;
+  minVersion: 'TLSv1.2' | 'TLSv1.3';
+  maxVersion: 'TLSv1.2' | 'TLSv1.3';
+  ciphers?: string;
+  honorCipherOrder: boolean;
+  ecdhCurve?: string;
+}
+
+/** What a web config file asks of a port. It is plain data, because it is posted to the workers. */
+export interface WebSecurity {
+  tls?: TlsSettings;
+  /** Each user's bcrypt hash. */
+  users: Record<string, string>;
+  /** Added to every reply. */
+  headers: Record<string, string>;
+}
+
+export const NO_SECURITY: WebSecurity = { users: {}, headers: {} };
+
+/** Applies `tls` to a running server's next connections. `setSecureContext` alone keeps the old client policy. */
+export function renewTls(server: Server, tls: TlsSettings): void {
+  server.setSecureContext(tls);
+  Object.assign(server, { requestCert: tls.requestCert, rejectUnauthorized: tls.rejectUnauthorized });
+}
