@@ -1,0 +1,65 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf, messageOf, MeterdError } from '../../protocol/error.js';
+import { printable } from '../../protocol/printable.js';
+import { COMMANDS, helpText } from '../config/help.js';
+import { suggestion } from '../config/suggestion.js';
+import { quoted, usageError } from '../config/usage-error.js';
+import { VERSION } from '../version.js';
+
+/** A log reader that has stalled must not keep a stopped daemon alive. */
+const STDERR_PATIENCE_MS = 2000;
+
+/** By `require`, because `import()` would start Node's second module loader, which costs memory for good. */
+function load(command: string): { run(args: string[]): Promise<number> } {
+  return createRequire(__filename)(`./${command}.js`) as ReturnType<typeof load>;
+}
+
+async function dispatch(args: string[]): Promise<number> {
+  const [first, ...rest] = args;
+  if (COMMANDS.has(first)) return load(first).run(rest);
+  if (first === 'help') return dispatch([...rest.slice(0, 1), '--help']);
+  if (first !== undefined && !/^[-@]/.test(first)) {
+    const hint = suggestion(first, [...COMMANDS.keys(), '--help', '--version']);
+    throw usageError(`unknown command ${quoted(first)}${hint || '; see meterd --help'}`);
+  }
+  if (args.some((arg) => ['-h', '--help', '--help-long'].includes(arg))) process.stdout.write(helpText());
+  else if (args.includes('--version')) process.stdout.write(`meterd ${VERSION}\n`);
+  else return load('daemon').run(args);
+  return 0;
+}
+
+/** Prints a failure and returns its exit status. Only a fault of meterd's own gets a stack trace. */
+function report(error: unknown): number {
+  const code = String(codeOf(error));
+  const isUsage = code === 'usage' || code.startsWith('ERR_PARSE_ARGS_');
+  const isExpected = isUsage || error instanceof MeterdError || (error instanceof Error && 'syscall' in error);
+  const lines = isExpected
+    ? [messageOf(error).replace(/\n\s*/g, ' ')]
+    : ((error instanceof Error && error.stack) || String(error)).split('\n');
+  process.stderr.write(`meterd: ${lines.map(printable).join('\n')}\n`);
+  return isUsage ? 2 : 1;
+}
+
+function flushed(stream: NodeJS.WriteStream): Promise<unknown> {
+  return new Promise((resolve) => (stream.writableLength > 0 ? stream.write('', resolve) : setImmediate(resolve)));
+}
+
+async function main(args: string[]): Promise<never> {
+  let outputStatus = 0;
+  process.stderr.on('error', () => {});
+  process.stdout.on('error', (error) => {
+    if (codeOf(error) !== 'EPIPE') outputStatus ||= report(new MeterdError('output', `cannot write: ${error.message}`));
+    // `top` has no end of its own. The others finish their work, so that their status stays true.
+    if (args[0] === 'top') process.exit(outputStatus);
+  });
+  // Should a command be left waiting for something that can no longer happen, Node exits by itself.
+  process.exitCode = 1;
+  const status = await dispatch(args).catch(report);
+  await flushed(process.stdout);
+  await Promise.race([flushed(process.stderr), ...(COMMANDS.has(args[0]) ? [] : [sleep(STDERR_PATIENCE_MS)])]);
+  process.exit(status || outputStatus);
+}
+
+void main(process.argv.slice(2));

@@ -1,0 +1,65 @@
+import { readFlags } from './flags.js';
+import { findSetting, type Given, type Setting, SETTING_NAMES, SETTINGS, UNNEEDED } from './setting-table.js';
+import { readTextFile } from './text-file.js';
+import { quoted, usageError } from './usage-error.js';
+import { labels, url } from './value-types.js';
+import { readVariables } from './variables.js';
+
+export { type Address, formatAddress } from './address.js';
+export { helpText, settingsTemplate } from './help.js';
+
+/** Keyed by flag name. Sizes are in bytes and durations in ms; an address that is off is null, a path or URL ''. */
+export type Settings = {
+  [Name in keyof typeof SETTINGS]: (typeof SETTINGS)[Name] extends Setting<infer T> ? T : never;
+};
+
+/** The settings that change without a restart. */
+export const RELOADABLE: readonly (keyof Settings)[] = SETTING_NAMES.filter((name) => SETTINGS[name].reloadable);
+
+/**
+ * Flags win over variables, and those over the file. Throws a `usage` error for any invalid value, even one that is
+ * overridden. `notes` are to be logged once.
+ */
+export async function loadSettings(
+  args: string[],
+  env: NodeJS.ProcessEnv = process.env,
+): Promise<{ settings: Settings; notes: string[] }> {
+  const { given: variables, notes } = readVariables(env);
+  const overrides = [...variables, ...readFlags(args)];
+  const file = overrides.findLast(({ name }) => name === 'config.file')?.text;
+
+  const values: Record<string, unknown> = {};
+  const unneeded = new Map<string, string>();
+  for (const given of [...(file ? await readSettingsFile(file) : []), ...overrides]) {
+    const { name, where } = given;
+    const type = findSetting(name)?.type;
+    if (!type) unneeded.set(name, `${where} is not needed and is ignored: ${UNNEEDED.get(name)}`);
+    else if (type === labels) values[name] = { ...(values[name] as object), ...parse(given, labels) };
+    else values[name] = parse(given, type);
+  }
+  for (const name of SETTING_NAMES) {
+    const { type, computed, default: text } = SETTINGS[name];
+    if (!(name in values)) values[name] = computed ? computed.value(env) : type.parse(text);
+  }
+
+  const settings = values as Settings;
+  if (settings['remote-write.config.file'] && !settings['remote-write.url']) {
+    notes.push('remote-write.config.file has no effect without remote-write.url');
+  }
+  return { settings, notes: [...notes, ...unneeded.values()] };
+}
+
+async function readSettingsFile(path: string): Promise<Given[]> {
+  const text = readTextFile(path, 'config file');
+  // The file that `service install` writes is all comments, and not worth the memory of a YAML parser.
+  if (!/^[ \t]*[^#\s]/m.test(text)) return [];
+  const { parseSettingsFile } = await import('./settings-file.js');
+  return parseSettingsFile(text, path);
+}
+
+function parse<T>({ text, where }: Given, type: Setting<T>['type']): T {
+  const value = type.parse(text);
+  if (value !== undefined) return value;
+  // In a URL that does not parse, nobody can tell which part is the password.
+  throw usageError(`${where} must be ${type.expected}${(type as unknown) === url ? '' : `, not ${quoted(text)}`}`);
+}
