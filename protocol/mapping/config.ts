@@ -1,0 +1,45 @@
+import { DEFAULT_HELP, type Shape, type StatType } from '../shape.js';
+import type { Template } from './template.js';
+
+/** What a series becomes for each type of line. */
+export type Shapes = Readonly<Record<StatType, Shape>>;
+
+export interface Rule {
+  /** Where the rule starts in its file, from 1. */
+  readonly line: number;
+  readonly match: string;
+  readonly matchType: 'glob' | 'regex';
+  /** `undefined` takes every type. */
+  readonly matchMetricType: StatType | undefined;
+  readonly drop: boolean;
+  readonly name: Template;
+  readonly labels: readonly (readonly [name: string, value: Template])[];
+  readonly honorLabels: boolean;
+  readonly scale: number;
+  readonly shapes: Shapes;
+}
+
+/** A mapping file with its defaults applied. Plain data, so that workers get it by message and need no parser. */
+export interface MappingConfig {
+  readonly rules: readonly Rule[];
+  /** Whether the first glob in the file wins, or the most exact one. */
+  readonly ordered: boolean;
+  /** For lines that no rule matches. */
+  readonly shapes: Shapes;
+}
+
+export const DEFAULT_SUMMARY = { quantiles: [0.5, 0.9, 0.99], maxAgeMs: 600_000, ageBuckets: 5 } as const;
+
+export const NO_MAPPING: MappingConfig = {
+  rules: [],
+  ordered: true,
+  shapes: {
+    counter: { kind: 'counter', help: DEFAULT_HELP, ttlMs: 0 },
+    gauge: { kind: 'gauge', help: DEFAULT_HELP, ttlMs: 0 },
+    observer: { kind: 'summary', help: DEFAULT_HELP, ttlMs: 0, ...DEFAULT_SUMMARY },
+  },
+};
+
+export function takesType(rule: Rule, type: StatType): boolean {
+  return rule.matchMetricType === undefined || rule.matchMetricType === type;
+}

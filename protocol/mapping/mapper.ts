@@ -1,0 +1,104 @@
+import type { Label } from '../exposition/row.js';
+import { escapeName } from '../lines/names.js';
+import type { Shape, StatType } from '../shape.js';
+import { type MappingConfig, type Rule, takesType } from './config.js';
+import { GlobTrie, matchGlob } from './glob-trie.js';
+import { compileRegex } from './regex.js';
+import { type Captures, expand } from './template.js';
+
+export interface Mapped {
+  readonly rule: Rule | undefined;
+  readonly drop: boolean;
+  /** Already escaped. Empty if the rule's template came out empty. */
+  readonly name: string;
+  /** The rule's own. An empty value still overrides a tag, and then is no label. */
+  readonly labels: readonly Label[];
+  readonly honorLabels: boolean;
+  readonly scale: number;
+  /** The same object every time for one rule and type. */
+  readonly shape: Shape;
+}
+
+/** A rule whose `match` fits a name, and how it fared. */
+export interface Candidate {
+  readonly rule: Rule;
+  readonly outcome: 'won' | 'other_type' | 'later' | 'less_exact' | 'glob_first';
+}
+
+interface Matcher {
+  readonly rule: Rule;
+  readonly find: (name: string) => Captures | undefined;
+}
+
+const NO_LABELS: readonly Label[] = [];
+
+/** Decides what a StatsD name becomes. Globs are tried first, all at once; then regular expressions, one by one. */
+export class Mapper {
+  private readonly matchers: readonly Matcher[];
+  private readonly byType: Record<StatType, { readonly globs: GlobTrie; readonly regexes: readonly Matcher[] }>;
+
+  constructor(private readonly config: MappingConfig) {
+    this.matchers = config.rules.map(matcherOf);
+    this.byType = { counter: this.index('counter'), gauge: this.index('gauge'), observer: this.index('observer') };
+  }
+
+  map(name: string, type: StatType): Mapped {
+    const { globs, regexes } = this.byType[type];
+    const rank = globs.find(name);
+    for (const { rule, find } of rank === undefined ? regexes : [this.matchers[rank]]) {
+      const captures = find(name);
+      if (captures !== undefined) return apply(rule, captures, type);
+    }
+    const shape = this.config.shapes[type];
+    return {
+      rule: undefined,
+      drop: false,
+      name: escapeName(name),
+      labels: NO_LABELS,
+      honorLabels: false,
+      scale: 1,
+      shape,
+    };
+  }
+
+  /** Every rule whose `match` fits `name`, in the file's order. Slow: it tries them all. */
+  candidates(name: string, type: StatType): Candidate[] {
+    const winner = this.map(name, type).rule;
+    const outcomeOf = (rule: Rule): Candidate['outcome'] => {
+      if (rule === winner) return 'won';
+      if (!takesType(rule, type)) return 'other_type';
+      if (rule.matchType !== winner?.matchType) return 'glob_first';
+      return rule.matchType === 'glob' && !this.config.ordered && rule.match !== winner.match ? 'less_exact' : 'later';
+    };
+    return this.matchers.filter(({ find }) => find(name)).map(({ rule }) => ({ rule, outcome: outcomeOf(rule) }));
+  }
+
+  private index(type: StatType): Mapper['byType'][StatType] {
+    const globs = new GlobTrie(this.config.ordered);
+    const regexes: Matcher[] = [];
+    this.matchers.forEach((matcher, rank) => {
+      if (!takesType(matcher.rule, type)) return;
+      if (matcher.rule.matchType === 'glob') globs.add(matcher.rule.match, rank);
+      else regexes.push(matcher);
+    });
+    return { globs, regexes };
+  }
+}
+
+function matcherOf(rule: Rule): Matcher {
+  if (rule.matchType === 'regex') return { rule, find: compileRegex(rule.match).find };
+  const glob = rule.match.split('.');
+  return { rule, find: (name) => matchGlob(glob, name) };
+}
+
+function apply(rule: Rule, captures: Captures, type: StatType): Mapped {
+  return {
+    rule,
+    drop: rule.drop,
+    name: escapeName(expand(rule.name, captures)),
+    labels: rule.labels.map(([name, value]) => [name, expand(value, captures)]),
+    honorLabels: rule.honorLabels,
+    scale: rule.scale,
+    shape: rule.shapes[type],
+  };
+}

@@ -1,0 +1,125 @@
+import { messageOf } from '../error.js';
+import { MAX_KEY_BYTES } from '../lines/limits.js';
+import { isReservedLabel } from '../lines/names.js';
+import type { MappingConfig, Rule } from './config.js';
+import { compileRegex } from './regex.js';
+import { readDefaultOptions, readRuleOptions, SHAPE_KEYS, type ShapeOptions, shapesOf } from './shapes.js';
+import { quote, Source } from './source.js';
+import { type ParsedTemplate, parseGlobTemplate, parseRegexTemplate, type Template } from './template.js';
+import { Value } from './value.js';
+
+const RULE_KEYS = [
+  'match',
+  'match_type',
+  'match_metric_type',
+  'action',
+  'name',
+  'labels',
+  'honor_labels',
+  'help',
+  'scale',
+  ...SHAPE_KEYS,
+] as const;
+
+const GLOB = /^(?:\*|[a-zA-Z_][\w-]*)(?:\.(?:\*|\w[\w-]*))*$/;
+const NAME_REFERENCE = /\$\{?\d+\}?/g;
+const NAME = /^[a-zA-Z_]\w*$/;
+
+export interface ParsedMapping {
+  readonly config: MappingConfig;
+  /** Each is `FILE:LINE: cause`. */
+  readonly warnings: string[];
+}
+
+/** Reads a statsd_exporter mapping file. Throws a `usage` error, `FILE:LINE: cause`, if it is invalid. */
+export function parseMapping(text: string, file: string): ParsedMapping {
+  const source = new Source(file, text);
+  const line = source.root ? source.lineOf(source.root) : 1;
+  const { defaults, mappings } = new Value(source, source.root, 'the file', line).fields(['defaults', 'mappings']);
+  const fields = defaults.fields(['match_type', 'glob_disable_ordering', ...SHAPE_KEYS], { addUp: false });
+  const matchType = readMatchType(fields.match_type) ?? 'glob';
+  const options = readDefaultOptions(fields);
+  const config = {
+    rules: mappings.list('a rule').map((rule) => readRule(rule, matchType, options)),
+    ordered: !fields.glob_disable_ordering.boolean(),
+    shapes: shapesOf(options),
+  };
+  return { config, warnings: source.warnings };
+}
+
+function readMatchType(value: Value): Rule['matchType'] | undefined {
+  return value.choice(['glob', 'regex'], { '': 'glob' });
+}
+
+function readRule(value: Value, defaultMatchType: Rule['matchType'], defaults: ShapeOptions): Rule {
+  const fields = value.fields(RULE_KEYS);
+  const matchType = readMatchType(fields.match_type) ?? defaultMatchType;
+  const parseTemplate = matchType === 'glob' ? readGlob(fields.match) : readRegex(fields.match);
+  const readTemplate = (holder: Value): Template => {
+    const { template, dangling } = parseTemplate(holder.text());
+    for (const reference of dangling) {
+      const advice = /^\$\d+\D/.test(reference)
+        ? `; braces end a number, as in \${${parseInt(reference.slice(1))}}`
+        : '';
+      holder.warn(`${quote(reference)} refers to nothing in the match and is left empty${advice}`);
+    }
+    return template;
+  };
+  checkName(fields.name);
+  const scale = fields.scale.isSet ? fields.scale.number() : 1;
+  if (!Number.isFinite(scale)) fields.scale.fail('scale must be finite');
+  return {
+    line: value.line,
+    match: fields.match.text(),
+    matchType,
+    matchMetricType: fields.match_metric_type.choice(['counter', 'gauge', 'observer'], { timer: 'observer' }),
+    drop: fields.action.choice(['map', 'drop'], { '': 'map' }) === 'drop',
+    name: readTemplate(fields.name),
+    labels: [...fields.labels.entries().values()].map((label) => [readLabelName(label), readTemplate(label)]),
+    honorLabels: fields.honor_labels.boolean(),
+    scale,
+    shapes: shapesOf(readRuleOptions(fields, defaults), fields.help.text()),
+  };
+}
+
+/** Checks the glob and returns the parser for the templates that refer to it. */
+function readGlob(match: Value): (text: string) => ParsedTemplate {
+  const glob = match.text();
+  if (glob === '') match.fail('the rule has no match');
+  if (glob.length > MAX_KEY_BYTES) match.fail(`a glob may have at most ${MAX_KEY_BYTES} characters`);
+  if (!GLOB.test(glob)) {
+    match.fail(
+      `${quote(glob)} is not a glob: each part between dots is either * or letters, digits, _ and -, ` +
+        'and the first starts with a letter or _; for anything else set match_type: regex',
+    );
+  }
+  const stars = glob.split('*').length - 1;
+  return (text) => parseGlobTemplate(text, stars);
+}
+
+function readRegex(match: Value): (text: string) => ParsedTemplate {
+  const source = match.text();
+  try {
+    const { groups, named } = compileRegex(source);
+    return (text) => parseRegexTemplate(text, groups, named);
+  } catch (error) {
+    return match.fail(`${quote(source)} is not a regular expression in Go's syntax: ${messageOf(error).slice(0, 200)}`);
+  }
+}
+
+function checkName(value: Value): void {
+  const name = value.text();
+  if (name === '') value.fail('the rule has no name');
+  if (!NAME.test(name.replace(NAME_REFERENCE, '_'))) {
+    value.fail(
+      `${quote(name)} is not a metric name: use letters, _, digits after the start, and references such as \${1}`,
+    );
+  }
+}
+
+function readLabelName(label: Value): string {
+  const name = label.key;
+  if (!NAME.test(name)) label.fail(`${quote(name)} is not a label name: use letters, _, and digits after the start`);
+  if (isReservedLabel(name)) label.warn(`the label ${quote(name)} is reserved, so lines that get it are refused`);
+  return name;
+}

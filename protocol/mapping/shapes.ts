@@ -1,0 +1,174 @@
+import { DEFAULT_HELP, type Shape } from '../shape.js';
+import { DEFAULT_SUMMARY, type Shapes } from './config.js';
+import type { Value } from './value.js';
+
+const MAX_BUCKETS = 1000;
+const MAX_QUANTILES = 100;
+const MAX_AGE_BUCKETS = 1000;
+const MAX_UINT32 = 2 ** 32 - 1;
+
+/** The keys that `defaults` and a rule share. `timer_type`, `buckets` and `quantiles` are the older spellings. */
+export const SHAPE_KEYS = [
+  'ttl',
+  'observer_type',
+  'summary_options',
+  'histogram_options',
+  'timer_type',
+  'buckets',
+  'quantiles',
+] as const;
+
+type ShapeFields = Record<(typeof SHAPE_KEYS)[number], Value>;
+
+interface Summary {
+  readonly quantiles: readonly number[];
+  readonly maxAgeMs: number;
+  readonly ageBuckets: number;
+}
+
+interface Histogram {
+  readonly buckets: readonly number[];
+  readonly factor: number;
+  readonly maxBuckets: number;
+}
+
+/** What `defaults` or a rule says about its series, with nothing left open but the observer's type. */
+export interface ShapeOptions {
+  readonly ttlMs: number;
+  readonly observer: 'summary' | 'histogram' | undefined;
+  readonly summary: Summary;
+  readonly histogram: Histogram;
+}
+
+const DEFAULT_HISTOGRAM: Histogram = {
+  buckets: [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10],
+  factor: 1.1,
+  maxBuckets: 256,
+};
+
+export function readDefaultOptions(fields: ShapeFields): ShapeOptions {
+  const summary = readSummary(fields.summary_options);
+  const histogram = readHistogram(fields.histogram_options);
+  // An older key counts only where the newer one is missing, and then stands for the whole block of options.
+  const quantiles = summary.quantiles ? undefined : readQuantiles(fields.quantiles);
+  const buckets = histogram.buckets ? undefined : readBuckets(fields.buckets);
+  return {
+    ttlMs: readTtlMs(fields.ttl),
+    observer: readObserver(fields),
+    summary: inherit<Summary>(DEFAULT_SUMMARY, quantiles ? { quantiles } : summary),
+    histogram: inherit(DEFAULT_HISTOGRAM, buckets ? { buckets } : histogram),
+  };
+}
+
+export function readRuleOptions(fields: ShapeFields, defaults: ShapeOptions): ShapeOptions {
+  const observer = readObserver(fields) ?? defaults.observer;
+  const summary = readSummary(fields.summary_options);
+  const histogram = readHistogram(fields.histogram_options);
+  const quantiles = readQuantiles(fields.quantiles);
+  const buckets = readBuckets(fields.buckets);
+  if (quantiles && summary.quantiles) fields.quantiles.fail('quantiles stand both here and in summary_options');
+  if (buckets && histogram.buckets) fields.buckets.fail('buckets stand both here and in histogram_options');
+
+  const foreign = observer === 'histogram' ? fields.summary_options : fields.histogram_options;
+  if (observer && foreign.isSet) foreign.fail(`${foreign.key} cannot go with observer_type ${observer}`);
+  for (const [type, value] of [
+    ['histogram', fields.histogram_options],
+    ['histogram', fields.buckets],
+    ['summary', fields.quantiles],
+  ] as const) {
+    if (value.isSet && observer !== type) value.warn(`${value.key} is ignored without observer_type: ${type}`);
+  }
+
+  if (observer === 'summary') summary.quantiles ??= quantiles;
+  histogram.buckets ??= buckets;
+  if ((histogram.factor ?? 0) < 0) histogram.factor = undefined;
+  return {
+    ttlMs: readTtlMs(fields.ttl) || Math.max(defaults.ttlMs, 0),
+    observer,
+    summary: inherit(defaults.summary, summary),
+    histogram: inherit(defaults.histogram, histogram),
+  };
+}
+
+/** Keys stand in a fixed order, so that equal shapes have equal JSON. */
+export function shapesOf(options: ShapeOptions, help = ''): Shapes {
+  const common = { help: help || DEFAULT_HELP, ttlMs: options.ttlMs < 0 ? 1 : options.ttlMs };
+  const { buckets, factor, maxBuckets } = options.histogram;
+  const native = factor > 1 && { nativeSchema: schemaOf(factor), nativeMaxBuckets: maxBuckets };
+  const observer: Shape =
+    options.observer === 'histogram'
+      ? { kind: 'histogram', ...common, buckets, ...native }
+      : { kind: 'summary', ...common, ...options.summary };
+  return { counter: { kind: 'counter', ...common }, gauge: { kind: 'gauge', ...common }, observer };
+}
+
+/** The coarsest schema whose buckets grow by no more than `factor`. Those of schema n grow by 2^(2^-n). */
+function schemaOf(factor: number): number {
+  return Math.min(8, Math.max(-4, 0 - Math.floor(Math.log2(Math.log2(factor)))));
+}
+
+/** An option that is 0 is not set. */
+function inherit<Options extends object>(base: Options, own: Partial<Options>): Options {
+  return { ...base, ...Object.fromEntries(Object.entries(own).filter(([, value]) => value)) };
+}
+
+type Draft<Options> = { -readonly [Key in keyof Options]?: Options[Key] };
+
+function readObserver(fields: ShapeFields): ShapeOptions['observer'] {
+  const [newer, older] = [fields.observer_type, fields.timer_type].map((value) =>
+    value.choice(['summary', 'histogram'], { '': 'summary' }),
+  );
+  return newer ?? older;
+}
+
+function readTtlMs(value: Value): number {
+  const ttlMs = value.durationMs();
+  if (ttlMs < 0) value.warn('a negative ttl makes series expire at once');
+  return ttlMs;
+}
+
+function readSummary(value: Value): Draft<Summary> {
+  const fields = value.fields(['quantiles', 'max_age', 'age_buckets', 'buf_cap']);
+  const maxAgeMs = fields.max_age.durationMs();
+  if (maxAgeMs < 0) fields.max_age.fail('max_age must not be negative');
+  // Checked, though a sketch has no buffer to size.
+  fields.buf_cap.count(MAX_UINT32);
+  return {
+    quantiles: readQuantiles(fields.quantiles),
+    maxAgeMs,
+    ageBuckets: fields.age_buckets.count(MAX_AGE_BUCKETS),
+  };
+}
+
+function readHistogram(value: Value): Draft<Histogram> {
+  const fields = value.fields(['buckets', 'native_histogram_bucket_factor', 'native_histogram_max_buckets']);
+  return {
+    buckets: readBuckets(fields.buckets),
+    factor: fields.native_histogram_bucket_factor.number(),
+    maxBuckets: fields.native_histogram_max_buckets.count(MAX_UINT32),
+  };
+}
+
+function readQuantiles(value: Value): number[] | undefined {
+  const quantiles = value.list('a quantile').map((item) => {
+    const fields = item.fields(['quantile', 'error']);
+    // Checked, though every quantile comes from one sketch with one accuracy.
+    fields.error.number();
+    const quantile = fields.quantile.number();
+    return quantile >= 0 && quantile <= 1 ? quantile : fields.quantile.fail('quantile must be from 0 to 1');
+  });
+  if (quantiles.length > MAX_QUANTILES) value.fail(`a summary may have at most ${MAX_QUANTILES} quantiles`);
+  return quantiles.length > 0 ? rising(quantiles) : undefined;
+}
+
+function readBuckets(value: Value): number[] | undefined {
+  const bounds = value.list('a bucket').map((item) => item.number());
+  if (bounds.length > MAX_BUCKETS) value.fail(`a histogram may have at most ${MAX_BUCKETS} buckets`);
+  if (bounds.some((bound, i) => bound <= bounds[i - 1]))
+    value.warn('buckets do not rise; they are sorted, without repeats');
+  return bounds.length > 0 ? rising(bounds.filter(Number.isFinite)) : undefined;
+}
+
+function rising(numbers: readonly number[]): number[] {
+  return [...new Set(numbers)].sort((a, b) => a - b);
+}
