@@ -1,0 +1,125 @@
+import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+import { codeOf, messageOf, MeterdError } from '../../protocol/error.js';
+import { printable } from '../../protocol/printable.js';
+import { loadSettings, settingsTemplate } from '../config/settings.js';
+import { obstacles, thisInstallation } from '../service/installation.js';
+import { renderUnits, UNIT_HEADER } from '../service/units.js';
+
+const UNIT_FOLDER = '/etc/systemd/system';
+const CONFIG_FILE = '/etc/meterd/meterd.yml';
+const SECRETS_FOLDER = '/etc/meterd/secrets';
+
+const HELP = `Usage: meterd service install [--root DIR]
+
+Writes systemd units that run this installation of meterd to ${UNIT_FOLDER}, and
+${CONFIG_FILE} unless it exists. The sockets follow that file's addresses, workers and
+read buffer, so run this again after changing those, or after moving Node or the package.
+
+  --root DIR   Write the files under DIR, as for an image or a package
+`;
+
+export async function run(args: string[]): Promise<number> {
+  const options = { root: { type: 'string' }, help: { type: 'boolean', short: 'h' } } as const;
+  const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+  if (values.help) {
+    process.stdout.write(HELP);
+    return 0;
+  }
+  if (positionals.join(' ') !== 'install' || values.root === '') {
+    throw new MeterdError('usage', 'usage: meterd service install [--root DIR]');
+  }
+  const root = resolve(values.root ?? '/');
+  try {
+    await install(root);
+  } catch (error) {
+    if (error instanceof MeterdError || !(error instanceof Error && 'syscall' in error)) throw error;
+    const hint = codeOf(error) === 'EACCES' ? '; run this as root, with sudo' : '';
+    throw new MeterdError('install', `cannot install the service: ${messageOf(error)}${hint}`, { cause: error });
+  }
+  return 0;
+}
+
+/** Checks everything before it writes anything, so that a refusal leaves a working service as it was. */
+async function install(root: string): Promise<void> {
+  const isLive = root === '/';
+  if (isLive && process.platform !== 'linux') throw new MeterdError('install', 'the service needs Linux and systemd');
+  const installation = thisInstallation();
+  const problems = obstacles(installation);
+  if (isLive && problems.length > 0) throw new MeterdError('install', problems.join('. Also, '));
+
+  const configPath = join(root, CONFIG_FILE);
+  const hasConfig = isTaken(configPath);
+  // The service does not get this shell's METERD_* variables.
+  const { settings } = await loadSettings(hasConfig ? [`--config.file=${configPath}`] : [], {});
+  if (!isLive && settings['statsd.listen-unixgram'].startsWith(`${dirname(configPath)}/`)) {
+    settings['statsd.listen-unixgram'] = settings['statsd.listen-unixgram'].slice(root.length);
+  }
+  const units = (await renderUnits(installation, settings)).map(({ name, text }) => {
+    const path = join(root, UNIT_FOLDER, name);
+    return { name, path, text, before: ownUnitText(path) };
+  });
+
+  makeFolder(dirname(configPath), 0o755);
+  makeFolder(join(root, SECRETS_FOLDER), 0o700);
+  makeFolder(join(root, UNIT_FOLDER), 0o755);
+  if (!hasConfig) write(configPath, settingsTemplate());
+  say(`${hasConfig ? 'Kept' : 'Wrote'} ${configPath}`);
+  for (const { name, path, text, before } of units) {
+    if (text === before) continue;
+    if (text !== undefined) write(path, text);
+    else for (const stale of [path, join(dirname(path), 'sockets.target.wants', name)]) rmSync(stale, { force: true });
+    say(`${text === undefined ? 'Removed' : 'Wrote'} ${path}`);
+  }
+
+  for (const problem of problems) process.stderr.write(`meterd: warning: ${printable(problem)}\n`);
+  const isFirst = units.every(({ before }) => before === undefined);
+  const socketsChanged = units.some(({ name, text, before }) => name.endsWith('.socket') && text !== before);
+  process.stdout.write(nextSteps(isFirst, socketsChanged));
+}
+
+function nextSteps(isFirst: boolean, socketsChanged: boolean): string {
+  const start = ['daemon-reload', 'enable --now meterd'];
+  const [title, commands] = isFirst
+    ? ['To start meterd now and at every boot', start]
+    : socketsChanged
+      ? [
+          'The sockets changed. To open them anew, which drops what is sent meanwhile',
+          ["stop 'meterd-*.socket'", ...start],
+        ]
+      : ['To run this version, with the sockets held open', ['daemon-reload', 'restart meterd']];
+  return `\n${title}:\n${commands.map((command) => `  sudo systemctl ${command}\n`).join('')}`;
+}
+
+/** The unit that an earlier run wrote at `path`, if any. Anyone else's is never replaced. */
+function ownUnitText(path: string): string | undefined {
+  if (!isTaken(path)) return undefined;
+  const text = lstatSync(path).isFile() ? readFileSync(path, 'utf8') : '';
+  if (text.startsWith(UNIT_HEADER)) return text;
+  throw new MeterdError('install', `${path} was not written by this command; unmask it or move it away first`);
+}
+
+/** A link counts, even one that leads nowhere. */
+function isTaken(path: string): boolean {
+  return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+}
+
+/** Here and in `write`, the mode is set afterwards: under a strict umask the service could not read its config. */
+function makeFolder(path: string, mode: number): void {
+  if (existsSync(path)) return;
+  makeFolder(dirname(path), 0o755);
+  mkdirSync(path, mode);
+  chmodSync(path, mode);
+}
+
+function write(path: string, text: string): void {
+  const draft = `${path}.new`;
+  writeFileSync(draft, text, { flush: true });
+  chmodSync(draft, 0o644);
+  renameSync(draft, path);
+}
+
+function say(text: string): void {
+  process.stdout.write(`${printable(text)}\n`);
+}
