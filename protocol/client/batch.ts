@@ -1,0 +1,99 @@
+import { promisify } from 'node:util';
+import { gunzipSync, gzip } from 'node:zlib';
+
+/** What a batch takes beside its body: its objects, and the allocator's share. */
+export const BATCH_OVERHEAD_BYTES = 512;
+const NEWLINE = 10;
+
+export interface BatchFacts {
+  /** The open batches that it was made of, which are numbered as they close. */
+  readonly firstSerial: number;
+  readonly lastSerial: number;
+  /** The number, from 1, of its first line in whatever its maker reads. */
+  readonly firstLine: number;
+  readonly lineCount: number;
+  readonly openedAtMs: number;
+  readonly deadlineMs: number;
+}
+
+/** Whole lines, each with its newline, that go in one request. */
+export class Batch {
+  /** Before compression. */
+  readonly sizeBytes: number;
+  /** The sum of its marks' counts; 0 for lines that no mark made. */
+  readonly events: number;
+  isCompressed = false;
+  attempts = 0;
+  /** When it last left the queue. */
+  sentAtMs = 0;
+
+  constructor(
+    public body: Buffer,
+    readonly facts: BatchFacts,
+    events = 0,
+  ) {
+    this.sizeBytes = body.length;
+    this.events = events;
+  }
+
+  static merge(batches: readonly Batch[]): Batch {
+    if (batches.length === 1) return batches[0];
+    const sum = (of: (batch: Batch) => number): number => batches.reduce((total, batch) => total + of(batch), 0);
+    const body = Buffer.allocUnsafeSlow(sum((batch) => batch.sizeBytes));
+    batches.reduce((offset, batch) => offset + batch.body.copy(body, offset), 0);
+    const { lastSerial } = batches[batches.length - 1].facts;
+    const facts = { ...batches[0].facts, lastSerial, lineCount: sum((batch) => batch.facts.lineCount) };
+    const events = sum((batch) => batch.events);
+    return Object.assign(new Batch(body, facts, events), { attempts: batches[0].attempts });
+  }
+
+  get heldBytes(): number {
+    return this.body.length + BATCH_OVERHEAD_BYTES;
+  }
+
+  /** The compressed body takes the place of the plain one, which is seldom needed again. */
+  async compress(): Promise<void> {
+    this.body = ownCopy(await promisify(gzip)(this.body, { level: 1 }));
+    this.isCompressed = true;
+  }
+
+  plainBody(): Buffer {
+    return this.isCompressed ? gunzipSync(this.body) : this.body;
+  }
+
+  /** The events in the lines with these numbers, from 1. */
+  eventsIn(lines: readonly number[]): number {
+    const texts = this.plainBody().toString().split('\n');
+    return lines.reduce((sum, line) => sum + countOf(texts[line - 1] ?? ''), 0);
+  }
+
+  /** Two halves. It needs two lines or more. */
+  split(): Batch[] {
+    const body = this.plainBody();
+    const { firstLine, lineCount } = this.facts;
+    const headLines = lineCount >> 1;
+    let cut = 0;
+    for (let line = 0; line < headLines; line++) cut = body.indexOf(NEWLINE, cut) + 1;
+    const half = (bytes: Buffer, facts: Partial<BatchFacts>): Batch => {
+      const texts = this.events > 0 ? bytes.toString().split('\n') : [];
+      const events = texts.reduce((sum, text) => sum + countOf(text), 0);
+      return new Batch(ownCopy(bytes), { ...this.facts, ...facts }, events);
+    };
+    return [
+      half(body.subarray(0, cut), { lineCount: headLines }),
+      half(body.subarray(cut), { firstLine: firstLine + headLines, lineCount: lineCount - headLines }),
+    ];
+  }
+}
+
+/** A marked line ends in its count. */
+function countOf(line: string): number {
+  return Number(line.slice(line.lastIndexOf(':') + 1, -1));
+}
+
+/** A part of a pooled buffer would keep the whole pool, unseen by `bufferMemory`. */
+function ownCopy(bytes: Buffer): Buffer {
+  const copy = Buffer.allocUnsafeSlow(bytes.length);
+  bytes.copy(copy);
+  return copy;
+}

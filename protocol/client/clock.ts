@@ -1,0 +1,23 @@
+export type Cancel = () => void;
+
+/** Time, passed in so that a test can move it. */
+export interface Clock {
+  nowMs(): number;
+  /** The wait keeps the process alive unless it is in the `background`. */
+  after(delayMs: number, action: () => void, background?: boolean): Cancel;
+}
+
+export const systemClock: Clock = {
+  nowMs: () => performance.now(),
+
+  after(delayMs, action, background = false) {
+    // A timer waits at least a millisecond.
+    if (delayMs <= 0) {
+      const immediate = setImmediate(action);
+      return () => clearImmediate(immediate);
+    }
+    const timer = setTimeout(action, delayMs);
+    if (background) timer.unref();
+    return () => clearTimeout(timer);
+  },
+};

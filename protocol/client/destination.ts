@@ -1,0 +1,88 @@
+import type { Cancel, Clock } from './clock.js';
+import type { Endpoint } from './endpoint.js';
+import { Link } from './link.js';
+import type { ClientSettings } from './options.js';
+import { Session } from './session.js';
+import type { Failure } from './verdict.js';
+
+const FIRST_BACKOFF_MS = 50;
+const MAX_BACKOFF_MS = 2000;
+const MAX_RETRY_AFTER_MS = 30_000;
+const CROWDED_PAUSE_MS = 30_000;
+/** A sixteenth of the daemon's default limit: a larger request would save nothing more. */
+const MAX_MERGED_BYTES = 1024 * 1024;
+const LEAVE_TIMEOUT_MS = 2000;
+
+/** Doubles with each failure. The jitter keeps producers that failed together from coming back together. */
+export function backoffMs(failures: number, retryAfterMs: number): number {
+  const ceilingMs = Math.min(FIRST_BACKOFF_MS * 2 ** (failures - 1), MAX_BACKOFF_MS);
+  return Math.max(0, Math.min(retryAfterMs, MAX_RETRY_AFTER_MS)) + (ceilingMs * (1 + Math.random())) / 2;
+}
+
+/** One daemon: its sessions, and whether it is worth trying. */
+export class Destination {
+  /** How far batches are merged for it. Each 413 lowers it. */
+  maxRequestBytes = MAX_MERGED_BYTES;
+  /** Absent once it has counted a batch since. */
+  failure: Failure | undefined;
+  private failures = 0;
+  private cancelPause: Cancel | undefined;
+  private crowdedUntilMs = -Infinity;
+  private readonly sessions: Session[] = [];
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly settings: ClientSettings,
+    private readonly clock: Clock,
+    private readonly onResume: () => void,
+  ) {}
+
+  /** A session that may take a batch now. A daemon that has failed gets one batch at a time until it counts one. */
+  freeSession(): Session | undefined {
+    const { sessions, settings, clock, endpoint } = this;
+    if (this.cancelPause || (this.failure && sessions.some((session) => session.isBusy))) return undefined;
+    const joined = sessions.find((session) => !session.isBusy && session.isJoined);
+    if (joined) return joined;
+    if (clock.nowMs() < this.crowdedUntilMs && this.hasJoined) return undefined;
+    if (sessions.length < settings.maxInFlight && sessions.every((session) => session.isBusy)) {
+      const link = new Link(endpoint, settings.tls, clock);
+      sessions.push(new Session(`${settings.id}-${sessions.length}`, endpoint.url, link));
+    }
+    return sessions.find((session) => !session.isBusy);
+  }
+
+  succeeded(): void {
+    this.failure = undefined;
+    this.failures = 0;
+    this.endPause();
+  }
+
+  failed(failure: Failure): void {
+    if (failure.kind === 'crowded' && this.hasJoined) {
+      this.crowdedUntilMs = this.clock.nowMs() + CROWDED_PAUSE_MS;
+      return;
+    }
+    this.failure = failure;
+    if (this.cancelPause) return;
+    const resume = (): void => {
+      this.cancelPause = undefined;
+      this.onResume();
+    };
+    this.cancelPause = this.clock.after(backoffMs(++this.failures, failure.retryAfterMs), resume, true);
+  }
+
+  /** No session may be busy. */
+  async close(): Promise<void> {
+    this.endPause();
+    await Promise.all(this.sessions.map((session) => session.leave(LEAVE_TIMEOUT_MS)));
+  }
+
+  private get hasJoined(): boolean {
+    return this.sessions.some((session) => session.isJoined);
+  }
+
+  private endPause(): void {
+    this.cancelPause?.();
+    this.cancelPause = undefined;
+  }
+}

@@ -1,0 +1,219 @@
+import { hostname } from 'node:os';
+import { Batch } from './batch.js';
+import { BatchQueue } from './batch-queue.js';
+import type { Cancel, Clock } from './clock.js';
+import { backoffMs, Destination } from './destination.js';
+import type { ClientSettings } from './options.js';
+import type { Session } from './session.js';
+import type { Acknowledgement, Failure, Verdict } from './verdict.js';
+
+/** Twice the time after which a daemon gives up on its disk and answers 503. */
+const MAX_REQUEST_MS = 10_000;
+/** Even past the deadline, since to hang up early would only put the batch in doubt. */
+const MIN_REQUEST_MS = 1000;
+
+export interface Loss {
+  readonly kind: 'refused' | 'undelivered' | 'in_doubt';
+  readonly message: string;
+}
+
+export type Outcome = Acknowledgement | Loss;
+
+export interface DispatchListener {
+  /** Every line that was enqueued is settled once, perhaps in a batch that was merged or split. */
+  settled(batch: Batch, outcome: Outcome): void;
+  /** What this producer tells of itself, beside its host and process. */
+  description(): object;
+  /** The queue is empty and a request could go now. */
+  free?(): void;
+  /** The bytes held for batches have changed by so much. */
+  held?(changeBytes: number): void;
+  failed?(failure: Failure): void;
+  retried?(): void;
+}
+
+/**
+ * Delivers batches exactly once. A batch gets its daemon only when it leaves the queue, and goes back there only
+ * when it is known to be uncounted.
+ */
+export class Dispatcher {
+  private readonly destinations: Destination[];
+  private readonly queue: BatchQueue;
+  private readonly inFlight = new Set<Batch>();
+  private turn: number;
+  private expiry: { readonly atMs: number; readonly cancel: Cancel } | undefined;
+  private waiters: { readonly serial: number; readonly resolve: () => void }[] = [];
+
+  constructor(
+    private readonly settings: ClientSettings,
+    private readonly clock: Clock,
+    private readonly listener: DispatchListener,
+  ) {
+    const resume = (): void => this.advance();
+    this.destinations = settings.endpoints.map((endpoint) => new Destination(endpoint, settings, clock, resume));
+    this.queue = new BatchQueue(settings.deliveryTimeoutMs / 10);
+    // Short-lived producers must not all start at the same daemon.
+    this.turn = Math.floor(Math.random() * this.destinations.length);
+  }
+
+  /** Whether a batch would go at once. */
+  get isFree(): boolean {
+    return !this.queue.first && this.destinations.some((destination) => destination.freeSession());
+  }
+
+  enqueue(batch: Batch): void {
+    this.listener.held?.(batch.heldBytes);
+    this.queue.push(batch);
+    this.dispatch();
+  }
+
+  /** Resolves when every batch up to `serial` is settled. */
+  settledUpTo(serial: number): Promise<void> {
+    return new Promise((resolve) => {
+      this.waiters.push({ serial, resolve });
+      this.wakeWaiters();
+    });
+  }
+
+  /** Gives up the queued batches whose deadline is not after `nowMs`. */
+  expire(nowMs: number): void {
+    const causes = this.destinations.flatMap(({ failure }) => failure?.message ?? []);
+    const message = causes.join('; ') || `not sent within ${this.settings.deliveryTimeoutMs} ms`;
+    for (const batch of this.queue.takeExpired(nowMs)) this.settle(batch, { kind: 'undelivered', message });
+    this.advance();
+  }
+
+  /** Leaves the daemons. Every batch must be settled. */
+  async close(): Promise<void> {
+    await Promise.all(this.destinations.map((destination) => destination.close()));
+  }
+
+  private advance(): void {
+    this.dispatch();
+    this.wakeWaiters();
+    if (this.isFree) this.listener.free?.();
+  }
+
+  private dispatch(): void {
+    const { destinations, queue } = this;
+    for (let passed = 0; queue.first && passed < destinations.length; passed++) {
+      const destination = destinations[this.turn];
+      this.turn = (this.turn + 1) % destinations.length;
+      const session = destination.freeSession();
+      if (!session) continue;
+      const run = queue.takeRun(destination.maxRequestBytes);
+      const batch = Batch.merge(run);
+      this.replace(run, [batch]);
+      void this.carry(batch, destination, session);
+      passed = -1;
+    }
+    this.watchDeadline();
+  }
+
+  /** Its timer also keeps the process alive while batches wait. */
+  private watchDeadline(): void {
+    const atMs = this.queue.first?.facts.deadlineMs;
+    if (atMs === this.expiry?.atMs) return;
+    this.expiry?.cancel();
+    this.expiry = undefined;
+    if (atMs === undefined) return;
+    this.expiry = { atMs, cancel: this.clock.after(atMs - this.clock.nowMs(), () => this.expire(atMs)) };
+  }
+
+  private async carry(batch: Batch, destination: Destination, session: Session): Promise<void> {
+    session.isBusy = true;
+    this.inFlight.add(batch);
+    batch.sentAtMs = this.clock.nowMs();
+    const verdict = await this.deliver(batch, destination, session);
+    if (verdict.kind === 'counted') {
+      destination.succeeded();
+      this.settle(batch, verdict);
+      if (verdict.wantsDescription) await session.describe(this.description(), MIN_REQUEST_MS);
+    } else if (verdict.kind === 'unknown') {
+      session.reset();
+      this.settle(batch, { kind: 'in_doubt', message: verdict.message });
+    } else if (verdict.kind === 'too_large') this.halve(batch, destination, verdict);
+    else this.takeBack(batch, destination, verdict);
+    this.inFlight.delete(batch);
+    session.isBusy = false;
+    this.advance();
+  }
+
+  /** The result is `unknown` if any attempt may have been counted, and else says why none was. */
+  private async deliver(batch: Batch, destination: Destination, session: Session): Promise<Verdict> {
+    const { clock } = this;
+    if (batch.attempts++ > 0) this.listener.retried?.();
+    const failure = session.isJoined ? undefined : await session.join(this.description(), this.timeoutMs(batch));
+    if (failure) return failure;
+    if (this.settings.compression === 'gzip' && !batch.isCompressed) {
+      const { heldBytes } = batch;
+      await batch.compress();
+      this.listener.held?.(batch.heldBytes - heldBytes);
+    }
+
+    let verdict = await session.send(batch, this.timeoutMs(batch));
+    if (verdict.kind !== 'unknown') return verdict;
+    for (let failures = 1; verdict.kind !== 'counted'; failures++) {
+      if (verdict.kind === 'too_large' && (await session.isSequenceUnused(this.timeoutMs(batch)))) return verdict;
+      const remainingMs = batch.facts.deadlineMs - clock.nowMs();
+      this.noteFailure(destination, verdict);
+      if (verdict.kind === 'stale' || remainingMs <= 0) return { ...verdict, kind: 'unknown' };
+      const waitMs = Math.min(backoffMs(failures, verdict.retryAfterMs), remainingMs);
+      await new Promise<void>((resolve) => clock.after(waitMs, resolve));
+      this.listener.retried?.();
+      verdict = await session.send(batch, this.timeoutMs(batch));
+    }
+    return verdict;
+  }
+
+  private halve(batch: Batch, destination: Destination, { message }: Failure): void {
+    if (batch.facts.lineCount === 1) return this.settle(batch, { kind: 'refused', message });
+    destination.maxRequestBytes = Math.min(destination.maxRequestBytes, batch.sizeBytes >> 1);
+    const halves = batch.split();
+    this.replace([batch], halves);
+    this.queue.putBack(...halves);
+  }
+
+  private takeBack(batch: Batch, destination: Destination, failure: Failure): void {
+    this.noteFailure(destination, failure);
+    this.queue.putBack(batch);
+    if (this.destinations.every((other) => other.failure?.kind === 'refused')) {
+      const loss = { kind: 'refused', message: failure.message } as const;
+      for (const queued of this.queue.takeExpired(Infinity)) this.settle(queued, loss);
+    } else if (batch.facts.deadlineMs <= this.clock.nowMs()) this.expire(this.clock.nowMs());
+  }
+
+  private noteFailure(destination: Destination, failure: Failure): void {
+    destination.failed(failure);
+    this.listener.failed?.(failure);
+  }
+
+  private settle(batch: Batch, outcome: Outcome): void {
+    this.listener.settled(batch, outcome);
+    this.replace([batch], []);
+  }
+
+  private replace(before: readonly Batch[], after: readonly Batch[]): void {
+    const held = (batches: readonly Batch[]): number => batches.reduce((sum, batch) => sum + batch.heldBytes, 0);
+    this.listener.held?.(held(after) - held(before));
+  }
+
+  private wakeWaiters(): void {
+    if (this.waiters.length === 0) return;
+    let oldest = this.queue.first?.facts.firstSerial ?? Infinity;
+    for (const batch of this.inFlight) oldest = Math.min(oldest, batch.facts.firstSerial);
+    for (const { serial, resolve } of this.waiters) if (serial < oldest) resolve();
+    this.waiters = this.waiters.filter(({ serial }) => serial >= oldest);
+  }
+
+  /** Short enough that a batch has several attempts. */
+  private timeoutMs(batch: Batch): number {
+    const remainingMs = batch.facts.deadlineMs - this.clock.nowMs();
+    const limitMs = Math.min(MAX_REQUEST_MS, this.settings.deliveryTimeoutMs / 10, remainingMs);
+    return Math.round(Math.max(MIN_REQUEST_MS, limitMs));
+  }
+
+  private description(): object {
+    return { host: hostname(), pid: process.pid, node: process.version, ...this.listener.description() };
+  }
+}

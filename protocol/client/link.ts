@@ -1,0 +1,105 @@
+import { Client } from 'undici';
+import { codeOf, messageOf } from '../error.js';
+import type { Clock } from './clock.js';
+import type { Endpoint, TlsOptions } from './endpoint.js';
+
+const MAX_REPLY_BYTES = 1024 * 1024;
+
+export interface Request {
+  readonly method: 'POST' | 'PUT' | 'DELETE';
+  readonly path: string;
+  readonly headers: Record<string, string>;
+  readonly body?: Buffer | string;
+}
+
+export interface Reply {
+  readonly status: number;
+  /** Empty unless the body is a JSON object. */
+  readonly body: Record<string, unknown>;
+  readonly retryAfterMs: number;
+}
+
+export interface Silence {
+  readonly status: undefined;
+  /** False only if no byte of the request was written. */
+  readonly mayHaveArrived: boolean;
+  readonly code: string | undefined;
+  readonly message: string;
+}
+
+/** One connection to one daemon, made again when needed, for one request at a time. */
+export class Link {
+  private client: Client | undefined;
+  private readonly origin: string;
+  private readonly basePath: string;
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly tls: TlsOptions,
+    private readonly clock: Clock,
+  ) {
+    this.origin = new URL(endpoint.url).origin;
+    this.basePath = endpoint.url.slice(this.origin.length);
+  }
+
+  /** Never rejects. */
+  exchange({ method, path, headers, body }: Request, timeoutMs: number): Promise<Reply | Silence> {
+    const client = (this.client ??= new Client(this.origin, {
+      connect: this.tls,
+      maxResponseSize: MAX_REPLY_BYTES,
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    }));
+    return new Promise((resolve) => {
+      const chunks: Buffer[] = [];
+      let mayHaveArrived = false;
+      let status = 0;
+      let retryAfterMs = 0;
+      const cancelTimeout = this.clock.after(timeoutMs, () => {
+        resolve({ status: undefined, mayHaveArrived, code: undefined, message: `no answer in ${timeoutMs} ms` });
+        // A request that still waits for its connection must never be written now.
+        this.close();
+      });
+      client.dispatch(
+        { method, path: this.basePath + path, headers: { ...this.endpoint.headers, ...headers }, body },
+        {
+          // undici calls this on a connected socket, just before it writes.
+          onRequestStart: () => void (mayHaveArrived = true),
+          onResponseStart: (_, statusCode, replyHeaders) => {
+            status = statusCode;
+            retryAfterMs = Number(replyHeaders['retry-after']) * 1000 || 0;
+          },
+          onResponseData: (_, chunk) => void chunks.push(chunk),
+          onResponseEnd: () => {
+            cancelTimeout();
+            resolve({ status, retryAfterMs, body: parseObject(Buffer.concat(chunks).toString()) });
+          },
+          onResponseError: (_, error) => {
+            cancelTimeout();
+            resolve({ status: undefined, mayHaveArrived, code: codeOf(error), message: describe(error) });
+          },
+        },
+      );
+    });
+  }
+
+  close(): void {
+    this.client?.destroy(() => {});
+    this.client = undefined;
+  }
+}
+
+function parseObject(text: string): Record<string, unknown> {
+  try {
+    const value: unknown = JSON.parse(text);
+    return typeof value === 'object' && value !== null ? (value as Record<string, unknown>) : {};
+  } catch {
+    return {};
+  }
+}
+
+/** A name with several addresses fails with an empty message, and OpenSSL's messages are for its own developers. */
+function describe(error: Error & { reason?: unknown }): string {
+  if (error instanceof AggregateError) return error.errors.map(messageOf).join(', ');
+  return typeof error.reason === 'string' ? `TLS: ${error.reason}` : error.message;
+}

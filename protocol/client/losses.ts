@@ -1,0 +1,68 @@
+import { messageOf } from '../error.js';
+import { type LossCode, LossError } from './loss-error.js';
+
+/** One entry for each code, with the first cause seen, so that any number of losses takes the same room. */
+type Ledger = Map<LossCode, { events: number; readonly cause: string }>;
+
+/** Tells every loss twice: soon to `onError`, and to the next `flush` or `close`. */
+export class Losses {
+  private readonly forListener: Ledger = new Map();
+  private readonly forFlush: Ledger = new Map();
+  private notice: NodeJS.Immediate | undefined;
+  private isNotifying = false;
+  private hasWarned = false;
+
+  constructor(private readonly onError: ((error: LossError) => void) | undefined) {}
+
+  add(code: LossCode, events: number, cause: string): void {
+    enter(this.forListener, code, events, cause);
+    enter(this.forFlush, code, events, cause);
+    // A listener that marks, and fails to, must not call itself for ever. Its losses wait for the next notice.
+    if (!this.isNotifying) this.notice ??= setImmediate(() => this.notify());
+  }
+
+  /** The losses since the last call. */
+  take(): LossError | undefined {
+    if (this.onError) this.notify();
+    else this.forListener.clear();
+    const error = this.forFlush.size > 0 ? toError(this.forFlush) : undefined;
+    this.forFlush.clear();
+    return error;
+  }
+
+  private notify(): void {
+    clearImmediate(this.notice);
+    this.notice = undefined;
+    const errors = [...this.forListener].map((entry) => toError(new Map([entry])));
+    this.forListener.clear();
+    this.isNotifying = true;
+    for (const error of errors) {
+      try {
+        if (this.onError) this.onError(error);
+        else this.warnOnce(`${error.message}. Pass onError to hear of every loss.`);
+      } catch (thrown) {
+        this.warnOnce(`onError threw: ${messageOf(thrown)}`);
+      }
+    }
+    this.isNotifying = false;
+  }
+
+  private warnOnce(message: string): void {
+    if (!this.hasWarned) process.emitWarning(message, 'MeterdWarning');
+    this.hasWarned = true;
+  }
+}
+
+function enter(ledger: Ledger, code: LossCode, events: number, cause: string): void {
+  const entry = ledger.get(code);
+  if (entry) entry.events += events;
+  else ledger.set(code, { events, cause });
+}
+
+function toError(ledger: Ledger): LossError {
+  const parts = [...ledger].map(([code, { events, cause }]) => {
+    const fate = code === 'in_doubt' ? 'in doubt' : 'not counted';
+    return `${events} ${events === 1 ? 'event' : 'events'} ${fate}: ${cause}`;
+  });
+  return new LossError(parts.join('; '), Object.fromEntries([...ledger].map(([code, { events }]) => [code, events])));
+}

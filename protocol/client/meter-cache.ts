@@ -1,0 +1,83 @@
+import type { Meter } from './meter.js';
+
+/** What V8 takes for each, beside the text, with room for a Map that has just doubled. */
+const NODE_BYTES = 120;
+const MAP_BYTES = 200;
+const METER_BYTES = 240;
+
+class Node {
+  meter: Meter | undefined = undefined;
+  next: Map<unknown, Node> | undefined = undefined;
+}
+
+/** The arguments of a valid mark, as the caller spelled them: api, error, then each label's name and value. */
+export type Path = readonly unknown[];
+
+export function pathOf(api: unknown, error: unknown, labels: object | null | undefined): Path {
+  const entries = Object.entries(labels ?? {}).filter(([name]) => name !== '');
+  return [api, error, ...entries.flat()];
+}
+
+/** Leads from the arguments of `mark` to their meter through one Map for each, so that no key is built. */
+export class MeterCache {
+  sizeBytes = 0;
+  private root = new Node();
+  private readonly byHead = new Map<string, Meter>();
+
+  find(api: unknown, error: unknown, labels: unknown): Meter | undefined {
+    let node = this.root.next?.get(api)?.next?.get(error);
+    if (labels === undefined || labels === null) return node?.meter;
+    if (typeof labels !== 'object' || Array.isArray(labels) || labels instanceof Map) return undefined;
+    for (const name of Object.keys(labels)) {
+      if (name !== '') node = node?.next?.get(name)?.next?.get((labels as Record<string, unknown>)[name]);
+    }
+    return node?.meter;
+  }
+
+  findByHead(head: string): Meter | undefined {
+    return this.byHead.get(head);
+  }
+
+  /** By how much `add` would grow the cache. */
+  costOf(path: Path, meter: Meter): number {
+    let bytes = this.byHead.has(meter.head) ? 0 : METER_BYTES + textBytes(meter.head);
+    let node: Node | undefined = this.root;
+    for (const key of path) {
+      if (!node?.next) bytes += MAP_BYTES;
+      node = node?.next?.get(key);
+      if (!node) bytes += NODE_BYTES + (typeof key === 'string' ? textBytes(key) : 0);
+    }
+    return bytes;
+  }
+
+  add(path: Path, meter: Meter, costBytes: number): void {
+    let node = this.root;
+    for (const key of path) {
+      const next = (node.next ??= new Map<unknown, Node>());
+      node = next.get(key) ?? new Node();
+      next.set(typeof key === 'string' && !next.has(key) ? intern(key) : key, node);
+    }
+    node.meter = meter;
+    this.byHead.set(meter.head, meter);
+    this.sizeBytes += costBytes;
+  }
+
+  clear(): void {
+    this.root = new Node();
+    this.byHead.clear();
+    this.sizeBytes = 0;
+  }
+
+  apis(): string[] {
+    return [...new Set(Array.from(this.root.next?.keys() ?? [], (api) => String(api).trim()))];
+  }
+}
+
+/** A slice keeps all of the text that it was cut from. A property name does not, and is quick to compare. */
+function intern(text: string): string {
+  return Object.keys({ [text]: 0 })[0];
+}
+
+function textBytes(text: string): number {
+  return Buffer.byteLength(text) === text.length ? text.length : 2 * text.length;
+}

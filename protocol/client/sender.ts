@@ -1,0 +1,187 @@
+import { MAX_COUNTER_STEP } from '../lines/limits.js';
+import { Refusal } from '../lines/refusal.js';
+import { Accumulator } from './accumulator.js';
+import type { Batch } from './batch.js';
+import type { Clock } from './clock.js';
+import { Dispatcher, type Outcome } from './dispatcher.js';
+import type { LossCode } from './loss-error.js';
+import { Losses } from './losses.js';
+import { Memory } from './memory.js';
+import { Meter, readMark } from './meter.js';
+import { MeterCache, type Path, pathOf } from './meter-cache.js';
+import type { ClientSettings } from './options.js';
+import { type ProducerStats, Tally } from './stats.js';
+import type { Acknowledgement } from './verdict.js';
+
+/** Of JSON. A daemon takes a description of 256 KiB. */
+const MAX_DESCRIBED_API_BYTES = 64 * 1024;
+
+/** The workings of a `Producer`, with the seams that `meterd tune` and the tests need and users do not. */
+export class Sender {
+  private readonly cache = new MeterCache();
+  private readonly tally = new Tally();
+  private readonly memory: Memory;
+  private readonly losses: Losses;
+  private readonly dispatcher: Dispatcher;
+  private readonly accumulator: Accumulator;
+  private closing: Promise<void> | undefined;
+
+  constructor(
+    private readonly settings: ClientSettings,
+    clock: Clock,
+    private readonly onSettled?: (batch: Batch, outcome: Outcome) => void,
+  ) {
+    this.memory = new Memory(settings.bufferMemory);
+    this.losses = new Losses(settings.onError);
+    this.dispatcher = new Dispatcher(settings, clock, {
+      settled: (batch, outcome) => this.settled(batch, outcome),
+      description: () => this.description(),
+      free: () => this.accumulator.closeIfDue(),
+      held: (changeBytes) => this.memory.add(changeBytes),
+      retried: () => this.tally.retries++,
+    });
+    this.accumulator = new Accumulator(settings, clock, this.memory, {
+      isFree: () => this.dispatcher.isFree,
+      take: (batch, trigger) => {
+        this.tally.batches[trigger]++;
+        this.dispatcher.enqueue(batch);
+      },
+    });
+  }
+
+  /** The serial of the open batch, or of the next if none is open. */
+  get openSerial(): number {
+    return this.accumulator.serial;
+  }
+
+  mark(api: unknown, error: unknown, count: unknown, labels: unknown): boolean {
+    try {
+      const meter = this.cache.find(api, error, labels);
+      if (meter === undefined || typeof count !== 'number' || !(count >= 0 && count <= MAX_COUNTER_STEP)) {
+        return this.markUnknown(api, error, count, labels);
+      }
+      const sum = meter.count + count;
+      if (sum >= meter.ceiling || !Number.isInteger(count)) return this.add(meter, count);
+      meter.count = sum;
+      return true;
+    } catch {
+      return this.lose('invalid_event', eventsOf(count), 'reading the labels threw');
+    }
+  }
+
+  ready(): Promise<void> {
+    if (!this.memory.hasRoom) this.accumulator.closeIfDue(true);
+    return this.memory.room();
+  }
+
+  async flush(): Promise<void> {
+    await this.drain();
+    this.throwLosses();
+  }
+
+  async close(): Promise<void> {
+    await (this.closing ??= this.drain().then(() => this.dispatcher.close()));
+    this.clearCache();
+    this.throwLosses();
+  }
+
+  stats(): ProducerStats {
+    return this.tally.snapshot(this.memory.usedBytes);
+  }
+
+  private markUnknown(api: unknown, error: unknown, count: unknown, given: unknown): boolean {
+    // A getter must not give the check one value and the cache another.
+    const isPlain = typeof given === 'object' && given !== null && !Array.isArray(given) && !(given instanceof Map);
+    const labels = isPlain ? { ...given } : given;
+    const mark = readMark({ api, error, count, labels });
+    if (mark instanceof Refusal) return this.lose('invalid_event', eventsOf(count), `${mark.reason}: ${mark.message}`);
+    if (this.closing) return this.lose('closed', mark.count, 'the producer is closed');
+    const meter = this.remember(pathOf(api, error, labels as object | undefined), mark.head);
+    return meter ? this.add(meter, mark.count) : this.drop(mark.count);
+  }
+
+  /** The cache accounts for the meters of the open batch, so that batch closes before the cache clears. */
+  private remember(path: Path, head: string): Meter | undefined {
+    const { cache, memory } = this;
+    const meter = cache.findByHead(head) ?? new Meter(head);
+    let costBytes = cache.costOf(path, meter);
+    if (costBytes > 0 && cache.sizeBytes > 0 && cache.sizeBytes + costBytes > memory.cacheBytes) {
+      this.accumulator.close('memory');
+      this.clearCache();
+      costBytes = cache.costOf(path, meter);
+    }
+    // A meter too large for the cache is marked without it, and so takes only its line.
+    if (costBytes > memory.cacheBytes) return meter;
+    if (costBytes > Math.max(0, memory.freeBytes)) return undefined;
+    cache.add(path, meter, costBytes);
+    memory.add(costBytes);
+    return meter;
+  }
+
+  private add(meter: Meter, count: number): boolean {
+    if (this.closing) return this.lose('closed', count, 'the producer is closed');
+    return this.accumulator.add(meter, count) || this.drop(count);
+  }
+
+  private drop(count: number): false {
+    this.tally.drops++;
+    return this.lose('buffer_full', count, 'bufferMemory is full; await ready() before mark() to wait instead');
+  }
+
+  private lose(code: LossCode, events: number, cause: string): false {
+    this.tally.lostEvents[code] += events;
+    this.losses.add(code, events, cause);
+    return false;
+  }
+
+  private settled(batch: Batch, outcome: Outcome): void {
+    if (outcome.kind === 'counted') this.tally.acknowledged(batch, batch.events - this.loseRefused(batch, outcome));
+    else this.lose(outcome.kind, batch.events, outcome.message);
+    this.onSettled?.(batch, outcome);
+  }
+
+  /** Returns their events. A daemon names only 20 lines; any more are taken to be like the batch's other lines. */
+  private loseRefused(batch: Batch, { rejected, rejects }: Acknowledgement): number {
+    if (rejected === 0) return 0;
+    let events = batch.eventsIn(rejects.map(({ line }) => line));
+    const unnamed = rejected - rejects.length;
+    if (unnamed > 0)
+      events += Math.round(((batch.events - events) * unnamed) / (batch.facts.lineCount - rejects.length));
+    this.lose(
+      'refused',
+      events,
+      rejects.length > 0 ? `${rejects[0].reason}: ${rejects[0].message}` : 'no reason given',
+    );
+    return events;
+  }
+
+  private drain(): Promise<void> {
+    this.accumulator.close('flush');
+    return this.dispatcher.settledUpTo(this.accumulator.serial - 1);
+  }
+
+  private throwLosses(): void {
+    const error = this.losses.take();
+    if (error) throw error;
+  }
+
+  private clearCache(): void {
+    this.memory.add(-this.cache.sizeBytes);
+    this.cache.clear();
+  }
+
+  private description(): object {
+    const { lingerMs, batchSize, bufferMemory, maxInFlight, compression, deliveryTimeoutMs } = this.settings;
+    const settings = { lingerMs, batchSize, bufferMemory, maxInFlight, compression, deliveryTimeoutMs };
+    let bytes = 0;
+    const apis = this.cache
+      .apis()
+      .filter((api) => (bytes += Buffer.byteLength(JSON.stringify(api)) + 1) <= MAX_DESCRIBED_API_BYTES);
+    return { client: 'meterd/client', settings, apis };
+  }
+}
+
+/** A mark with no valid count was still meant as one event. */
+function eventsOf(count: unknown): number {
+  return typeof count === 'number' && count >= 0 && count <= MAX_COUNTER_STEP ? count : 1;
+}

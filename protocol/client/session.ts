@@ -1,0 +1,100 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import type { Batch } from './batch.js';
+import type { Link, Reply, Request, Silence } from './link.js';
+import { type Failure, failureOf, type Verdict, verdictOf } from './verdict.js';
+
+/** One producer id at one daemon. It numbers its batches and has one in flight. */
+export class Session {
+  isBusy = false;
+  private id: string;
+  private generation: number | undefined;
+  private sequence = 1;
+  /** The same until a join is answered, so that a join that arrives late fences nobody. */
+  private joinToken = randomUUID();
+
+  constructor(
+    private readonly firstId: string,
+    private readonly url: string,
+    private readonly link: Link,
+  ) {
+    this.id = firstId;
+  }
+
+  get isJoined(): boolean {
+    return this.generation !== undefined;
+  }
+
+  /** The failure is never `unknown`, because no batch was sent. */
+  async join(description: object, timeoutMs: number): Promise<Failure | undefined> {
+    const headers = { 'content-type': 'application/json', 'meterd-join-token': this.joinToken };
+    const body = JSON.stringify(description);
+    const answer = await this.link.exchange({ method: 'POST', path: this.path, headers, body }, timeoutMs);
+    if (answer.status === 200 && Number.isSafeInteger(answer.body.generation)) {
+      this.generation = answer.body.generation as number;
+      this.sequence = 1;
+      this.joinToken = randomUUID();
+      return undefined;
+    }
+    const failure = failureOf(answer, this.url);
+    if (answer.status === 200 || failure.kind === 'too_large') return { ...failure, kind: 'refused' };
+    return failure.kind === 'unknown' || failure.kind === 'stale' ? { ...failure, kind: 'later' } : failure;
+  }
+
+  async send(batch: Batch, timeoutMs: number): Promise<Verdict> {
+    const verdict = verdictOf(await this.post(batch.body, batch.isCompressed, this.sequence, timeoutMs), this.url);
+    if (verdict.kind === 'counted') this.sequence++;
+    else if (verdict.kind === 'stale') this.reset();
+    // Another process has this id. To take it back would put that one's batch in doubt, and so on for ever.
+    if (verdict.kind === 'stale' && verdict.code === 'fenced') {
+      this.id = `${this.firstId}-${randomBytes(4).toString('hex')}`;
+    }
+    return verdict;
+  }
+
+  /**
+   * Whether the daemon still waits for the present sequence. An empty batch with the one after asks that, and can
+   * take the place of no batch. It proves something only of a batch that the daemon cannot take any more.
+   */
+  async isSequenceUnused(timeoutMs: number): Promise<boolean> {
+    const answer = await this.post('\n', false, this.sequence + 1, timeoutMs);
+    return answer.status === 409 && answer.body.expected === this.sequence;
+  }
+
+  /** A failure does no harm: the daemon asks again. */
+  async describe(description: object, timeoutMs: number): Promise<void> {
+    const headers = { 'content-type': 'application/json' };
+    const path = `${this.path}/description`;
+    await this.exchange({ method: 'PUT', path, headers, body: JSON.stringify(description) }, timeoutMs);
+  }
+
+  /** Makes the next batch join first. A sequence whose fate is unknown must never be used for other lines. */
+  reset(): void {
+    this.generation = undefined;
+  }
+
+  /** A failure does no harm: the daemon forgets a silent producer. */
+  async leave(timeoutMs: number): Promise<void> {
+    if (this.isJoined) await this.exchange({ method: 'DELETE', path: this.path, headers: {} }, timeoutMs);
+    this.reset();
+    this.link.close();
+  }
+
+  private get path(): string {
+    return `/v1/producers/${this.id}`;
+  }
+
+  private post(body: Buffer | string, isGzip: boolean, sequence: number, timeoutMs: number): Promise<Reply | Silence> {
+    const headers: Record<string, string> = {
+      'content-type': 'application/x-ndjson',
+      'meterd-producer': this.id,
+      'meterd-sequence': String(sequence),
+    };
+    if (isGzip) headers['content-encoding'] = 'gzip';
+    return this.exchange({ method: 'POST', path: '/v1/events?partial=true', headers, body }, timeoutMs);
+  }
+
+  private exchange(request: Request, timeoutMs: number): Promise<Reply | Silence> {
+    request.headers['meterd-generation'] = String(this.generation);
+    return this.link.exchange(request, timeoutMs);
+  }
+}
