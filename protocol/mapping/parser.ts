@@ -1,7 +1,8 @@
 import { messageOf } from '../error.js';
 import { MAX_KEY_BYTES } from '../lines/limits.js';
 import { isReservedLabel } from '../lines/names.js';
-import type { MappingConfig, Rule } from './config.js';
+import { type MappingConfig, type Rule, takesType } from './config.js';
+import { GlobTrie } from './glob-trie.js';
 import { compileRegex } from './regex.js';
 import { readDefaultOptions, readRuleOptions, SHAPE_KEYS, type ShapeOptions, shapesOf } from './shapes.js';
 import { quote, Source } from './source.js';
@@ -20,6 +21,8 @@ const RULE_KEYS = [
   'scale',
   ...SHAPE_KEYS,
 ] as const;
+
+const STAT_TYPES = ['counter', 'gauge', 'observer'] as const;
 
 const GLOB = /^(?:\*|[a-zA-Z_][\w-]*)(?:\.(?:\*|\w[\w-]*))*$/;
 const NAME_REFERENCE = /\$\{?\d+\}?/g;
@@ -44,7 +47,24 @@ export function parseMapping(text: string, file: string): ParsedMapping {
     ordered: !fields.glob_disable_ordering.boolean(),
     shapes: shapesOf(options),
   };
+  warnOfHiddenGlobs(config, source);
   return { config, warnings: source.warnings };
+}
+
+/** Taken as a name, a glob is matched by just those globs that match all that it does. */
+function warnOfHiddenGlobs({ rules, ordered }: MappingConfig, source: Source): void {
+  const tries = STAT_TYPES.map((type) => ({ type, globs: new GlobTrie(ordered) }));
+  rules.forEach((rule, rank) => {
+    if (rule.matchType !== 'glob') return;
+    const winners = tries
+      .filter(({ type }) => takesType(rule, type))
+      .map(({ globs }) => {
+        globs.add(rule.match, rank);
+        return globs.find(rule.match) ?? rank;
+      });
+    if (winners.includes(rank)) return;
+    source.warn(rule.line, `${quote(rule.match)} never wins: the rule at line ${rules[winners[0]].line} comes first`);
+  });
 }
 
 function readMatchType(value: Value): Rule['matchType'] | undefined {
@@ -72,7 +92,7 @@ function readRule(value: Value, defaultMatchType: Rule['matchType'], defaults: S
     line: value.line,
     match: fields.match.text(),
     matchType,
-    matchMetricType: fields.match_metric_type.choice(['counter', 'gauge', 'observer'], { timer: 'observer' }),
+    matchMetricType: fields.match_metric_type.choice(STAT_TYPES, { timer: 'observer' }),
     drop: fields.action.choice(['map', 'drop'], { '': 'map' }) === 'drop',
     name: readTemplate(fields.name),
     labels: [...fields.labels.entries().values()].map((label) => [readLabelName(label), readTemplate(label)]),

@@ -1,6 +1,16 @@
-import { type Alias, isAlias, LineCounter, type Node, parseAllDocuments, visit } from 'yaml';
+import {
+  type Alias,
+  type Document,
+  isAlias,
+  LineCounter,
+  type Node,
+  parseAllDocuments,
+  visit,
+  type YAMLError,
+} from 'yaml';
 import { MeterdError } from '../error.js';
 import { printable } from '../printable.js';
+import { standardizeYaml } from './loose-yaml.js';
 
 /** Aliases let a small file stand for an endless one. */
 const MAX_VALUES = 2_000_000;
@@ -10,7 +20,7 @@ const MAX_QUOTED_LENGTH = 80;
 /** A mapping file as a YAML tree, and all that is said about its lines. */
 export class Source {
   readonly root: Node | null;
-  private readonly lines = new LineCounter();
+  private readonly lines: LineCounter;
   private readonly targets = new Map<Alias, Node>();
   private readonly lineOfWarning = new Map<string, number>();
   private values = 0;
@@ -19,10 +29,12 @@ export class Source {
     private readonly file: string,
     text: string,
   ) {
-    // The failsafe schema leaves every scalar as text: what `1.10` or `no` means depends on the key that holds it.
-    const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, lineCounter: this.lines } as const;
-    const [document, ...others] = parseAllDocuments(text, options);
-    for (const error of document?.errors ?? []) this.fail(this.lineAt(error.pos[0]), `invalid YAML: ${error.message}`);
+    const strict = parse(text);
+    const { documents, lines, error } = strict.error ? parse(standardizeYaml(text)) : strict;
+    this.lines = error ? strict.lines : lines;
+    // What is wrong is told of the text as it was written.
+    if (error && strict.error) this.fail(this.lineAt(strict.error.pos[0]), describe(strict.error));
+    const [document, ...others] = documents;
     const ignored = others.find(({ contents }) => contents && contents.range[1] > contents.range[0]);
     if (ignored) this.warn(this.lineAt(ignored.range[0]), 'only the first YAML document is read');
     this.root = document?.contents ?? null;
@@ -70,6 +82,25 @@ export class Source {
       },
     });
   }
+}
+
+function parse(text: string): { documents: Document.Parsed[]; lines: LineCounter; error: YAMLError | undefined } {
+  const lines = new LineCounter();
+  // The failsafe schema leaves every scalar as text: what `1.10` or `no` means depends on the key that holds it.
+  const documents = parseAllDocuments(text, {
+    schema: 'failsafe',
+    uniqueKeys: false,
+    prettyErrors: false,
+    lineCounter: lines,
+  });
+  // Go's reader needs no blank between a closing quote or bracket and a comment.
+  const error = documents[0]?.errors.find(({ message }) => !message.startsWith('Comments must be separated'));
+  return { documents, lines, error };
+}
+
+function describe({ code, message }: YAMLError): string {
+  const advice = code === 'BAD_DQ_ESCAPE' ? '; in single quotes a backslash stands for itself' : '';
+  return `invalid YAML: ${code === 'RESOURCE_EXHAUSTION' ? 'it is nested too deeply' : message.slice(0, 200)}${advice}`;
 }
 
 /** A piece of the file, for a message. */

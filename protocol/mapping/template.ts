@@ -1,5 +1,7 @@
-/** Text and the numbers of captures, to be joined. */
-export type Template = readonly (string | number)[];
+/** Text, or the numbers of captures, of which the first that took part in the match counts. */
+type Piece = string | readonly number[];
+
+export type Template = readonly Piece[];
 
 /** The whole match, then each star or group. A group that took no part in the match has no text. */
 export type Captures = readonly (string | null | undefined)[];
@@ -12,31 +14,38 @@ export interface ParsedTemplate {
 
 export function expand(template: Template, captures: Captures): string {
   let text = '';
-  for (const piece of template) text += typeof piece === 'string' ? piece : (captures[piece] ?? '');
+  for (const piece of template) {
+    if (typeof piece === 'string') text += piece;
+    else text += captures[piece.find((group) => typeof captures[group] === 'string') ?? piece[0]] ?? '';
+  }
   return text;
 }
 
 /** As in statsd_exporter, either brace may be missing and a `$` does not end a reference: `$1$2` is a single one. */
 export function parseGlobTemplate(text: string, stars: number): ParsedTemplate {
-  return parse(text, /\$\{?([\w$]+)\}?/g, ([, name]) => (/^\d+$/.test(name) && +name <= stars ? +name : undefined));
+  return parse(text, /\$\{?([\w$]+)\}?/g, ([, name]) => (/^\d+$/.test(name) && +name <= stars ? [+name] : undefined));
 }
 
 /** The syntax of Go's `Regexp.Expand`: `$1`, `$name`, either in braces, and `$$` for a dollar sign. */
-export function parseRegexTemplate(text: string, groups: number, named: ReadonlyMap<string, number>): ParsedTemplate {
+export function parseRegexTemplate(
+  text: string,
+  groups: number,
+  named: ReadonlyMap<string, readonly number[]>,
+): ParsedTemplate {
   return parse(text, /\$(?:\$|([\p{L}\p{Nd}_]+)|\{([\p{L}\p{Nd}_]+)\})/gu, ([reference, bare, braced]) => {
     if (reference === '$$') return '$';
     const name = bare ?? braced;
     if (!/^(?:0|[1-9]\d*)$/.test(name)) return named.get(name);
-    return +name <= groups ? +name : undefined;
+    return +name <= groups ? [+name] : undefined;
   });
 }
 
 function parse(
   text: string,
   references: RegExp,
-  resolve: (reference: RegExpExecArray) => string | number | undefined,
+  resolve: (reference: RegExpExecArray) => Piece | undefined,
 ): ParsedTemplate {
-  const pieces: (string | number)[] = [];
+  const pieces: Piece[] = [];
   const dangling: string[] = [];
   let end = 0;
   for (const reference of text.matchAll(references)) {
