@@ -1,0 +1,49 @@
+import type { ConnectionOptions } from 'node:tls';
+
+export interface RemoteWriteConfig {
+  /** Reads the secret's file at each call, so that it can be replaced while the daemon runs. May throw. */
+  readonly authorization: () => string | undefined;
+  /** Likewise for certificates and the key. */
+  readonly tls: () => TlsOptions;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly timeoutMs: number;
+  readonly followRedirects: boolean;
+  readonly sendNativeHistograms: boolean;
+  readonly maxSamplesPerSend: number;
+  readonly minBackoffMs: number;
+  readonly maxBackoffMs: number;
+  readonly retryOn429: boolean;
+  /** How long a request may wait in the queue. */
+  readonly maxAgeMs: number;
+}
+
+export type TlsOptions = Pick<
+  ConnectionOptions,
+  'secureContext' | 'servername' | 'rejectUnauthorized' | 'checkServerIdentity'
+>;
+
+const DEFAULTS: RemoteWriteConfig = {
+  authorization: () => undefined,
+  tls: () => ({}),
+  headers: {},
+  timeoutMs: 30_000,
+  followRedirects: true,
+  sendNativeHistograms: false,
+  maxSamplesPerSend: 10_000,
+  minBackoffMs: 30,
+  maxBackoffMs: 5000,
+  retryOn429: true,
+  // Prometheus and Mimir refuse what is an hour older than their newest sample.
+  maxAgeMs: 30 * 60_000,
+};
+
+/** The defaults for the path ''. Every file that the config names is read once here, so that a fault stops the start. */
+export async function loadRemoteWriteConfig(path: string): Promise<RemoteWriteConfig> {
+  if (path === '') return DEFAULTS;
+  const { readRemoteWriteFile } = await import('./remote-write-file.js');
+  return readRemoteWriteFile(path, DEFAULTS);
+}
+
+export function basicAuthorization(user: string, password: string): string {
+  return `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;
+}

@@ -1,0 +1,125 @@
+// Remote write 1.0. Each enum is a message of Prometheus' prompb/remote.proto or prompb/types.proto.
+import type { AppendBuffer } from '../append-buffer.js';
+import { writeNativeBuckets } from '../exposition/native-spans.js';
+import {
+  beginField,
+  doubleBitsField,
+  doubleField,
+  endField,
+  labelField,
+  sintField,
+  uintField,
+} from '../exposition/protobuf-fields.js';
+import type { Label, NativeBuckets, Row } from '../exposition/row.js';
+import { samplesOf } from '../exposition/samples.js';
+import { NAME_LABEL, TargetLabels } from './target-labels.js';
+
+const enum WriteRequest {
+  TimeSeries = 1,
+}
+const enum TimeSeries {
+  Label = 1,
+  Sample = 2,
+  Histogram = 4,
+}
+const enum Sample {
+  Value = 1,
+  Timestamp = 2,
+}
+const enum Histogram {
+  Count = 1,
+  Sum = 3,
+  Schema = 4,
+  ZeroThreshold = 5,
+  ZeroCount = 6,
+  NegativeSpan = 8,
+  NegativeDelta = 9,
+  PositiveSpan = 11,
+  PositiveDelta = 12,
+  Timestamp = 15,
+}
+
+/** The NaN 0x7ff0000000000002, lowest byte first. */
+const STALE_NAN = Uint8Array.of(2, 0, 0, 0, 0, 0, 0xf0, 0x7f);
+const NO_BUCKETS = { zeroCount: 0, positive: [], negative: [], count: 0 };
+
+/** What is said of a series: its value; a 0 one millisecond earlier and then its value; or that it has ended. */
+export type Report = 'value' | 'first' | 'stale';
+
+/** Whatever is appended to an empty buffer makes a complete `WriteRequest`, before compression. */
+export class SeriesEncoder {
+  private readonly target: TargetLabels;
+
+  constructor(
+    labels: Record<string, string>,
+    private readonly sendsNativeHistograms: boolean,
+  ) {
+    this.target = new TargetLabels(labels);
+  }
+
+  /** Returns how many samples it wrote. */
+  append(out: AppendBuffer, row: Row, report: Report, timeMs: number): number {
+    const labels = this.target.addTo(row.labels);
+    const startsAtZero = report === 'first' && row.shape.kind !== 'gauge';
+    let samples = 0;
+
+    for (const { suffix, label, value } of samplesOf(row)) {
+      const series = beginSeries(out, labels, row.name + suffix, label);
+      if (startsAtZero && label?.[0] !== 'quantile') {
+        writeSample(out, 0, timeMs - 1);
+        samples++;
+      }
+      writeSample(out, report === 'stale' ? STALE_NAN : value, timeMs);
+      samples++;
+      endField(out, series);
+    }
+
+    const native = row.observed?.native;
+    if (!native || !this.sendsNativeHistograms) return samples;
+    const series = beginSeries(out, labels, row.name);
+    if (startsAtZero) writeHistogram(out, { ...native, ...NO_BUCKETS }, 0, timeMs - 1);
+    if (report === 'stale') writeHistogram(out, { ...native, ...NO_BUCKETS }, STALE_NAN, timeMs);
+    else writeHistogram(out, native, row.value, timeMs);
+    endField(out, series);
+    return samples + (startsAtZero ? 2 : 1);
+  }
+}
+
+/** `extra` is put in its sorted place among `labels`. */
+function beginSeries(out: AppendBuffer, labels: readonly Label[], metric: string, extra?: Label): number {
+  const series = beginField(out, WriteRequest.TimeSeries);
+  for (const [name, value] of labels) {
+    if (extra && extra[0] < name) {
+      labelField(out, TimeSeries.Label, extra[0], extra[1]);
+      extra = undefined;
+    }
+    labelField(out, TimeSeries.Label, name, name === NAME_LABEL ? metric : value);
+  }
+  if (extra) labelField(out, TimeSeries.Label, extra[0], extra[1]);
+  return series;
+}
+
+function writeSample(out: AppendBuffer, value: number | Uint8Array, timeMs: number): void {
+  const sample = beginField(out, TimeSeries.Sample);
+  writeValue(out, Sample.Value, value);
+  uintField(out, Sample.Timestamp, timeMs);
+  endField(out, sample);
+}
+
+function writeHistogram(out: AppendBuffer, native: NativeBuckets, sum: number | Uint8Array, timeMs: number): void {
+  const histogram = beginField(out, TimeSeries.Histogram);
+  uintField(out, Histogram.Count, native.count);
+  writeValue(out, Histogram.Sum, sum);
+  sintField(out, Histogram.Schema, native.schema);
+  doubleField(out, Histogram.ZeroThreshold, native.zeroThreshold);
+  uintField(out, Histogram.ZeroCount, native.zeroCount);
+  writeNativeBuckets(out, Histogram.NegativeSpan, Histogram.NegativeDelta, native.negative);
+  writeNativeBuckets(out, Histogram.PositiveSpan, Histogram.PositiveDelta, native.positive);
+  uintField(out, Histogram.Timestamp, timeMs);
+  endField(out, histogram);
+}
+
+function writeValue(out: AppendBuffer, field: number, value: number | Uint8Array): void {
+  if (typeof value === 'number') doubleField(out, field, value);
+  else doubleBitsField(out, field, value);
+}
