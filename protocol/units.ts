@@ -48,7 +48,7 @@ export function formatDuration(ms: number): string {
 const SIZE = new RegExp(`^(${NUMBER}) ?(?:([kmgt])(?:i?b|i)?|b)?$`, 'i');
 const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
 
-/** Bytes for `1048576`, `512KiB` or `1.5GiB`. As in Prometheus and systemd, `MB` and `M` are powers of 1024 too. */
+/** Bytes for `1048576`, `512KiB` or `1.5GiB`. `MB` and `M` are powers of 1024 too. */
 export function parseSize(text: string): number | undefined {
   const [, amount, prefix] = SIZE.exec(text) ?? [];
   if (amount === undefined) return undefined;

@@ -10,6 +10,7 @@ import {
   type Document,
   type YAMLMap,
 } from 'yaml';
+import { refuseDeepYaml } from '../../protocol/yaml-depth.js';
 import { findSetting, type Given, namesFor } from './setting-table.js';
 import { suggestion } from './suggestion.js';
 import { quoted, usageError } from './usage-error.js';
@@ -19,6 +20,7 @@ const NAMES = namesFor('file');
 
 /** The settings in the YAML `text` of the file at `path`. Keys are flat, or nested at any of their dots. */
 export function parseSettingsFile(text: string, path: string): Given[] {
+  refuseDeepYaml(text, path);
   return new SettingsFile(path).parse(text);
 }
 

@@ -1,7 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readSync } from 'node:fs';
-import { codeOf, messageOf, MeterdError } from '../../protocol/error.js';
+import { codeOf, messageOf } from '../../protocol/error.js';
 import { formatSize } from '../../protocol/units.js';
+import { usageError } from './usage-error.js';
 
 const DEFAULT_MAX_BYTES = 1024 * 1024;
 const CHUNK_BYTES = 64 * 1024;
@@ -22,7 +23,7 @@ export function readTextFile(path: string, what: string, maxBytes = DEFAULT_MAX_
     return decode(readBounded(path, maxBytes)).replace(/\r\n?/g, '\n');
   } catch (cause) {
     const reason = CAUSES[codeOf(cause) ?? ''] ?? messageOf(cause);
-    throw new MeterdError('usage', `cannot read the ${what} ${path}: ${reason}`, { cause });
+    throw usageError(`cannot read the ${what} ${path}: ${reason}`, { cause });
   }
 }
 

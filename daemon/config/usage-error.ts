@@ -1,8 +1,8 @@
 import { MeterdError } from '../../protocol/error.js';
 
 /** A URL can land in the wrong place, so whatever looks like its password is hidden in any message. */
-export function usageError(message: string): MeterdError {
-  return new MeterdError('usage', withoutPasswords(message));
+export function usageError(message: string, options?: ErrorOptions): MeterdError {
+  return new MeterdError('usage', withoutPasswords(message), options);
 }
 
 /** A user's text for a message: in quotes, and short. */
@@ -12,5 +12,5 @@ export function quoted(text: string): string {
 }
 
 function withoutPasswords(text: string): string {
-  return text.replace(/(:\/\/[^\s:/]*:).*@/s, '$1***@');
+  return text.replace(/(:\/+[^\s:/]*:).*@/s, '$1***@');
 }

@@ -1,0 +1,18 @@
+import { Lexer, Parser } from 'yaml';
+import { MeterdError } from './error.js';
+
+const MAX_DEPTH = 64;
+
+/**
+ * Call this before parsing any YAML. The parser recurses, and near the end of the stack V8 may abort the process
+ * instead of throwing, which would let a reload of a bad file end the daemon.
+ */
+export function refuseDeepYaml(text: string, path: string): void {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    Array.from(parser.next(lexeme));
+    if (parser.stack.length > MAX_DEPTH) {
+      throw new MeterdError('usage', `${path}:${text.slice(0, parser.offset).split('\n').length}: nested too deeply`);
+    }
+  }
+}
