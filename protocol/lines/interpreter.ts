@@ -86,6 +86,9 @@ export class Interpreter {
       if (refusal) return refusal;
       steps.push(step);
     }
+    if (!statsd.hasOneType && sharesAName(Object.values(routes) as Route[])) {
+      return new Refusal('conflict', 'the line gives one metric two types');
+    }
     return { steps, statsd, ignoredKeys: NO_KEYS };
   }
 
@@ -113,6 +116,11 @@ export class Interpreter {
 interface Route {
   readonly target: Target | undefined;
   readonly scale: number;
+}
+
+function sharesAName(routes: Route[]): boolean {
+  const names = routes.flatMap(({ target }) => target?.name ?? []);
+  return new Set(names).size < names.length;
 }
 
 function makeStep({ type, value, rate, inMilliseconds, signed }: StatsdSample, { target, scale }: Route): Step {
@@ -146,7 +154,10 @@ function makeTarget(name: string, labels: Map<string, string>, shape: Shape, sou
     sorted[at] = label;
   }
   const mayBeTooLong = characters * 3 > MAX_KEY_BYTES;
-  if (source.length > MAX_KEY_BYTES || (mayBeTooLong && Buffer.byteLength(name + sorted.flat().join('')) > MAX_KEY_BYTES)) {
+  if (
+    source.length > MAX_KEY_BYTES ||
+    (mayBeTooLong && Buffer.byteLength(name + sorted.flat().join('')) > MAX_KEY_BYTES)
+  ) {
     return new Refusal('too_large', `name and labels may take ${MAX_KEY_BYTES} bytes at most`);
   }
   return { name, labels: sorted, shape, source };

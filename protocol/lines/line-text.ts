@@ -13,7 +13,8 @@ export function isPadding(byte: number): boolean {
 export function skipPadding(bytes: Uint8Array, start: number, end: number): number {
   while (start < end) {
     if (isPadding(bytes[start])) start++;
-    else if (bytes[start] === 0xef && start + 2 < end && bytes[start + 1] === 0xbb && bytes[start + 2] === 0xbf) start += 3;
+    else if (bytes[start] === 0xef && start + 2 < end && bytes[start + 1] === 0xbb && bytes[start + 2] === 0xbf)
+      start += 3;
     else break;
   }
   return start;

@@ -138,7 +138,8 @@ class ItemSplitter {
     const { nesting } = this;
     for (let at = 0; at < text.length; at++) {
       const byte = text[at];
-      if (this.item === 'other' && nesting.depth === 0 && !nesting.inText && this.endsOtherItem(byte)) this.endItem(out);
+      if (this.item === 'other' && nesting.depth === 0 && !nesting.inText && this.endsOtherItem(byte))
+        this.endItem(out);
       if (this.item === 'none' && !this.startsItem(byte, out)) continue;
       // A raw line break is invalid in a string, and the control character that takes its place keeps it so.
       out.byte(byte !== Char.Newline ? byte : nesting.inText ? 1 : Char.Space);
