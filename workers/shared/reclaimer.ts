@@ -1,0 +1,89 @@
+import { Epochs, type Ticket } from './epochs.js';
+import type { Lanes } from './lanes.js';
+import { Slot, State } from './layout.js';
+import type { SlotTable } from './slot-table.js';
+
+/** Fewer tombstones than this are not worth a rebuild of the index. */
+const MIN_TOMBSTONES = 512;
+
+/**
+ * Takes slots out of use, in three steps: `retire` hides a slot from the workers and gives back its claims;
+ * `release` says that the coordinator no longer shows it; `collect` frees it once every worker has passed a batch
+ * boundary. Only the coordinator's thread has one.
+ */
+export class Reclaimer {
+  private readonly epochs: Epochs;
+  private retired: number[] = [];
+  private readonly waiting: { slots: number[]; ticket: Ticket }[] = [];
+  private tombstones = 0;
+  /** Set while workers may still read the area of the index that the last rebuild left. */
+  private rebuilt: Ticket | undefined;
+
+  constructor(
+    private readonly table: SlotTable,
+    private readonly lanes: Lanes,
+  ) {
+    this.epochs = new Epochs(table.memory);
+  }
+
+  /** Retires a published series if it is still in the state `from`, and its metric if that was the last one. */
+  retire(slot: number, from: State): boolean {
+    if (!this.takeOut(slot, from)) return false;
+    this.table.quota.release(slot);
+    this.retireMetricIfEmpty(this.table.slots.get(slot, Slot.Parent));
+    return true;
+  }
+
+  retireMetricIfEmpty(metric: number): void {
+    const { slots, quota, index } = this.table;
+    const state = slots.state(metric);
+    if (state === State.Free || state === State.Retired) return;
+    if (state === State.Resolved && !index.has(metric)) return;
+    if (!quota.closeIfEmpty(metric)) return;
+    while (!this.takeOut(metric, slots.state(metric)));
+  }
+
+  /** Starts the grace period of all that was retired so far. */
+  release(): void {
+    if (this.retired.length === 0) return;
+    this.waiting.push({ slots: this.retired, ticket: this.epochs.announce() });
+    this.retired = [];
+  }
+
+  collect(): void {
+    const { table, epochs, waiting } = this;
+    while (waiting.length > 0 && epochs.hasPassed(waiting[0].ticket)) {
+      for (const slot of waiting[0].slots) {
+        const isSeries = table.slots.get(slot, Slot.Parent) > 0;
+        if (isSeries) this.lanes.clear(slot, table.slots.get(slot, Slot.Cell), table.slots.shapeOf(slot));
+        table.free(slot);
+      }
+      waiting.shift();
+    }
+    if (this.rebuilt && epochs.hasPassed(this.rebuilt)) {
+      table.index.clearOldArea();
+      this.rebuilt = undefined;
+    }
+    if (!this.rebuilt && this.tombstones > Math.max(MIN_TOMBSTONES, table.quota.series / 2)) {
+      table.index.rebuild();
+      this.tombstones = 0;
+      this.rebuilt = epochs.ticket();
+    }
+  }
+
+  /** Undoes what a worker left half done. Only once its thread has ended. */
+  buryWorker(worker: number): void {
+    const { slots, quota, index } = this.table;
+    const slot = quota.claimedSlot(worker);
+    if (slot !== 0) quota.settle(slots.state(slot) > State.Resolved || index.has(slot), worker);
+    this.epochs.leaveForDead(worker);
+  }
+
+  private takeOut(slot: number, from: State): boolean {
+    if (!this.table.slots.advance(slot, from, State.Retired)) return false;
+    this.table.index.remove(slot);
+    this.tombstones++;
+    this.retired.push(slot);
+    return true;
+  }
+}
