@@ -18,7 +18,7 @@ const SUCCESS = 'NONE';
 const DEFAULT_LIMIT = 1000;
 const MAX_LIMIT = 20_000;
 const MAX_SEARCH_WORDS = 8;
-const SORTS = ['m1Rate', 'm5Rate', 'm15Rate', 'meanRate', 'count', 'api', 'error'] as const;
+export const SORTS = ['m1Rate', 'm5Rate', 'm15Rate', 'meanRate', 'count', 'api', 'error'] as const;
 /** This thread also acknowledges batches, which wait no longer than this for a listing. */
 const TURN_MS = 3;
 /** Averages only approach 0. Below this, one event in about 12 days, they read as 0. */
@@ -63,6 +63,13 @@ export async function listMeters(source: MeterSource, query: URLSearchParams): P
     else meters.push(meterAt(source, slot, labels));
   });
   return { meters: meters.reverse(), total };
+}
+
+/** Throws what `listMeters` would for these parameters. */
+export function checkMeterQuery(query: URLSearchParams): void {
+  sortOf(query);
+  limitOf(query);
+  filterOf(query, 'api');
 }
 
 /** The `limit` APIs with the highest share of errors in the last minute; among equals, the busiest. */
