@@ -1,0 +1,131 @@
+import { messageOf } from '../../../protocol/error.js';
+import { printable } from '../../../protocol/printable.js';
+import { SORTS } from '../../web/meter-list.js';
+import type { MeterList } from '../../web/status-types.js';
+import type { MeterReader } from './reader.js';
+import { fitted, meterTable } from './table.js';
+
+const MIN_PAUSE_MS = 2000;
+const MAX_PAUSE_MS = 30_000;
+/** The pause is this many times what an answer took, so that watching costs a large daemon little. */
+const PAUSE_FACTOR = 10;
+/** The summary, the line for keys or trouble, and the table's heading. */
+const HEADER_LINES = 3;
+/** The alternate screen, without a cursor and without wrapping. */
+const ENTER = '\x1b[?1049h\x1b[?25l\x1b[?7l';
+const LEAVE = '\x1b[?7h\x1b[?25h\x1b[?1049l';
+const QUIT_KEYS = ['q', 'Q', '\x03', '\x04'];
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** The live table. It outlasts a restart of the daemon, and gives the terminal back as it found it. */
+export class Screen {
+  private list: MeterList = { meters: [], total: 0 };
+  private trouble: string | undefined;
+  private hasQuit = false;
+  /** Something changed that the answer under way does not reflect. */
+  private isOutdated = false;
+  private wake = (): void => {};
+
+  constructor(
+    private readonly reader: MeterReader,
+    private readonly query: URLSearchParams,
+  ) {}
+
+  /** Returns when the user quits. Only a failure of the first request is thrown. */
+  async run(): Promise<void> {
+    const { stdin, stdout } = process;
+    this.list = await this.read();
+    const leave = (): void => void stdout.write(LEAVE);
+    const quit = (): void => this.press('q');
+    stdout.write(ENTER);
+    process.once('exit', leave);
+    for (const signal of SIGNALS) process.once(signal, quit);
+    stdout.on('resize', () => this.refreshSoon());
+    if (stdin.isTTY) {
+      stdin.setRawMode(true).setEncoding('utf8');
+      stdin.on('data', (keys: string) => [...keys].forEach((key) => this.press(key)));
+    }
+    try {
+      await this.watch();
+    } finally {
+      if (stdin.isTTY) stdin.setRawMode(false).pause();
+      process.off('exit', leave);
+      leave();
+    }
+  }
+
+  private async watch(): Promise<void> {
+    let pauseMs = MIN_PAUSE_MS;
+    while (!this.hasQuit) {
+      this.draw();
+      if (!this.isOutdated) await this.pause(pauseMs);
+      if (this.hasQuit) return;
+      this.isOutdated = false;
+      const startMs = performance.now();
+      try {
+        this.list = await this.read();
+        this.trouble = undefined;
+        pauseMs = Math.min(Math.max(PAUSE_FACTOR * (performance.now() - startMs), MIN_PAUSE_MS), MAX_PAUSE_MS);
+      } catch (error) {
+        this.trouble = messageOf(error);
+        pauseMs = MIN_PAUSE_MS;
+      }
+    }
+  }
+
+  private async pause(ms: number): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise<void>((resolve) => (timer = setTimeout((this.wake = resolve), ms)));
+    clearTimeout(timer);
+  }
+
+  private read(): Promise<MeterList> {
+    const query = new URLSearchParams(this.query);
+    if (!query.has('limit')) query.set('limit', String(roomForMeters()));
+    return this.reader.read(query);
+  }
+
+  private press(key: string): void {
+    const { query } = this;
+    if (key === 'e') query.set('errorsOnly', String(query.get('errorsOnly') !== 'true'));
+    else if (key === 's')
+      query.set('sort', SORTS[(SORTS.findIndex((s) => s === query.get('sort')) + 1) % SORTS.length]);
+    else if (QUIT_KEYS.includes(key)) {
+      this.hasQuit = true;
+      void this.reader.close();
+    } else return;
+    this.refreshSoon();
+  }
+
+  private refreshSoon(): void {
+    this.isOutdated = true;
+    this.wake();
+  }
+
+  private draw(): void {
+    const width = process.stdout.columns || 80;
+    const meters = this.list.meters.slice(0, roomForMeters());
+    const search = this.query.get('search');
+    const summary = [
+      this.reader.url,
+      `${meters.length} of ${this.list.total} ${this.query.get('errorsOnly') === 'true' ? 'error meters' : 'meters'}`,
+      ...(search ? [`with "${search}"`] : []),
+      `by ${this.query.get('sort')}`,
+    ];
+    const hint = this.trouble ? `STALE: ${this.trouble}` : 'q quit   s next order   e errors only';
+    const [heading, ...rows] = meterTable(meters, width);
+    const lines = [
+      fitted(printable(summary.join('  ')), width),
+      `\x1b[${this.trouble ? 1 : 2}m${fitted(hint, width)}\x1b[m`,
+      `\x1b[7m${heading.padEnd(width)}\x1b[m`,
+      ...rows,
+    ];
+    // Erasing comes first: after a full line the cursor stays on its last cell, which would be erased too.
+    const below = `\x1b[${lines.length};1H\x1b[J`;
+    process.stdout.write(`${below}\x1b[H${lines.map((line) => `\x1b[K${line}`).join('\r\n')}`);
+  }
+}
+
+function roomForMeters(): number {
+  return Math.max((process.stdout.rows || 24) - HEADER_LINES, 1);
+}

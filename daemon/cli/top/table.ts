@@ -1,0 +1,84 @@
+import { printable } from '../../../protocol/printable.js';
+import type { Meter } from '../../web/status-types.js';
+
+interface Column {
+  readonly title: string;
+  readonly isNumber?: boolean;
+  /** On a narrow terminal the columns that have this go, the lowest first. */
+  readonly dropOrder?: number;
+  text(meter: Meter): string;
+}
+
+const COLUMNS: readonly Column[] = [
+  { title: 'API', text: ({ api }) => api ?? '-' },
+  { title: 'ERROR', text: ({ error }) => error ?? '-' },
+  { title: '1M/s', isNumber: true, text: ({ m1Rate }) => rateText(m1Rate) },
+  { title: '5M/s', isNumber: true, dropOrder: 3, text: ({ m5Rate }) => rateText(m5Rate) },
+  { title: '15M/s', isNumber: true, dropOrder: 2, text: ({ m15Rate }) => rateText(m15Rate) },
+  { title: 'MEAN/s', isNumber: true, dropOrder: 1, text: ({ meanRate }) => rateText(meanRate) },
+  { title: 'COUNT', isNumber: true, text: ({ count }) => String(Number(count.toFixed(2))) },
+  {
+    title: 'LABELS',
+    text: ({ labels }) =>
+      Object.entries(labels)
+        .map((label) => label.join('='))
+        .join(','),
+  },
+];
+const GAP = '  ';
+/** One long name must not push every other row's figures out of sight. Without a terminal it is never cut. */
+const MAX_PADDED_WIDTH = 40;
+const MIN_TEXT_WIDTH = 6;
+const WIDE =
+  /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60\u{20000}-\u{3fffd}]/u;
+const NO_WIDTH = /[\p{Mn}\p{Me}\p{Cf}]/u;
+
+/** A heading and a line for each meter, none wider than `maxWidth` and none with a control character. */
+export function meterTable(meters: readonly Meter[], maxWidth = Infinity): string[] {
+  const hasLabels = meters.some(({ labels }) => Object.keys(labels).length > 0);
+  let columns = COLUMNS.slice(0, hasLabels ? undefined : -1).map((column) => {
+    const cells = [column.title, ...meters.map((meter) => printable(column.text(meter)))];
+    const widest = cells.reduce((width, cell) => Math.max(width, widthOf(cell)), 0);
+    return { ...column, cells, width: Math.min(widest, MAX_PADDED_WIDTH) };
+  });
+  const excess = (): number => columns.reduce((sum, { width }) => sum + width + GAP.length, -GAP.length) - maxWidth;
+  for (let order = 1; order <= 3 && excess() > 0; order++) columns = columns.filter((c) => c.dropOrder !== order);
+  const texts = columns.filter(({ isNumber }) => !isNumber);
+  while (excess() > 0) {
+    const widest = texts.reduce((a, b) => (a.width > b.width ? a : b));
+    if (widest.width <= MIN_TEXT_WIDTH) break;
+    widest.width--;
+  }
+
+  return columns[0].cells.map((_, row) => {
+    const cells = columns.map(({ cells, width, isNumber }, i) => {
+      const text = maxWidth === Infinity || i === columns.length - 1 ? cells[row] : fitted(cells[row], width);
+      const padding = ' '.repeat(Math.max(width - widthOf(text), 0));
+      return isNumber ? padding + text : text + padding;
+    });
+    return fitted(cells.join(GAP).trimEnd(), maxWidth);
+  });
+}
+
+/** Cuts `text` to at most `width` cells of a terminal. */
+export function fitted(text: string, width: number): string {
+  if (widthOf(text) <= width) return text;
+  let kept = '';
+  let room = width - 1;
+  for (const character of text) {
+    if ((room -= widthOf(character)) < 0) break;
+    kept += character;
+  }
+  return `${kept}…`;
+}
+
+function widthOf(text: string): number {
+  if (/^[ -~]*$/.test(text)) return text.length;
+  let width = 0;
+  for (const character of text) width += NO_WIDTH.test(character) ? 0 : WIDE.test(character) ? 2 : 1;
+  return width;
+}
+
+function rateText(rate: number): string {
+  return rate > 0 && rate < 0.005 ? '<0.01' : rate.toFixed(2);
+}
