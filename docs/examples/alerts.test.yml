@@ -1,0 +1,198 @@
+# promtool test rules alerts.test.yml
+rule_files:
+  - alerts.yml
+evaluation_interval: 1m
+
+tests:
+  - name: one error of a new kind alerts for five minutes
+    interval: 1m
+    input_series:
+      - series: api_events_total{job="meterd",instance="a:9102",api="Fetch",error="CORRUPT_MESSAGE"}
+        values: _x10 0 1x20
+      - series: api_events_total{job="meterd",instance="a:9102",api="Fetch",error="NONE"}
+        values: _x10 0+60x20
+    alert_rule_test:
+      - alertname: NewApiError
+        eval_time: 10m
+        exp_alerts: []
+      - alertname: NewApiError
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { job: meterd, api: Fetch, error: CORRUPT_MESSAGE, severity: warning }
+            exp_annotations:
+              summary: Fetch returned CORRUPT_MESSAGE, which it had not in the hour before.
+      - alertname: NewApiError
+        eval_time: 17m
+        exp_alerts: []
+
+  - name: an error is not new on a second daemon, nor after a restart that lost the totals
+    interval: 1m
+    input_series:
+      - series: api_events_total{job="meterd",instance="a:9102",api="Fetch",error="TIMEOUT"}
+        values: 0+1x20 0+1x20
+      - series: api_events_total{job="meterd",instance="b:9102",api="Fetch",error="TIMEOUT"}
+        values: _x20 0 1x20
+    alert_rule_test:
+      - alertname: NewApiError
+        eval_time: 22m
+        exp_alerts: []
+
+  - name: an error is new again after a quiet hour
+    interval: 1m
+    input_series:
+      - series: api_events_total{job="meterd",instance="a:9102",api="Fetch",error="TIMEOUT"}
+        values: 0 1x80 2x5
+    alert_rule_test:
+      - alertname: NewApiError
+        eval_time: 83m
+        exp_alerts:
+          - exp_labels: { job: meterd, api: Fetch, error: TIMEOUT, severity: warning }
+            exp_annotations:
+              summary: Fetch returned TIMEOUT, which it had not in the hour before.
+
+  - name: the error ratio is that of the fleet, and spares quiet and healthy APIs
+    interval: 1m
+    input_series:
+      - series: api_events_total{job="meterd",instance="a:9102",api="Produce",error="TIMEOUT"}
+        values: 0+60x20
+      - series: api_events_total{job="meterd",instance="b:9102",api="Produce",error="NONE"}
+        values: 0+540x20
+      - series: api_events_total{job="meterd",instance="a:9102",api="Fetch",error="TIMEOUT"}
+        values: 0+6x20
+      - series: api_events_total{job="meterd",instance="a:9102",api="Fetch",error="NONE"}
+        values: 0+594x20
+      - series: api_events_total{job="meterd",instance="a:9102",api="DeleteTopics",error="TIMEOUT"}
+        values: 0+1x20
+    alert_rule_test:
+      - alertname: ApiErrorRatioHigh
+        eval_time: 4m
+        exp_alerts: []
+      - alertname: ApiErrorRatioHigh
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: meterd, api: Produce, severity: critical }
+            exp_annotations:
+              summary: 10% of the calls to Produce fail.
+
+  - name: a daemon is down
+    interval: 1m
+    input_series:
+      - series: up{job="meterd",instance="a:9102"}
+        values: 1 1 0x5
+    alert_rule_test:
+      - alertname: MeterdDown
+        eval_time: 3m
+        exp_alerts: []
+      - alertname: MeterdDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { job: meterd, instance: 'a:9102', severity: critical }
+            exp_annotations:
+              summary: a:9102 cannot be scraped, so its errors raise no alert.
+
+  - name: the journal fails
+    interval: 1m
+    input_series:
+      - series: meterd_journal_healthy{job="meterd",instance="a:9102"}
+        values: 1 0 1 0x5
+    alert_rule_test:
+      - alertname: MeterdJournalFailing
+        eval_time: 1m
+        exp_alerts: []
+      - alertname: MeterdJournalFailing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { job: meterd, instance: 'a:9102', severity: critical }
+            exp_annotations:
+              summary: a:9102 cannot write its journal and refuses batches. Check its disk.
+
+  - name: the kernel drops datagrams
+    interval: 1m
+    input_series:
+      - series: meterd_udp_datagrams_dropped_total{job="meterd",instance="a:9102"}
+        values: 0 0 40x10
+    alert_rule_test:
+      - alertname: MeterdDatagramsDropped
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { job: meterd, instance: 'a:9102', severity: warning }
+            exp_annotations:
+              summary: The kernel drops datagrams for a:9102, so counts are too low.
+      - alertname: MeterdDatagramsDropped
+        eval_time: 9m
+        exp_alerts: []
+
+  - name: lines are refused for long, not once
+    interval: 1m
+    input_series:
+      - series: meterd_lines_rejected_total{job="meterd",instance="a:9102",reason="malformed"}
+        values: 0+3x20
+      - series: meterd_lines_rejected_total{job="meterd",instance="a:9102",reason="bad_value"}
+        values: 0x9 1x10
+    alert_rule_test:
+      - alertname: MeterdLinesRefused
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { job: meterd, instance: 'a:9102', severity: warning, reason: malformed }
+            exp_annotations:
+              summary: a:9102 keeps refusing lines as malformed. Its status page shows them.
+
+  - name: series overflow
+    interval: 1m
+    input_series:
+      - series: meterd_lines_overflowed_total{job="meterd",instance="a:9102"}
+        values: 0 0 7x10
+    alert_rule_test:
+      - alertname: MeterdSeriesOverflow
+        eval_time: 1m
+        exp_alerts: []
+      - alertname: MeterdSeriesOverflow
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { job: meterd, instance: 'a:9102', severity: warning }
+            exp_annotations:
+              summary: a:9102 is at a series limit and counts new series without their labels.
+
+  - name: memory, then the number of series, nears its limit
+    interval: 1m
+    input_series:
+      - series: meterd_series{job="meterd",instance="a:9102"}
+        values: 100x20 980x20
+      - series: meterd_series_limit{job="meterd",instance="a:9102"}
+        values: 1000x41
+      - series: meterd_memory_used_bytes{job="meterd",instance="a:9102"}
+        values: 95x20 10x20
+      - series: meterd_memory_limit_bytes{job="meterd",instance="a:9102"}
+        values: 100x41
+    alert_rule_test:
+      - alertname: MeterdNearLimit
+        eval_time: 10m
+        exp_alerts: []
+      - alertname: MeterdNearLimit
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { job: meterd, instance: 'a:9102', severity: warning }
+            exp_annotations:
+              summary: a:9102 uses 95% of its room for series.
+      - alertname: MeterdNearLimit
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: { job: meterd, instance: 'a:9102', severity: warning }
+            exp_annotations:
+              summary: a:9102 uses 98% of its room for series.
+
+  - name: a worker restarts
+    interval: 1m
+    input_series:
+      - series: meterd_worker_restarts_total{job="meterd",instance="a:9102"}
+        values: 0 0 1x20
+    alert_rule_test:
+      - alertname: MeterdWorkerRestarted
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { job: meterd, instance: 'a:9102', severity: warning }
+            exp_annotations:
+              summary: A worker of a:9102 died and was replaced. The log says why.
+      - alertname: MeterdWorkerRestarted
+        eval_time: 20m
+        exp_alerts: []

@@ -1,0 +1,86 @@
+# Alerts for meterd. Test them with: promtool test rules alerts.test.yml
+# With --events.metric or --events.api-label, replace api_events_total or api below.
+groups:
+  - name: api-errors
+    rules:
+      # No "for": a single event is enough.
+      - alert: NewApiError
+        expr: |
+          sum by (job, api, error) (increase(api_events_total{error!="NONE"}[5m])) > 0
+          unless
+          sum by (job, api, error) (increase(api_events_total{error!="NONE"}[1h] offset 5m)) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ or $labels.api "An API" }} returned {{ $labels.error }}, which it had not in the hour before.'
+
+      # The last condition keeps a few errors on a quiet API from paging.
+      - alert: ApiErrorRatioHigh
+        expr: |
+          sum by (job, api) (rate(api_events_total{error!="NONE"}[5m]))
+            / sum by (job, api) (rate(api_events_total[5m])) > 0.05
+          and
+          sum by (job, api) (rate(api_events_total[5m])) > 0.1
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: '{{ $value | humanizePercentage }} of the calls to {{ or $labels.api "overflowed APIs" }} fail.'
+
+  - name: meterd
+    rules:
+      - alert: MeterdDown
+        expr: up{job="meterd"} == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: '{{ $labels.instance }} cannot be scraped, so its errors raise no alert.'
+
+      - alert: MeterdJournalFailing
+        expr: meterd_journal_healthy == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: '{{ $labels.instance }} cannot write its journal and refuses batches. Check its disk.'
+
+      - alert: MeterdDatagramsDropped
+        expr: increase(meterd_udp_datagrams_dropped_total[5m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: 'The kernel drops datagrams for {{ $labels.instance }}, so counts are too low.'
+
+      - alert: MeterdLinesRefused
+        expr: increase(meterd_lines_rejected_total[5m]) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.instance }} keeps refusing lines as {{ $labels.reason }}. Its status page shows them.'
+
+      - alert: MeterdSeriesOverflow
+        expr: increase(meterd_lines_overflowed_total[5m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.instance }} is at a series limit and counts new series without their labels.'
+
+      - alert: MeterdNearLimit
+        expr: |
+          meterd_series / meterd_series_limit > 0.9
+          or
+          meterd_memory_used_bytes / meterd_memory_limit_bytes > 0.9
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.instance }} uses {{ $value | humanizePercentage }} of its room for series.'
+
+      - alert: MeterdWorkerRestarted
+        expr: increase(meterd_worker_restarts_total[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: 'A worker of {{ $labels.instance }} died and was replaced. The log says why.'
