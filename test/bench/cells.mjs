@@ -1,0 +1,96 @@
+// A cell is one peer under one load. This is how cells are set up, and how their CPU is measured.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { findProgram } from '../support/programs.mjs';
+import { deliverHttp, sendHttp } from './http-sender.mjs';
+import { cpuWatch } from './kernel.mjs';
+import { census, stream } from './load.mjs';
+import { options, sized, wants } from './options.mjs';
+import { Baseline } from './peers/baseline.mjs';
+import { Collectd } from './peers/collectd.mjs';
+import { Floor } from './peers/floor.mjs';
+import { Meterd } from './peers/meterd.mjs';
+import { Netdata } from './peers/netdata.mjs';
+import { figure } from './report.mjs';
+import { median, sum } from './statistics.mjs';
+import { deliverUdp, sendUdp } from './udp-sender.mjs';
+
+/** Events offered per second: enough that fixed costs are small, and few enough that the C daemons keep up. */
+export const RATES = { single: 100_000, full: 2_000_000, batch: 400_000 };
+/** Time for a peer to count the last datagrams that it has read. */
+const TAIL_MS = 10;
+
+/** A cell of a `Kind` of peer. `form` is that of its lines; `config` goes to the peer. */
+export function cell(Kind, series, variant, { form = variant, ...config } = {}) {
+  const isWanted = wants({ peer: Kind.id, series, variant }) && Kind.needs.every(findProgram);
+  return isWanted ? [{ peer: new Kind(config), id: Kind.id, series, variant, form }] : [];
+}
+
+/** All peers under dotted names, which all can read. collectd's writer falls behind for good with many series. */
+export function rivals(series) {
+  const kinds = series === 200 ? [Meterd, Collectd, Netdata, Baseline, Floor] : [Meterd, Netdata, Baseline];
+  return kinds.flatMap((Kind) => cell(Kind, series, 'dotted'));
+}
+
+/** Starts the peers of `cells` for the time of `work`. */
+export async function running(cells, work) {
+  try {
+    for (const { peer } of cells) await peer.start();
+    return await work();
+  } finally {
+    for (const { peer } of cells) await peer.stop();
+  }
+}
+
+/** Sends one event for each series of a cell, and waits until the peer shows them. */
+export async function createSeries({ peer, form, series }, packet = 'full') {
+  await (packet === 'batch' ? deliverHttp : deliverUdp)(peer, census(form, series, packet));
+  await peer.audit();
+}
+
+/** Offers a cell its `load`, or else the stream of events for its series. */
+export function offer({ peer, form, series, load }, packet, eventsPerSecond, seconds) {
+  const send = packet === 'batch' ? sendHttp : sendUdp;
+  return send(peer, load ?? stream(form, series, packet), eventsPerSecond, seconds);
+}
+
+/** What a table says of the counts of a peer, after these `tallies` were sent to it. */
+export async function counts(peer, tallies = []) {
+  const lost = sum(tallies.map(({ dropped }) => dropped)) / sum(tallies.map(({ packets }) => packets));
+  return (await peer.audit()) || (lost > 0 ? `LOST ${figure(100 * lost)}%` : 'exact');
+}
+
+/** Warms the cells up, then gives each a turn at `measure` again and again, so that noise falls on all alike. */
+export async function inTurns(cells, measure, repeats = options.repeats) {
+  for (const each of cells) await measure(each, sized(1, 0.1));
+  const windows = cells.map(() => []);
+  for (let turn = 0; turn < repeats; turn++)
+    for (const [at, each] of cells.entries()) windows[at].push(await measure(each, options.seconds));
+  return Promise.all(
+    cells.map(async (each, at) => ({ ...each, windows: windows[at], counts: await counts(each.peer, windows[at]) })),
+  );
+}
+
+/** Measures running cells. Returns them with `packet`, `ns` of CPU per counted event, and `columns` for a table. */
+export async function cpuPerEvent(cells, packet, repeats) {
+  const measure = async (each, seconds) => {
+    const cpuNs = cpuWatch(each.peer.pid);
+    const tally = await offer(each, packet, RATES[packet], seconds);
+    await sleep(TAIL_MS);
+    return { ...tally, ns: cpuNs() / (tally.events * (1 - tally.dropped / tally.packets)) };
+  };
+  return (await inTurns(cells, measure, repeats)).map((result) => {
+    const all = result.windows.map(({ ns }) => ns);
+    const offered = median(result.windows.map(({ events, sendSeconds }) => events / sendSeconds));
+    const columns = {
+      'CPU ns per event': median(all),
+      Range: `${figure(Math.min(...all))}-${figure(Math.max(...all))}`,
+      Counts: result.counts + (offered < 0.9 * RATES[packet] ? `, at only ${figure(offered)}/s` : ''),
+    };
+    return { ...result, packet, ns: median(all), columns };
+  });
+}
+
+/** The first of `results` that has all these `fields`; if none ran, an object whose figures are undefined. */
+export function pick(results, fields) {
+  return results.find((result) => Object.entries(fields).every(([key, value]) => result[key] === value)) ?? {};
+}

@@ -1,0 +1,41 @@
+import { Daemon, MAIN } from '../../support/daemon.mjs';
+import { options } from '../options.mjs';
+import { sum } from '../statistics.mjs';
+import { Peer } from './peer.mjs';
+
+/** meterd with two workers and its journal, unless `flags` say otherwise. */
+export class Meterd extends Peer {
+  static id = 'meterd';
+  name = 'meterd';
+  // Counters, and the counts of timers.
+  samples = /^(?:kafka_|api_events_total|api_request_time_count)\S* (\S+)$/gm;
+
+  constructor({ flags = [], files } = {}) {
+    super();
+    Object.assign(this, { flags, files });
+  }
+
+  /** Starts the daemon; after a stop, on the same data. */
+  async start() {
+    const command = [process.execPath, ...options.node, MAIN];
+    const flags = ['--data.dir=data', ...this.flags, ...options.flag];
+    this.daemon ??= await Daemon.create(flags, { files: this.files, command });
+    const { process: child, statsdPort, httpPort, web } = await this.daemon.start();
+    Object.assign(this, { child, udpPort: statsdPort, httpPort, scrapeUrl: `${web}/metrics` });
+  }
+
+  /** Stops it cleanly by default, so that a profiler writes its file. */
+  async stop(signal) {
+    await this.daemon?.stop(signal);
+  }
+
+  /** The daemon's own metrics of these `names`, each summed over its labels. */
+  async own(...names) {
+    const text = Buffer.concat((await this.scrape()).chunks).toString('latin1');
+    return names.map((name) => {
+      const samples = [...text.matchAll(new RegExp(`^${name}(?:\\{.*\\})? (\\S+)$`, 'gm'))];
+      if (samples.length === 0) throw new Error(`the scrape has no ${name}`);
+      return sum(samples.map(([, value]) => Number(value)));
+    });
+  }
+}

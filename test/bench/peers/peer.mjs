@@ -1,0 +1,97 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { get } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { until } from '../../support/until.mjs';
+import { udpPort } from '../kernel.mjs';
+
+const SETTLE_MS = 8000;
+/** Which datagrams the kernel dropped is unknown, so what they held is an estimate, good to this share. */
+const ESTIMATE_ERROR = 0.02;
+
+const running = new Set();
+process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
+
+/**
+ * A receiver under test, and the account of what it was sent. A subclass has `name`, the programs that it `needs`,
+ * `start()`, and `samples`: a pattern that captures the values in its scrape which add up to all that it counted.
+ */
+export class Peer {
+  static needs = [];
+  /** The field of a tally that `total()` should reach. */
+  unit = 'amount';
+  /** How long a count may take to show in a scrape. */
+  lagMs = 0;
+  #sent = 0;
+  #dropped = 0;
+
+  get pid() {
+    return this.child.pid;
+  }
+
+  /** Starts the peer's process, and waits until it listens. */
+  async launch(program, args, { cwd, env } = {}) {
+    this.child = spawn(program, args, { cwd, env: { PATH: process.env.PATH, ...env } });
+    this.output = '';
+    for (const stream of [this.child.stdout, this.child.stderr])
+      stream.setEncoding('utf8').on('data', (text) => (this.output = (this.output + text).slice(-2000)));
+    running.add(this.child);
+    this.exited = once(this.child, 'exit').then(() => running.delete(this.child));
+    await until(async () => {
+      if (!running.has(this.child)) throw new Error(`${this.name} ended: ${this.output}`);
+      return udpPort(this.udpPort).sockets > 0 && (await this.total().then(Number.isFinite, () => false));
+    }, `${this.name} to listen`);
+  }
+
+  async stop() {
+    this.child?.kill('SIGKILL');
+    await this.exited;
+  }
+
+  /** Scrapes as plain text, without gzip. */
+  async scrape() {
+    const [started, chunks] = [performance.now(), []];
+    const [reply] = await once(get(this.scrapeUrl, { agent: false, signal: AbortSignal.timeout(120_000) }), 'response');
+    for await (const chunk of reply) chunks.push(chunk);
+    if (reply.statusCode !== 200) throw new Error(`${this.name} answered a scrape with ${reply.statusCode}`);
+    return { ms: performance.now() - started, chunks };
+  }
+
+  /** Reads a scrape: how many series it shows, and their total. */
+  read({ chunks }) {
+    const shown = { series: 0, total: 0 };
+    for (const [, value] of Buffer.concat(chunks).toString('latin1').matchAll(this.samples)) {
+      shown.series++;
+      shown.total += Number(value);
+    }
+    return shown;
+  }
+
+  async total() {
+    return this.read(await this.scrape()).total;
+  }
+
+  /** Enters what a sender has sent into the account, and returns it. */
+  expect(tally) {
+    this.#sent += tally[this.unit];
+    if (tally.dropped) this.#dropped += (tally[this.unit] * tally.dropped) / tally.packets;
+    return tally;
+  }
+
+  /** Compares the peer's total with what reached its socket. Returns what is wrong, or '' if they agree. */
+  async audit() {
+    const expected = this.#sent - this.#dropped;
+    const margin = this.#dropped && ESTIMATE_ERROR * this.#dropped + 1000;
+    if (margin) await sleep(this.lagMs);
+    for (const deadline = performance.now() + SETTLE_MS; ; await sleep(100)) {
+      const isLast = performance.now() > deadline;
+      const total = await this.total();
+      if (Math.abs(total - expected) <= margin) {
+        // From here on the account is exact again.
+        [this.#sent, this.#dropped] = [total, 0];
+        return '';
+      }
+      if (isLast) return `WRONG: shows ${total} of ${Math.round(expected)}`;
+    }
+  }
+}
