@@ -59,7 +59,8 @@ async function refresh(): Promise<void> {
   timer = undefined;
   const startMs = performance.now();
   let pauseMs = MIN_PAUSE_MS;
-  const results = await Promise.allSettled(document.hidden ? [] : [refreshStatus(), refreshMeters(), refreshRejects()]);
+  const reads = document.hidden ? [] : [refreshStatus(), refreshMeters(), refreshRejects()];
+  const results = await Promise.allSettled(reads);
   const failure = results.find((result) => result.status === 'rejected');
   if (failure) showFailure(failure.reason);
   else if (results.length > 0) {
