@@ -18,6 +18,11 @@ const KEYS = [
   'send_native_histograms',
   'queue_config',
 ] as const;
+/** What comes along when the file is copied from a prometheus.yml. */
+const MISPLACED = new Map([
+  ['remote_write', 'put the keys of one entry at the top of the file'],
+  ['url', 'use --remote-write.url'],
+]);
 const TLS_KEYS = [
   'ca',
   'ca_file',
@@ -44,7 +49,11 @@ type Fields = Partial<Record<string, SecretField>>;
 
 /** Reads a file with the keys of one entry of Prometheus' `remote_write`. */
 export function readRemoteWriteFile(path: string, defaults: RemoteWriteConfig): RemoteWriteConfig {
-  const fields = readSecretYaml(path, 'remote write config file').fields(KEYS);
+  const root = readSecretYaml(path, 'remote write config file');
+  for (const [key, field] of root.entries((key) => (MISPLACED.has(key) ? key : 'this key'))) {
+    if (MISPLACED.has(key)) throw field.error(`has no place here; ${MISPLACED.get(key)}`);
+  }
+  const fields = root.fields(KEYS);
   const queue: Fields = fields.queue_config?.fields(QUEUE_KEYS) ?? {};
   const config: RemoteWriteConfig = {
     authorization: () => authorizationOf(fields),
@@ -73,6 +82,7 @@ function authorizationOf(fields: Fields): string | undefined {
 
   if (first === 'basic_auth') {
     const basic = section.fields(['username', 'username_file', 'password', 'password_file']);
+    if (Object.keys(basic).length === 0) throw section.error('needs a username or a password');
     const user = inlineOrFile(basic, 'username') ?? '';
     if (user.includes(':')) throw section.error('cannot have a colon in its username');
     return basicAuthorization(user, inlineOrFile(basic, 'password') ?? '');

@@ -32,6 +32,8 @@ export class Receiver {
   private readonly urlAuthorization: string | undefined;
   private hasConnection = false;
   private attempt: AbortController | undefined;
+  /** Reaches a socket that is still connecting, which the client does not have yet. */
+  private dialing: AbortController | undefined;
 
   constructor(
     url: string,
@@ -59,7 +61,8 @@ export class Receiver {
       return await this.post(body, headers, attempt.signal);
     } catch (error) {
       // Failing to connect to each of a host's addresses gives an error with a code and no message.
-      const reason = printable(messageOf(error).trim() || String(codeOf(error)));
+      const text = messageOf(attempt.signal.reason ?? error).trim() || String(codeOf(error));
+      const reason = printable(text);
       return { verdict: 'retry', mayBeStored: headers !== undefined && this.hasConnection, reason };
     } finally {
       clearTimeout(timer);
@@ -69,7 +72,9 @@ export class Receiver {
   /** Ends a request that is under way, too. */
   async close(): Promise<void> {
     this.attempt?.abort(new Error('the daemon is stopping'));
-    await this.client.destroy();
+    const destroyed = this.client.destroy();
+    this.dialing?.abort();
+    await destroyed;
   }
 
   /** Certificates are read for each connection, so that renewed ones need no restart. */
@@ -77,7 +82,8 @@ export class Receiver {
     this.hasConnection = false;
     try {
       const tls = this.url.protocol === 'https:' ? this.config.tls() : {};
-      const connector = buildConnector({ ...tls, timeout: this.config.timeoutMs, maxCachedSessions: 0 });
+      const { signal } = (this.dialing = new AbortController());
+      const connector = buildConnector({ ...tls, signal, timeout: this.config.timeoutMs, maxCachedSessions: 0 });
       connector(options, (...result) => {
         this.hasConnection = result[0] === null;
         callback(...result);
