@@ -1,0 +1,88 @@
+import { once } from 'node:events';
+import { MAX_LINE_BYTES } from '../../protocol/lines/limits.js';
+import { decodeLine } from '../../protocol/lines/line-text.js';
+import { Reframer } from '../../protocol/lines/reframer.js';
+import { printable } from '../../protocol/printable.js';
+import { loadMapping } from '../config/mapping-file.js';
+import { isSwitch } from '../config/setting-table.js';
+import { loadSettings } from '../config/settings.js';
+import { usageError } from '../config/usage-error.js';
+import { Explainer } from './explainer.js';
+
+const HELP = `Usage: meterd explain [flags] [--] [LINE...]
+
+Shows what each StatsD line or JSON event becomes, or why it is refused. With no LINE, or for -, it reads stdin.
+It takes the daemon's flags, variables and config file (see meterd --help), and needs no running daemon.
+
+  meterd explain --statsd.mapping-config=mapping.yml 'checkout.pay.failed:1|c|#region:eu'
+
+Each line is judged alone: conflicts with stored metrics, and series limits, show only in a daemon's /v1/rejects.
+The exit status is 1 if a line would be refused.
+`;
+
+const NEWLINE = 10;
+const SHOWN_BYTES = 1024;
+
+export async function run(args: string[]): Promise<number> {
+  const { flags, inputs } = splitArguments(args);
+  if (flags.includes('--help') || flags.includes('-h')) {
+    process.stdout.write(HELP);
+    return 0;
+  }
+  const { settings } = await loadSettings(flags);
+  const { config, warnings } = await loadMapping(settings['statsd.mapping-config']);
+  for (const warning of warnings) process.stderr.write(`meterd: warning: ${warning}\n`);
+  if (inputs.length === 0 && !process.stdin.isTTY) inputs.push('-');
+
+  const explainer = new Explainer(settings, config);
+  let status: number | undefined;
+  for (const input of inputs) {
+    for await (const bytes of linesOf(input === '-' ? process.stdin : [Buffer.from(input)])) {
+      const line = decodeLine(bytes);
+      if (line === '') continue;
+      const { facts, refused } = explainer.explain(line);
+      const heading = bytes.toString('utf8', 0, SHOWN_BYTES).trim() + (bytes.length > SHOWN_BYTES ? '...' : '');
+      const rows = [heading, ...facts.map(([topic, text]) => `  ${topic.padEnd(9)}${text}`)];
+      await print(`${status === undefined ? '' : '\n'}${rows.map(printable).join('\n')}\n`);
+      status = refused ? 1 : (status ?? 0);
+    }
+  }
+  if (status === undefined)
+    throw usageError("explain needs a line, such as 'jobs.done:1|c', as an argument or on stdin");
+  return status;
+}
+
+function splitArguments(args: string[]): { flags: string[]; inputs: string[] } {
+  const flags: string[] = [];
+  const inputs: string[] = [];
+  for (let i = 0; i < args.length; i++) {
+    const arg = args[i];
+    if (arg === '--') return { flags, inputs: [...inputs, ...args.slice(i + 1)] };
+    // A metric's name may start like a short flag or a file of flags, but only a line has a bar in it.
+    (/^(?:--|[-@][^|]+$)/.test(arg) ? flags : inputs).push(arg);
+    const valueFollows = /^--(?!no-)[^=]+$/.test(arg) && !isSwitch(arg.slice(2));
+    if (valueFollows && i + 1 < args.length) flags.push(args[++i]);
+  }
+  return { flags, inputs };
+}
+
+/** Of a line that is too long, only enough is kept to show that it is. */
+async function* linesOf(chunks: AsyncIterable<Buffer> | Iterable<Buffer>): AsyncGenerator<Buffer> {
+  const reframer = new Reframer();
+  let rest: Buffer = Buffer.alloc(0);
+  function* split(piece: Buffer): Generator<Buffer> {
+    rest = Buffer.concat([rest, piece]);
+    for (let end: number; (end = rest.indexOf(NEWLINE)) >= 0; rest = rest.subarray(end + 1))
+      yield rest.subarray(0, end);
+    rest = rest.subarray(0, MAX_LINE_BYTES + 1);
+  }
+  for await (const chunk of chunks) yield* split(reframer.push(chunk));
+  yield* split(reframer.end());
+  yield rest;
+}
+
+/** Waits for a slow reader. One that has gone is not an error here: the exit status still counts. */
+async function print(text: string): Promise<void> {
+  if (!process.stdout.write(text) && process.stdout.writableNeedDrain)
+    await once(process.stdout, 'drain').catch(() => {});
+}
