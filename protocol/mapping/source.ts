@@ -103,7 +103,8 @@ function describe({ code, message }: YAMLError): string {
   return `invalid YAML: ${code === 'RESOURCE_EXHAUSTION' ? 'it is nested too deeply' : message.slice(0, 200)}${advice}`;
 }
 
-/** A piece of the file, for a message. */
+/** A piece of the file, for a message. Text pasted from a web page has no-break spaces, which YAML takes for letters. */
 export function quote(text: string): string {
-  return `"${text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}...` : text}"`;
+  const shown = text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}...` : text;
+  return `"${shown.replaceAll('\u00a0', '<no-break space>')}"`;
 }

@@ -106,7 +106,8 @@ export class Value {
   }
 
   private collect(entries: Map<string, Value>, depth: number): void {
-    if (!isMap(this.node)) this.fail(`${this.key} must hold keys with values`);
+    if (isSeq(this.node)) this.fail(`${this.key} must be keys with values, not a list`);
+    if (!isMap(this.node)) this.expected('keys with values');
     if (depth > MAX_MERGE_DEPTH) this.fail(`merges go round in a circle, or over ${MAX_MERGE_DEPTH} deep`);
     for (const pair of this.node.items) {
       const line = pair.key ? this.source.lineOf(pair.key as Node) : this.line;

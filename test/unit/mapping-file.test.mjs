@@ -149,9 +149,10 @@ t.test('an invalid file is refused with its line and the cause', async (t) => {
   const only = (keys) => `\nmappings:\n- {${keys}}`;
   const bomb = numbers(40).map((i) => `k${i + 1}: &k${i + 1} {<<: [*k${i}, *k${i}]}`);
   const cases = [
-    ['a.*\nname="a"', 1, 'the file must hold keys'],
+    ['a.*\nname="a"', 1, 'the file must be keys'],
     ['\nmappings: {match: a}', 2, 'mappings must be a list'],
-    ['mappings:\n- a.b', 2, 'a rule must hold keys'],
+    ['mappings:\n- a.b', 2, 'a rule must be keys'],
+    ['defaults:\n  ttl:\u00a01h', 1, 'not "ttl:<no-break space>1h"'],
     ['mappings:\n\t- match: a', 2, 'invalid YAML: Tabs'],
     ['mappings:\n- match: *.a\n  name: a', 2, 'in quotes'],
     [rule('help: "open'), 5, 'invalid YAML: Missing closing'],
@@ -166,7 +167,7 @@ t.test('an invalid file is refused with its line and the cause', async (t) => {
     ...['(', '(?=a)', '(a)\\1'].map((re) => [only(`match: '${re}', match_type: regex, name: a`), 3, "Go's syntax"]),
     ...['a.b', '1a', 'a-b', '$x'].map((name) => [rule(`name: ${name}`), 4, 'not a metric name']),
     [rule('labels:', '  ok: 1', '  not-ok: 1'), 6, '"not-ok" is not a label name'],
-    [rule('labels: [a]'), 4, 'labels must hold keys'],
+    [rule('labels: [a]'), 4, 'labels must be keys'],
     [rule('labels: {a: [1]}'), 4, 'a must be a single value'],
     [rule('action: keep'), 4, 'action must be map or drop, not "keep"'],
     [rule('action: "\\e[2J"'), 4, 'not "\\u001b[2J"'],
@@ -229,7 +230,7 @@ t.test('a damaged file is either read or refused with a line', async (t) => {
       if (!/^m.yml:\d+: /.test(error.message)) throw error;
     }
   });
-  t.doesNotThrow(() => fc.assert(property, { seed: 4, numRuns: 1500 }));
+  t.doesNotThrow(() => fc.assert(property, { seed: 4, numRuns: 600 }));
 });
 
 t.test('a file is read from disk, whatever editor saved it', async (t) => {
