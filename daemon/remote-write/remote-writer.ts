@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import { messageOf } from '../../protocol/error.js';
 import type { Row } from '../../protocol/exposition/row.js';
 import { samplesOf } from '../../protocol/exposition/samples.js';
-import { SeriesEncoder } from '../../protocol/remote-write/series-encoder.js';
+import { type Report, SeriesEncoder } from '../../protocol/remote-write/series-encoder.js';
 import type { RemoteWriteConfig } from '../config/remote-write-config.js';
 import type { BufferPool } from '../coordinator/buffer-pool.js';
 import { Receiver } from './receiver.js';
@@ -14,12 +14,15 @@ import { WriteStats } from './write-stats.js';
 
 /** A push waits while the queue is larger. */
 const MAX_QUEUE_BYTES = 16 * 1024 * 1024;
-/** A removal cannot wait, so stale markers have some more room, and are dropped beyond it. */
-const MAX_QUEUE_BYTES_FOR_MARKERS = MAX_QUEUE_BYTES + 4 * 1024 * 1024;
+/** A removal cannot wait, so removed series have some more room, and are left out beyond it. */
+const MAX_QUEUE_BYTES_FOR_REMOVED = MAX_QUEUE_BYTES + 4 * 1024 * 1024;
 /** This thread also acknowledges batches. */
 const SLICE_MS = 2;
 const ROWS_PER_CLOCK_READ = 16;
 const STOP_TIMEOUT_MS = 4000;
+
+const KNOWN: Report = { isNew: false, isRemoved: false };
+const NEW: Report = { isNew: true, isRemoved: false };
 
 export interface SeriesSource {
   /** Brings the disk up to date, and with it what `rows` gives. */
@@ -60,6 +63,7 @@ export class RemoteWriter {
   private readonly queue: SendQueue;
   private readonly builder: RequestBuilder;
   private highestPushedId = 0;
+  private isTakingRemovals = false;
   private timer: NodeJS.Timeout | undefined;
   private pushing: Promise<void> | undefined;
   private stopping: Promise<void> | undefined;
@@ -72,7 +76,7 @@ export class RemoteWriter {
     this.builder = new RequestBuilder(encoder, this.clock, pool, config.maxSamplesPerSend, (request) =>
       this.queue.add(request),
     );
-    source.onRemoved((row) => this.markStale(row));
+    source.onRemoved((row) => this.addRemoved(row));
   }
 
   start(): void {
@@ -141,10 +145,10 @@ export class RemoteWriter {
     let sliceEndMs = performance.now() + SLICE_MS;
     let count = 0;
 
-    for (const row of source.ownRows()) builder.add(row, 'value');
+    for (const row of source.ownRows()) builder.add(row, KNOWN);
     // Pauses come after a row is written and before the next is read, so that no row follows its own stale marker.
     for (const row of source.rows()) {
-      builder.add(row, row.id > lastKnownId ? 'first' : 'value');
+      builder.add(row, row.id > lastKnownId ? NEW : KNOWN);
       this.highestPushedId = Math.max(this.highestPushedId, row.id);
       if (queue.sizeBytes > MAX_QUEUE_BYTES) {
         builder.flush();
@@ -156,11 +160,21 @@ export class RemoteWriter {
     }
   }
 
-  private markStale(row: Row): void {
-    if (this.queue.isClosed || row.id > Math.max(this.highestPushedId, this.options.source.lastRestoredId)) return;
-    if (this.queue.sizeBytes <= MAX_QUEUE_BYTES_FOR_MARKERS) return this.builder.add(row, 'stale');
-    // The series may come back within this push, and then needs a later time.
-    this.builder.endRound();
-    this.stats.droppedSamples.queue_full += samplesOf(row).length;
+  /** The last value goes with the stale marker, so a series that lived between two pushes is counted too. */
+  private addRemoved(row: Row): void {
+    const { builder, queue } = this;
+    const { source, zeroFirst } = this.options;
+    if (queue.isClosed) return;
+    if (!this.isTakingRemovals) {
+      // Removals that come at once are of different series. A later one may be of the same series again.
+      this.isTakingRemovals = true;
+      queueMicrotask(() => {
+        this.isTakingRemovals = false;
+        builder.endRound();
+      });
+    }
+    const isNew = zeroFirst && row.id > Math.max(this.highestPushedId, source.lastRestoredId);
+    if (queue.sizeBytes <= MAX_QUEUE_BYTES_FOR_REMOVED) builder.add(row, { isNew, isRemoved: true });
+    else this.stats.droppedSamples.queue_full += 2 * samplesOf(row).length;
   }
 }

@@ -1,21 +1,19 @@
 import { compressSync } from 'snappy';
 import type { AppendBuffer } from '../../protocol/append-buffer.js';
 import type { Row } from '../../protocol/exposition/row.js';
-import type { Report, SeriesEncoder } from '../../protocol/remote-write/series-encoder.js';
+import { type Report, REPORT_SPAN_MS, type SeriesEncoder } from '../../protocol/remote-write/series-encoder.js';
 import type { BufferPool } from '../coordinator/buffer-pool.js';
 import type { SampleClock } from './sample-clock.js';
 
 /** Before compression. Just under the pool's default limit, so that the buffer is kept. */
 const MAX_REQUEST_BYTES = 1_000_000;
-/** Leaves a millisecond free for the 0 of a new series. */
-const ROUND_GAP_MS = 2;
 
 export interface WriteRequest {
   /** Compressed. */
   readonly body: Buffer;
   readonly samples: number;
   readonly timeMs: number;
-  /** Of the rows in it. */
+  /** Of the live series in it. */
   readonly highestId: number;
 }
 
@@ -30,11 +28,11 @@ interface Draft {
  * Packs rows into requests of bounded size. A row is never split, so one that is over a bound by itself goes alone.
  *
  * Rows come in rounds, each with at most one row for a series and with times later than those of the round before.
- * Values and stale markers never share a round, so a series that ends and comes back is told in that order.
+ * Live and removed series never share a round, so a series that ends and comes back is told in that order.
  */
 export class RequestBuilder {
   private draft: Draft | undefined;
-  private round: 'values' | 'markers' | undefined;
+  private round: 'live' | 'removed' | undefined;
 
   constructor(
     private readonly encoder: SeriesEncoder,
@@ -45,11 +43,11 @@ export class RequestBuilder {
   ) {}
 
   add(row: Row, report: Report): void {
-    const round = report === 'stale' ? 'markers' : 'values';
+    const round = report.isRemoved ? 'removed' : 'live';
     if (round !== this.round) this.endRound();
     const draft = (this.draft ??= {
       out: this.pool.acquire(),
-      timeMs: this.clock.next(this.round ? 0 : ROUND_GAP_MS),
+      timeMs: this.clock.next(this.round ? 0 : REPORT_SPAN_MS),
       samples: 0,
       highestId: 0,
     });
@@ -63,7 +61,7 @@ export class RequestBuilder {
       return this.add(row, report);
     }
     draft.samples = samples;
-    draft.highestId = Math.max(draft.highestId, row.id);
+    if (!report.isRemoved) draft.highestId = Math.max(draft.highestId, row.id);
   }
 
   endRound(): void {

@@ -43,8 +43,16 @@ const enum Histogram {
 const STALE_NAN = Uint8Array.of(2, 0, 0, 0, 0, 0, 0xf0, 0x7f);
 const NO_BUCKETS = { zeroCount: 0, positive: [], negative: [], count: 0 };
 
-/** What is said of a series: its value; a 0 one millisecond earlier and then its value; or that it has ended. */
-export type Report = 'value' | 'first' | 'stale';
+/** What is said of a series besides its value. */
+export interface Report {
+  /** A 0 comes a millisecond before the value. */
+  readonly isNew: boolean;
+  /** A stale marker comes a millisecond after it. */
+  readonly isRemoved: boolean;
+}
+
+/** How many milliseconds the samples of one report can take up. */
+export const REPORT_SPAN_MS = 3;
 
 /** Whatever is appended to an empty buffer makes a complete `WriteRequest`, before compression. */
 export class SeriesEncoder {
@@ -57,31 +65,31 @@ export class SeriesEncoder {
     this.target = new TargetLabels(labels);
   }
 
-  /** Returns how many samples it wrote. */
-  append(out: AppendBuffer, row: Row, report: Report, timeMs: number): number {
+  /** `lastMs` is the time of the report's last sample. Returns how many samples it wrote. */
+  append(out: AppendBuffer, row: Row, { isNew, isRemoved }: Report, lastMs: number): number {
     const labels = this.target.addTo(row.labels);
-    const startsAtZero = report === 'first' && row.shape.kind !== 'gauge';
+    const startsAtZero = isNew && row.shape.kind !== 'gauge';
+    const timeMs = isRemoved ? lastMs - 1 : lastMs;
     let samples = 0;
 
     for (const { suffix, label, value } of samplesOf(row)) {
+      const hasZero = startsAtZero && label?.[0] !== 'quantile';
       const series = beginSeries(out, labels, row.name + suffix, label);
-      if (startsAtZero && label?.[0] !== 'quantile') {
-        writeSample(out, 0, timeMs - 1);
-        samples++;
-      }
-      writeSample(out, report === 'stale' ? STALE_NAN : value, timeMs);
-      samples++;
+      if (hasZero) writeSample(out, 0, timeMs - 1);
+      writeSample(out, value, timeMs);
+      if (isRemoved) writeSample(out, STALE_NAN, lastMs);
       endField(out, series);
+      samples += 1 + Number(hasZero) + Number(isRemoved);
     }
 
     const native = row.observed?.native;
     if (!native || !this.sendsNativeHistograms) return samples;
     const series = beginSeries(out, labels, row.name);
     if (startsAtZero) writeHistogram(out, { ...native, ...NO_BUCKETS }, 0, timeMs - 1);
-    if (report === 'stale') writeHistogram(out, { ...native, ...NO_BUCKETS }, STALE_NAN, timeMs);
-    else writeHistogram(out, native, row.value, timeMs);
+    writeHistogram(out, native, row.value, timeMs);
+    if (isRemoved) writeHistogram(out, { ...native, ...NO_BUCKETS }, STALE_NAN, lastMs);
     endField(out, series);
-    return samples + (startsAtZero ? 2 : 1);
+    return samples + 1 + Number(startsAtZero) + Number(isRemoved);
   }
 }
 

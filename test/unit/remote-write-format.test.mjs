@@ -6,10 +6,16 @@ import { bucketsOf, parseWriteRequest } from '../support/protobuf.mjs';
 import { counterRow, gaugeRow, histogramRow, nativeBuckets, summaryRow } from '../support/rows.mjs';
 
 const NATIVE = nativeBuckets({ positive: { 0: 1, 3: 1 }, negative: { '-4': 1 }, schema: 3 });
+const REPORTS = {
+  value: { isNew: false, isRemoved: false },
+  first: { isNew: true, isRemoved: false },
+  last: { isNew: false, isRemoved: true },
+  only: { isNew: true, isRemoved: true },
+};
 
 function encode(row, report, { labels = {}, native = false } = {}) {
   const out = AppendBuffer.ofSize(1);
-  const count = new SeriesEncoder(labels, native).append(out, row, report, 1000);
+  const count = new SeriesEncoder(labels, native).append(out, row, REPORTS[report], 1000);
   const samples = parseWriteRequest(out.contents());
   if (count !== samples.length) throw new Error(`counted ${count} of ${samples.length} samples`);
   return samples;
@@ -40,12 +46,13 @@ t.test('only what accumulates starts at 0', async (t) => {
   ]);
 });
 
-t.test('every series of a removed row gets a stale marker', async (t) => {
-  const samples = encode(histogramRow('h', {}, 1, NATIVE), 'stale', { native: true });
+t.test('every series of a removed row ends with its value and a stale marker', async (t) => {
+  const samples = encode(histogramRow('h', {}, 1, NATIVE), 'last', { native: true });
   t.strictSame(
     samples.map(({ value }) => value),
-    Array(6).fill('stale'),
+    [1, 2, 3, 6, 3, 6].flatMap((value) => [value, 'stale']),
   );
+  t.strictSame(lines(counterRow('c', {}, 5), 'only'), ['c{} 0 @998', 'c{} 5 @999', 'c{} stale @1000']);
 });
 
 t.test("a client's label that clashes becomes exported_NAME, and displaces no other", async (t) => {

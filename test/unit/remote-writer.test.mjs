@@ -73,18 +73,35 @@ t.test('the 0 is sent again only if the receiver cannot have kept the first valu
   }
 });
 
-t.test('a removed series gets one stale marker, and may come back at once', async (t) => {
+t.test('a removed series gets its last value and one stale marker, and may come back at once', async (t) => {
   const receiver = await startReceiver(t);
   const source = new Source(counter('gone', 5, 1), counter('back', 9, 2));
   await startWriter(t, receiver.url, source);
   await source.pushes();
-  source.set(counter('unseen', 1, 3));
-  [1, 2, 3].forEach((id) => source.remove(id));
+  source.set(counter('gone', 6, 1));
+  [1, 2].forEach((id) => source.remove(id));
   source.set(counter('back', 1, 4));
   await until(() => receiver.samples('back').filter(({ value }) => value === 1).length > 2);
-  t.strictSame(receiver.values('gone'), [0, 5, 'stale']);
+  t.strictSame(receiver.values('gone'), [0, 5, 6, 'stale']);
   t.strictSame(receiver.values('back'), [0, 9, 'stale', 0, 1]);
-  t.strictSame(receiver.values('unseen'), []);
+  t.strictSame(receiver.outOfOrder(), []);
+});
+
+t.test('a series that lives between two pushes is counted, and costs no other its 0', async (t) => {
+  const receiver = await startReceiver(t);
+  const source = new Source();
+  source.ownRows = () => [counter('own', 1, 0)];
+  const { writer } = await startWriter(t, receiver.url, source, { intervalMs: 1e6 });
+  await until(() => receiver.requests[0]);
+  source.set(counter('lasting', 7, 1));
+  for (const id of [2, 3]) {
+    source.set(counter('brief', id, id));
+    source.remove(id);
+    await Promise.resolve();
+  }
+  await writer.stop();
+  t.strictSame(receiver.values('brief'), [0, 2, 'stale', 0, 3, 'stale']);
+  t.strictSame(receiver.values('lasting'), [0, 7]);
   t.strictSame(receiver.outOfOrder(), []);
 });
 
