@@ -17,8 +17,8 @@ export interface Outlet {
  * for another, so more daemons do not make batches smaller.
  */
 export class Accumulator {
-  /** Of the open batch, or of the next if none is open. */
-  serial = 1;
+  /** Of the batch that took the latest mark, open or not. */
+  serial = 0;
   private meters: Meter[] = [];
   private sizeBytes = 0;
   private openedAtMs = 0;
@@ -66,14 +66,13 @@ export class Accumulator {
   }
 
   close(trigger: Trigger): void {
-    const { meters, sizeBytes, openedAtMs } = this;
+    const { meters, sizeBytes, openedAtMs, serial } = this;
     if (meters.length === 0) return;
     this.cancelTimer?.();
     const events = meters.reduce((sum, meter) => sum + meter.count, 0);
     // Not from Node's pool, of which a small batch would keep a whole slab.
     const body = Buffer.allocUnsafeSlow(sizeBytes);
     body.write(meters.map((meter) => meter.takeLine()).join(''));
-    const serial = this.serial++;
     const deadlineMs = this.clock.nowMs() + this.settings.deliveryTimeoutMs;
     const lineCount = meters.length;
     const facts = { firstSerial: serial, lastSerial: serial, firstLine: 1, lineCount, openedAtMs, deadlineMs };
@@ -85,6 +84,7 @@ export class Accumulator {
   }
 
   private open(): void {
+    this.serial++;
     this.openedAtMs = this.clock.nowMs();
     this.cancelTimer = this.clock.after(this.settings.lingerMs, () => {
       if (this.outlet.isFree()) return this.close('linger');

@@ -2,11 +2,11 @@ import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
 
 /** What a batch takes beside its body: its objects, and the allocator's share. */
-export const BATCH_OVERHEAD_BYTES = 512;
+export const BATCH_OVERHEAD_BYTES = 768;
 const NEWLINE = 10;
 
 export interface BatchFacts {
-  /** The open batches that it was made of, which are numbered as they close. */
+  /** The open batches that it was made of, which are numbered from 1. */
   readonly firstSerial: number;
   readonly lastSerial: number;
   /** The number, from 1, of its first line in whatever its maker reads. */

@@ -13,7 +13,8 @@ const MAX_REQUEST_MS = 10_000;
 const MIN_REQUEST_MS = 1000;
 
 export interface Loss {
-  readonly kind: 'refused' | 'undelivered' | 'in_doubt';
+  /** `too_large` is for a single line. */
+  readonly kind: 'refused' | 'too_large' | 'undelivered' | 'in_doubt';
   readonly message: string;
 }
 
@@ -75,17 +76,21 @@ export class Dispatcher {
     });
   }
 
-  /** Gives up the queued batches whose deadline is not after `nowMs`. */
-  expire(nowMs: number): void {
-    const causes = this.destinations.flatMap(({ failure }) => failure?.message ?? []);
-    const message = causes.join('; ') || `not sent within ${this.settings.deliveryTimeoutMs} ms`;
-    for (const batch of this.queue.takeExpired(nowMs)) this.settle(batch, { kind: 'undelivered', message });
-    this.advance();
+  /** Gives up every batch that is known to be uncounted and waits for a daemon. */
+  abandonQueue(): void {
+    this.expire(Infinity);
   }
 
   /** Leaves the daemons. Every batch must be settled. */
   async close(): Promise<void> {
     await Promise.all(this.destinations.map((destination) => destination.close()));
+  }
+
+  private expire(nowMs: number): void {
+    const causes = this.destinations.flatMap(({ failure }) => failure?.message ?? []);
+    const message = causes.join('; ') || 'no request was free to take it in time';
+    for (const batch of this.queue.takeExpired(nowMs)) this.settle(batch, { kind: 'undelivered', message });
+    this.advance();
   }
 
   private advance(): void {
@@ -167,7 +172,7 @@ export class Dispatcher {
   }
 
   private halve(batch: Batch, destination: Destination, { message }: Failure): void {
-    if (batch.facts.lineCount === 1) return this.settle(batch, { kind: 'refused', message });
+    if (batch.facts.lineCount === 1) return this.settle(batch, { kind: 'too_large', message });
     destination.maxRequestBytes = Math.min(destination.maxRequestBytes, batch.sizeBytes >> 1);
     const halves = batch.split();
     this.replace([batch], halves);
@@ -175,8 +180,8 @@ export class Dispatcher {
   }
 
   private takeBack(batch: Batch, destination: Destination, failure: Failure): void {
-    this.noteFailure(destination, failure);
     this.queue.putBack(batch);
+    this.noteFailure(destination, failure);
     if (this.destinations.every((other) => other.failure?.kind === 'refused')) {
       const loss = { kind: 'refused', message: failure.message } as const;
       for (const queued of this.queue.takeExpired(Infinity)) this.settle(queued, loss);

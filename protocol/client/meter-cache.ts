@@ -13,8 +13,8 @@ class Node {
 /** The arguments of a valid mark, as the caller spelled them: api, error, then each label's name and value. */
 export type Path = readonly unknown[];
 
-export function pathOf(api: unknown, error: unknown, labels: object | null | undefined): Path {
-  const entries = Object.entries(labels ?? {}).filter(([name]) => name !== '');
+export function pathOf(api: unknown, error: unknown, labels: unknown): Path {
+  const entries: [string, unknown][] = Object.entries(labels ?? {}).filter(([name]) => name !== '');
   return [api, error, ...entries.flat()];
 }
 

@@ -55,7 +55,7 @@ export function resolveOptions(options: ProducerOptions): ClientSettings {
   const unknown = Object.keys(options).find((name) => !NAMES.includes(name));
   check(unknown === undefined, `there is no option "${unknown}"; there are ${NAMES.join(', ')}`);
   const { urls = [DEFAULT_URL], compression = 'none', id = defaultId(), token, tls = {}, onError } = options;
-  check(Array.isArray(urls as unknown) && urls.length > 0, 'urls must be a list of at least one URL');
+  check(Array.isArray(urls) && urls.length > 0, 'urls must be a list of at least one URL');
   check(compression === 'none' || compression === 'gzip', "compression must be 'none' or 'gzip'");
   check(typeof id === 'string' && ID.test(id), 'id must be 1 to 112 characters of A-Z a-z 0-9 . _ : @ -');
   check(token === undefined || typeof token === 'string', 'token must be text');
@@ -98,7 +98,7 @@ function readTls(tls: TlsOptions): TlsOptions {
   return { ca, cert, key };
 }
 
-export function defaultId(): string {
+function defaultId(): string {
   const host = hostname().replace(/[^\w.-]/g, '_');
   return `${host.slice(0, 64)}-${process.pid}-${randomBytes(4).toString('hex')}`;
 }

@@ -49,8 +49,8 @@ export class Sender {
     });
   }
 
-  /** The serial of the open batch, or of the next if none is open. */
-  get openSerial(): number {
+  /** Of the batch that took the latest mark. */
+  get serial(): number {
     return this.accumulator.serial;
   }
 
@@ -96,7 +96,7 @@ export class Sender {
     const mark = readMark({ api, error, count, labels });
     if (mark instanceof Refusal) return this.lose('invalid_event', eventsOf(count), `${mark.reason}: ${mark.message}`);
     if (this.closing) return this.lose('closed', mark.count, 'the producer is closed');
-    const meter = this.remember(pathOf(api, error, labels as object | undefined), mark.head);
+    const meter = this.remember(pathOf(api, error, labels), mark.head);
     return meter ? this.add(meter, mark.count) : this.drop(mark.count);
   }
 
@@ -136,7 +136,7 @@ export class Sender {
 
   private settled(batch: Batch, outcome: Outcome): void {
     if (outcome.kind === 'counted') this.tally.acknowledged(batch, batch.events - this.loseRefused(batch, outcome));
-    else this.lose(outcome.kind, batch.events, outcome.message);
+    else this.lose(outcome.kind === 'too_large' ? 'refused' : outcome.kind, batch.events, outcome.message);
     this.onSettled?.(batch, outcome);
   }
 
@@ -157,7 +157,7 @@ export class Sender {
 
   private drain(): Promise<void> {
     this.accumulator.close('flush');
-    return this.dispatcher.settledUpTo(this.accumulator.serial - 1);
+    return this.dispatcher.settledUpTo(this.accumulator.serial);
   }
 
   private throwLosses(): void {
