@@ -1,0 +1,88 @@
+import { parseArgs } from 'node:util';
+import { DEFAULT_URL, resolveOptions } from '../../protocol/client/options.js';
+import { messageOf } from '../../protocol/error.js';
+import { parseDuration } from '../../protocol/units.js';
+import { quoted, usageError } from '../config/usage-error.js';
+import { CONNECTION_HELP, CONNECTION_OPTIONS, readConnection } from './connection.js';
+import { Input } from './send/input.js';
+import { Report } from './send/report.js';
+import { Upload } from './send/upload.js';
+
+const HELP = `Usage: meterd send [flags] [FILE...]
+
+Sends files to a daemon, in order and exactly once. With no FILE, or for -, it reads standard input.
+A file holds JSON or StatsD lines, a JSON array of events, or JSON events spread over lines, and may be gzipped.
+Refused lines are named on standard error; the others still count. The exit status is 1 if any line did not.
+
+  --url URL             The daemon's ingestion port (default ${DEFAULT_URL})
+  --compression gzip    Compress each request (default none)
+  --timeout DURATION    How long a batch is tried (default 2m, or 3s if the daemon has never answered)
+${CONNECTION_HELP}
+`;
+
+const OPTIONS = {
+  ...CONNECTION_OPTIONS,
+  url: { type: 'string', default: DEFAULT_URL },
+  compression: { type: 'string', default: 'none' },
+  timeout: { type: 'string' },
+  help: { type: 'boolean', short: 'h' },
+} as const;
+
+const FIRST_CONTACT_MS = 3000;
+const MAX_TIMEOUT_MS = 24 * 3600_000;
+
+export async function run(args: string[]): Promise<number> {
+  const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
+  if (values.help) {
+    process.stdout.write(HELP);
+    return 0;
+  }
+  const { compression, timeout } = values;
+  if (compression !== 'none' && compression !== 'gzip') throw usageError('--compression takes none or gzip');
+  const connection = readConnection(values.url, values);
+  const options = resolveOptions({ maxInFlight: 1, compression, deliveryTimeoutMs: readTimeout(timeout) });
+  const settings = { ...options, endpoints: [connection], tls: connection.tls };
+  const paths = positionals.length > 0 ? positionals : ['-'];
+  if (paths.indexOf('-') !== paths.lastIndexOf('-')) throw usageError('standard input can be read only once');
+  // A mistyped name must show before anything counts: the command cannot simply be run again after that.
+  const inputs = paths.map((path) => new Input(path));
+
+  const report = new Report(inputs);
+  const upload = new Upload(settings, report, timeout === undefined ? FIRST_CONTACT_MS : Infinity);
+  const interruption = new AbortController();
+  const interrupt = (): void => {
+    process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
+    interruption.abort(new Error('interrupted'));
+    upload.giveUpWaiting();
+  };
+  process.on('SIGINT', interrupt).on('SIGTERM', interrupt);
+  try {
+    for (const input of inputs) if (!(await sendInput(input, upload, report, interruption.signal))) break;
+  } finally {
+    await upload.close();
+  }
+  return report.finish();
+}
+
+/** Returns whether to go on. What follows a gap is not sent, so that the user can resume from one place. */
+async function sendInput(input: Input, upload: Upload, report: Report, signal: AbortSignal): Promise<boolean> {
+  let nextLine = 1;
+  try {
+    for await (const lines of input.read(signal)) {
+      const gap = await upload.send(input, lines, nextLine);
+      if (gap) return report.stopped(input, gap.line, gap.message);
+      nextLine += lines.count;
+      signal.throwIfAborted();
+    }
+    return true;
+  } catch (error) {
+    return report.stopped(input, nextLine, messageOf(signal.aborted ? signal.reason : error));
+  }
+}
+
+function readTimeout(text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  const timeoutMs = parseDuration(text) ?? 0;
+  if (timeoutMs >= 1 && timeoutMs <= MAX_TIMEOUT_MS) return timeoutMs;
+  throw usageError(`--timeout takes a duration from 1ms to 1d, such as 30s, not ${quoted(text)}`);
+}

@@ -1,0 +1,86 @@
+import { isUtf8 } from 'node:buffer';
+import { Batch, type BatchFacts } from '../../../protocol/client/batch.js';
+import type { Acknowledgement, RejectedLine } from '../../../protocol/client/verdict.js';
+import { Interpreter } from '../../../protocol/lines/interpreter.js';
+import { decodeLine, skipPadding } from '../../../protocol/lines/line-text.js';
+import { Reframer } from '../../../protocol/lines/reframer.js';
+import { Refusal } from '../../../protocol/lines/refusal.js';
+import { NO_MAPPING } from '../../../protocol/mapping/config.js';
+import { Mapper } from '../../../protocol/mapping/mapper.js';
+
+const NEWLINE = 10;
+/** Makes a line a whole JSON value, and an invalid one. */
+const BROKEN_JSON = Buffer.from('{!}');
+
+/** A daemon with its default settings. */
+const interpreter = new Interpreter(
+  {
+    tagStyles: { dogstatsd: true, influxdb: true, librato: true, signalfx: true },
+    eventsMetric: 'api_events_total',
+    apiLabel: 'api',
+  },
+  new Mapper(NO_MAPPING),
+);
+
+export interface Receipt {
+  readonly accepted: number;
+  readonly named: readonly RejectedLine[];
+  /** Refused too, somewhere after the named ones. */
+  readonly unnamed: number;
+}
+
+/** Lines from the middle of a file. */
+export class LineBatch extends Batch {
+  constructor(lines: Buffer, facts: BatchFacts) {
+    super(keepAsLines(lines), facts);
+  }
+
+  override split(): Batch[] {
+    return super.split().map((half) => new LineBatch(half.body, half.facts));
+  }
+}
+
+/**
+ * A daemon tells the form of a body by its start. A bad line that comes first by chance, such as `[INFO] started`,
+ * must not make it read the good lines after it as an array, or as UTF-16.
+ */
+function keepAsLines(lines: Buffer): Buffer {
+  const start = skipPadding(lines, 0, lines.length);
+  const reframer = new Reframer();
+  if (isUtf8(lines.subarray(start, lines.indexOf(NEWLINE, start)))) {
+    reframer.push(lines);
+    if (!reframer.form) reframer.end();
+  }
+  if (reframer.form === 'lines') return lines;
+  return Buffer.concat([lines.subarray(0, start), BROKEN_JSON, lines.subarray(start)]);
+}
+
+/**
+ * A daemon names 20 refused lines at most, and none in the reply to a repeat. The others are found here by the same
+ * rules, and are named only if their number agrees with the daemon's.
+ */
+export function receiptOf(batch: Batch, { isDuplicate, accepted, rejected, rejects }: Acknowledgement): Receipt {
+  if (!isDuplicate && rejected <= rejects.length) return { accepted, named: rejects, unnamed: 0 };
+  const { good, bad } = examine(batch.plainBody());
+  if (isDuplicate) return { accepted: good, named: bad, unnamed: 0 };
+  const later = bad.filter(({ line }) => line > (rejects.at(-1)?.line ?? 0));
+  const unnamed = rejected - rejects.length;
+  return later.length === unnamed
+    ? { accepted, named: [...rejects, ...later], unnamed: 0 }
+    : { accepted, named: rejects, unnamed };
+}
+
+function examine(body: Buffer): { good: number; bad: RejectedLine[] } {
+  const bad: RejectedLine[] = [];
+  let good = 0;
+  for (let start = 0, line = 1; start < body.length; line++) {
+    const end = body.indexOf(NEWLINE, start);
+    const text = decodeLine(body, start, end);
+    start = end + 1;
+    if (text === '') continue;
+    const meaning = text instanceof Refusal ? text : interpreter.interpret(text);
+    if (meaning instanceof Refusal) bad.push({ line, reason: meaning.reason, message: meaning.message });
+    else good++;
+  }
+  return { good, bad };
+}

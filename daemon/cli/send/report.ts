@@ -1,0 +1,81 @@
+import { SingleBar } from 'cli-progress';
+import type { BatchFacts } from '../../../protocol/client/batch.js';
+import { printable } from '../../../protocol/printable.js';
+import { formatSize } from '../../../protocol/units.js';
+import type { Input } from './input.js';
+import type { Receipt } from './line-batch.js';
+
+const CLEAR_LINE = '\r\x1b[K';
+
+/** What `meterd send` prints: refusals and progress on standard error, the summary on standard output. */
+export class Report {
+  private accepted = 0;
+  private refused = 0;
+  private doubtful = 0;
+  private isStopped = false;
+  private readonly startMs = performance.now();
+  private readonly bar: SingleBar | undefined;
+
+  constructor(private readonly inputs: readonly Input[]) {
+    // A bar would write over what a person types.
+    const isTyped = inputs.some((input) => input.name === 'stdin') && process.stdin.isTTY;
+    if (!process.stderr.isTTY || process.env.TERM === 'dumb' || isTyped) return;
+    const totalBytes = inputs.reduce((sum, input) => sum + (input.sizeBytes ?? NaN), 0);
+    const format = totalBytes > 0 ? '{bar} {percentage}%  {size}  {lines} accepted' : '{size}  {lines} accepted';
+    this.bar = new SingleBar({ format, barsize: 30, linewrap: true, clearOnComplete: true, forceRedraw: true });
+    this.bar.start(totalBytes || 1, 0, { size: formatSize(0), lines: 0 });
+  }
+
+  counted(input: Input, { firstLine, lineCount }: BatchFacts, { accepted, named, unnamed }: Receipt): void {
+    this.accepted += accepted;
+    this.refused += named.length + unnamed;
+    const notes = named.map(
+      ({ line, reason, message }) => `${place(input, firstLine + line - 1)}: ${reason}: ${message}`,
+    );
+    if (unnamed > 0) {
+      const from = firstLine + (named.at(-1)?.line ?? 0);
+      notes.push(`${span(input, from, firstLine + lineCount - 1)}: ${unnamed} more refused`);
+    }
+    this.print(notes);
+    const readBytes = this.inputs.reduce((sum, { readBytes }) => sum + readBytes, 0);
+    this.bar?.update(readBytes, { size: formatSize(readBytes), lines: this.accepted });
+  }
+
+  inDoubt(input: Input, { firstLine, lineCount }: BatchFacts): void {
+    this.doubtful += lineCount;
+    this.print([`${span(input, firstLine, firstLine + lineCount - 1)}: in doubt: all or none of them were counted`]);
+  }
+
+  retrying(message: string): void {
+    this.print([`meterd: ${message}; trying again`]);
+  }
+
+  stopped(input: Input, line: number, message: string): false {
+    this.isStopped = true;
+    const others = input === this.inputs.at(-1) ? '' : ', nor any later file';
+    this.print([`meterd: ${message}; ${input.name} was not sent from ${input.unit} ${line} on${others}`]);
+    return false;
+  }
+
+  /** Returns the exit status. */
+  finish(): number {
+    this.bar?.stop();
+    const seconds = ((performance.now() - this.startMs) / 1000).toFixed(1);
+    const parts = [`${this.accepted} accepted`, `${this.refused} refused`];
+    if (this.doubtful > 0) parts.push(`${this.doubtful} in doubt`);
+    process.stdout.write(`${parts.join(', ')} in ${seconds} s${this.isStopped ? '; stopped early' : ''}\n`);
+    return this.refused > 0 || this.isStopped ? 1 : 0;
+  }
+
+  private print(lines: readonly string[]): void {
+    if (lines.length > 0) process.stderr.write(`${this.bar ? CLEAR_LINE : ''}${lines.map(printable).join('\n')}\n`);
+  }
+}
+
+function place(input: Input, line: number): string {
+  return input.unit === 'line' ? `${input.name}:${line}` : `${input.name}: item ${line}`;
+}
+
+function span(input: Input, first: number, last: number): string {
+  return `${input.name}: ${input.unit}s ${first} to ${last}`;
+}

@@ -1,0 +1,96 @@
+import type { Batch } from '../../../protocol/client/batch.js';
+import { systemClock } from '../../../protocol/client/clock.js';
+import { Dispatcher, type Outcome } from '../../../protocol/client/dispatcher.js';
+import type { ClientSettings } from '../../../protocol/client/options.js';
+import type { Failure } from '../../../protocol/client/verdict.js';
+import { VERSION } from '../../version.js';
+import type { Input } from './input.js';
+import { LineBatch, receiptOf } from './line-batch.js';
+import type { Lines } from './line-cutter.js';
+import type { Report } from './report.js';
+
+/** The first line that was not sent, and why. */
+export interface Gap {
+  readonly line: number;
+  readonly message: string;
+}
+
+/** Sends one batch at a time, which keeps the order of gauges and leaves at most one place in doubt. */
+export class Upload {
+  private readonly dispatcher: Dispatcher;
+  private serial = 0;
+  private input!: Input;
+  private gap: Gap | undefined;
+  /** When to stop waiting for a daemon that has never answered. */
+  private contactDeadlineMs: number | undefined;
+  private hasContact = false;
+  private isGivingUp = false;
+  private isRetrying = false;
+
+  constructor(
+    private readonly settings: ClientSettings,
+    private readonly report: Report,
+    private readonly firstContactMs: number,
+  ) {
+    this.dispatcher = new Dispatcher(settings, systemClock, {
+      settled: (batch, outcome) => this.settled(batch, outcome),
+      description: () => ({ client: `meterd send ${VERSION}`, settings: { compression: settings.compression } }),
+      failed: (failure) => this.failed(failure),
+    });
+  }
+
+  async send(input: Input, lines: Lines, firstLine: number): Promise<Gap | undefined> {
+    const serial = ++this.serial;
+    const openedAtMs = systemClock.nowMs();
+    const deadlineMs = openedAtMs + this.settings.deliveryTimeoutMs;
+    const facts = {
+      firstSerial: serial,
+      lastSerial: serial,
+      firstLine,
+      lineCount: lines.count,
+      openedAtMs,
+      deadlineMs,
+    };
+    this.input = input;
+    this.contactDeadlineMs ??= openedAtMs + this.firstContactMs;
+    this.dispatcher.enqueue(new LineBatch(lines.bytes, facts));
+    await this.dispatcher.settledUpTo(serial);
+    return this.gap;
+  }
+
+  /** A batch that may have arrived is still settled. */
+  giveUpWaiting(): void {
+    this.isGivingUp = true;
+    this.dispatcher.abandonQueue();
+  }
+
+  close(): Promise<void> {
+    return this.dispatcher.close();
+  }
+
+  private settled(batch: Batch, outcome: Outcome): void {
+    const { firstLine, lineCount } = batch.facts;
+    this.isRetrying = false;
+    if (outcome.kind === 'counted') {
+      this.hasContact = true;
+      this.report.counted(this.input, batch.facts, receiptOf(batch, outcome));
+    } else if (outcome.kind === 'too_large') {
+      const named = [{ line: 1, reason: 'too_large', message: outcome.message }];
+      this.report.counted(this.input, batch.facts, { accepted: 0, named, unnamed: 0 });
+    } else if (!this.gap) {
+      const isInDoubt = outcome.kind === 'in_doubt';
+      if (isInDoubt) this.report.inDoubt(this.input, batch.facts);
+      this.gap = { line: isInDoubt ? firstLine + lineCount : firstLine, message: outcome.message };
+      // The other half of a batch that was split.
+      this.dispatcher.abandonQueue();
+    }
+  }
+
+  private failed(failure: Failure): void {
+    this.hasContact ||= failure.code !== undefined;
+    const isHopeless = !this.hasContact && systemClock.nowMs() > this.contactDeadlineMs!;
+    if (isHopeless || this.isGivingUp) this.dispatcher.abandonQueue();
+    else if (!this.isRetrying && failure.kind !== 'refused') this.report.retrying(failure.message);
+    this.isRetrying = true;
+  }
+}
