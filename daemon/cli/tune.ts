@@ -1,0 +1,67 @@
+import { accessSync, constants, statSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { MeterdError, messageOf } from '../../protocol/error.js';
+import { printable } from '../../protocol/printable.js';
+import { HELP, type Plan, readPlan } from './tune/plan.js';
+import { plot } from './tune/plot.js';
+import { recommend } from './tune/recommendation.js';
+import { ScratchDaemon } from './tune/scratch-daemon.js';
+import { TABLE_HEAD, tableRow } from './tune/table.js';
+import { type Trial, TrialRunner } from './tune/trial.js';
+
+/** Code that V8 has not yet optimised would count against the first setting. */
+const WARM_UP_MS = 3000;
+
+export async function run(args: string[]): Promise<number> {
+  const plan = readPlan(args);
+  if (!plan) {
+    process.stdout.write(HELP);
+    return 0;
+  }
+  checkWritable(plan.plotFile);
+  const title = `${plan.rate} events a second over ${plan.meters} meters, from ${plan.producers} producers`;
+  const trials = await sweep(plan, title);
+  const { trial, advice } = recommend(trials, plan.maxP99Ms);
+  process.stdout.write(`\n${advice}\n`);
+  writeFileSync(plan.plotFile, plot(title, trials, trial));
+  process.stdout.write(`The plot is in ${printable(plan.plotFile)}\n`);
+  return trial ? 0 : 1;
+}
+
+async function sweep(plan: Plan, title: string): Promise<Trial[]> {
+  const { rate, producers, meters } = plan;
+  // An exit, unlike a signal's default, lets the scratch daemon be removed.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => process.exit(1));
+  const daemon = await ScratchDaemon.start(plan.parentFolder, [`--workers=${plan.workers}`]);
+  const runner = new TrialRunner(plan.threads);
+  const trials: Trial[] = [];
+  try {
+    process.stdout.write(`${title}\n\n${TABLE_HEAD}\n`);
+    const warmUpMs = Math.min(WARM_UP_MS, 2 * plan.durationMs);
+    await runner.run([daemon], { rate, producers, meters, durationMs: warmUpMs, options: { lingerMs: 0 } });
+    for (const batchSize of plan.batchSizes) {
+      for (const lingerMs of plan.lingersMs) {
+        const durationMs = Math.max(plan.durationMs, 10 * lingerMs);
+        trials.push(
+          await runner.run([daemon], { rate, producers, meters, durationMs, options: { lingerMs, batchSize } }),
+        );
+        process.stdout.write(`${tableRow(trials[trials.length - 1])}\n`);
+      }
+    }
+  } finally {
+    await runner.close();
+    await daemon.stop();
+  }
+  return trials;
+}
+
+/** Before the sweep, so that a mistyped path does not waste it. */
+function checkWritable(path: string): void {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (stats?.isDirectory()) throw new Error('it is a folder');
+    accessSync(stats ? path : dirname(path), constants.W_OK);
+  } catch (cause) {
+    throw new MeterdError('usage', `--plot: cannot write ${path}: ${messageOf(cause)}`, { cause });
+  }
+}

@@ -1,0 +1,24 @@
+const LEAST_MS = 0.01;
+const GROWTH = 1.01;
+/** They reach past an hour. */
+const BUCKETS = 2000;
+
+/** Counts of latencies, in buckets that are 1% wide. */
+export type Latencies = Float64Array;
+
+export function noLatencies(): Latencies {
+  return new Float64Array(BUCKETS);
+}
+
+export function addLatency(latencies: Latencies, latencyMs: number, count: number): void {
+  const bucket = Math.round(Math.log(Math.max(latencyMs, LEAST_MS) / LEAST_MS) / Math.log(GROWTH));
+  latencies[Math.min(bucket, BUCKETS - 1)] += count;
+}
+
+/** Over all of `parts` together; NaN if they are empty. */
+export function quantileMs(parts: readonly Latencies[], fraction: number): number {
+  const counts = noLatencies().map((_, bucket) => parts.reduce((sum, part) => sum + part[bucket], 0));
+  let rank = fraction * counts.reduce((sum, count) => sum + count);
+  const bucket = counts.findIndex((count) => count > 0 && (rank -= count) <= 0);
+  return bucket < 0 ? NaN : LEAST_MS * GROWTH ** bucket;
+}
