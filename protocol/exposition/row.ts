@@ -38,7 +38,7 @@ export interface NativeBuckets {
   /** Rising by index, and not cumulative. */
   readonly positive: readonly NativeBucket[];
   readonly negative: readonly NativeBucket[];
-  /** The sum of all the above. It can trail `Observed.count` by observations that are under way. */
+  /** The sum of all the above. It can differ from `Observed.count` by observations that are under way. */
   readonly count: number;
 }
 

@@ -11,6 +11,9 @@ const SIZES = Array.from({ length: Control.ArenaWords - 2 }, (_, i) =>
   i < 16 ? i + 1 : (5 + ((i - 16) % 4)) * 2 ** (2 + Math.floor((i - 16) / 4)),
 );
 
+/** Block 0 stands for none. */
+const FIRST_BLOCK = 1;
+
 /** Pages have a free list of their own: a stale pointer to a page must never lead to a sender's bytes. */
 export const PAGE_CLASS = SIZES.push(8) - 1;
 
@@ -34,12 +37,7 @@ export class Arena {
   /** By size class: a block that this thread took and never published. */
   private readonly spares = new Int32Array(SIZES.length);
 
-  /** Block 0 stands for none; `start` units are skipped. */
-  constructor(
-    memory: Memory,
-    id: ArenaId,
-    private readonly start = 1,
-  ) {
+  constructor(memory: Memory, id: ArenaId) {
     this.control = new Int32Array(memory.control);
     this.links = new Int32Array(memory.links[id]);
     this.topAt = Control.Arenas + id * Control.ArenaWords;
@@ -47,7 +45,7 @@ export class Arena {
 
   /** No block lies at or above this. */
   get top(): number {
-    return this.start + Atomics.load(this.control, this.topAt);
+    return FIRST_BLOCK + Atomics.load(this.control, this.topAt);
   }
 
   /** Returns 0 if the region is full. */
@@ -64,8 +62,8 @@ export class Arena {
     }
     for (;;) {
       const used = Atomics.load(control, topAt);
-      if (this.start + used + SIZES[sizeClass] > this.links.length) return 0;
-      if (Atomics.compareExchange(control, topAt, used, used + SIZES[sizeClass]) === used) return this.start + used;
+      if (FIRST_BLOCK + used + SIZES[sizeClass] > this.links.length) return 0;
+      if (Atomics.compareExchange(control, topAt, used, used + SIZES[sizeClass]) === used) return FIRST_BLOCK + used;
     }
   }
 

@@ -101,12 +101,12 @@ export class Lanes {
       else end = middle;
     }
     for (let i = bucket; i < end; i++) bucket += +(value > bounds[i]);
-    own[cell] += value * weight;
-    own[cell + 1 + bucket] += weight;
-    if (timer.nativeScale === 0) return;
-    if (!this.pages.addToNative(cell + timer.pagesAt, nativeBin(value, timer.nativeScale), weight)) {
+    // The bucket comes last: a sweep that misses any part of an observation then finds a change the next time.
+    if (timer.nativeScale !== 0 && !this.pages.addToNative(cell + timer.pagesAt, nativeBin(value, timer.nativeScale), weight)) {
       this.stats.add(Stat.SketchDrops, 1);
     }
+    own[cell] += value * weight;
+    own[cell + 1 + bucket] += weight;
   }
 
   /** Adds an observation to a summary's window, which is not stored. */

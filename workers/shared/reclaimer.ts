@@ -22,6 +22,7 @@ export class Reclaimer {
   constructor(
     private readonly table: SlotTable,
     private readonly lanes: Lanes,
+    private readonly onFree: (slot: number) => void,
   ) {
     this.epochs = new Epochs(table.memory);
   }
@@ -56,6 +57,7 @@ export class Reclaimer {
       for (const slot of waiting[0].slots) {
         const isSeries = table.slots.get(slot, Slot.Parent) > 0;
         if (isSeries) this.lanes.clear(slot, table.slots.get(slot, Slot.Cell), table.slots.shapeOf(slot));
+        this.onFree(slot);
         table.free(slot);
       }
       waiting.shift();

@@ -10,6 +10,8 @@ export class Slots {
   private readonly control: Int32Array;
   /** Shapes are never reclaimed: there are only as many as the mapping files had. */
   private readonly shapes = new Map<number, Shape>();
+  private lastShapeSlot = 0;
+  private lastShape: Shape | undefined;
 
   constructor(memory: Memory) {
     this.words = new Int32Array(memory.slots);
@@ -118,12 +120,14 @@ export class Slots {
   }
 
   shapeAt(shapeSlot: number): Shape {
+    if (shapeSlot === this.lastShapeSlot) return this.lastShape!;
     let shape = this.shapes.get(shapeSlot);
     if (!shape) {
       // The atomic read orders this thread after the one that published the shape.
       this.load(shapeSlot, Slot.Stamp);
       this.shapes.set(shapeSlot, (shape = JSON.parse(this.keyText(shapeSlot)) as Shape));
     }
-    return shape;
+    this.lastShapeSlot = shapeSlot;
+    return (this.lastShape = shape);
   }
 }

@@ -1,0 +1,51 @@
+import { spawnSync } from 'node:child_process';
+import { accessSync, closeSync, constants, fsyncSync, mkdirSync, openSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { codeOf, messageOf, MeterdError } from '../../../protocol/error.js';
+
+/** `open` takes the lock itself on macOS and the BSDs. */
+const O_EXLOCK = 0x20;
+
+/** Takes an exclusive `flock` without waiting, and says whether it was free. */
+export type TryLock = (fd: number) => boolean;
+
+/** Makes the data directory if need be, so that it survives a power cut. */
+export function makeDataDir(path: string): void {
+  try {
+    const first = mkdirSync(resolve(path), { recursive: true, mode: 0o750 });
+    for (let made = resolve(path); first !== undefined && made.length >= first.length; made = dirname(made)) {
+      const parent = openSync(dirname(made), 'r');
+      fsyncSync(parent);
+      closeSync(parent);
+    }
+    accessSync(path, constants.R_OK | constants.W_OK);
+  } catch (cause) {
+    throw unusable(path, cause);
+  }
+}
+
+/**
+ * Keeps other daemons out of the directory until this process ends. The lock is the kernel's, on the directory
+ * itself, so a crash leaves nothing behind.
+ */
+export function lockDataDir(path: string, tryLock: TryLock = lockThroughProgram): void {
+  const isLinux = process.platform === 'linux';
+  try {
+    const fd = openSync(path, constants.O_RDONLY | constants.O_DIRECTORY | (isLinux ? 0 : O_EXLOCK | constants.O_NONBLOCK));
+    if (!isLinux || tryLock(fd)) return;
+  } catch (cause) {
+    if (codeOf(cause) !== 'EAGAIN') throw unusable(path, cause);
+  }
+  throw new MeterdError('locked', `another meterd is using ${resolve(path)}: stop it, or choose another --data.dir`);
+}
+
+/** The lock belongs to the open directory, not to the process that took it, so it outlasts `flock`. */
+function lockThroughProgram(fd: number): boolean {
+  const { status, error } = spawnSync('flock', ['-n', '3'], { stdio: ['ignore', 'ignore', 'ignore', fd] });
+  if (error) throw new Error(`the program flock is needed to lock it (${error.message})`);
+  return status === 0;
+}
+
+function unusable(path: string, cause: unknown): MeterdError {
+  return new MeterdError('bad_data_dir', `cannot use --data.dir=${path}: ${messageOf(cause)}`, { cause });
+}

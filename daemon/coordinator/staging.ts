@@ -1,0 +1,127 @@
+import type { Bins } from '../../protocol/bins.js';
+import { Change, lifeOf, seriesOf, slotOf } from '../../workers/shared/changes.js';
+import { Timer } from '../../workers/shared/lanes.js';
+import { Slot, State } from '../../workers/shared/layout.js';
+import { currentTick } from '../../workers/shared/pages.js';
+import type { Ledger } from './ledger.js';
+
+/**
+ * The acknowledged batches of one commit. Counters and timers go into the coordinator's lane at once, which no
+ * reader looks at, and are taken out again if the write fails. Gauges and sketches wait for the sync.
+ */
+export class Staging {
+  /** The batches that have gauges or summaries. */
+  private readonly deferred: Float64Array[] = [];
+  /** By slot, the value that each gauge will have. */
+  private readonly gauges = new Map<number, number>();
+  /** Pairs of a series and what its counter held. */
+  private readonly countersBefore: number[] = [];
+  private readonly timersBefore = new Map<number, { totals: Float64Array; bins: Bins }>();
+  /** Series that nothing but these batches has written. */
+  private readonly unexposed: number[] = [];
+
+  constructor(private readonly ledger: Ledger) {}
+
+  /** False if a series of the batch was removed on its way here. */
+  isFresh(changes: Float64Array): boolean {
+    const { slots, catalog } = this.ledger;
+    for (let at = 0; at < changes.length; at += Change.Numbers) {
+      const slot = slotOf(changes[at]);
+      if (!this.isAlive(changes[at])) return false;
+      if (catalog.ids[slot] === 0 && slots.state(slots.get(slot, Slot.Parent)) >= State.Evicted) return false;
+    }
+    return true;
+  }
+
+  /** Records a fresh batch's new totals. */
+  add(changes: Float64Array): void {
+    const { ledger } = this;
+    const { slots, lanes, catalog } = ledger;
+    const others = new Set<number>();
+    for (let at = 0; at < changes.length; at += Change.Numbers) {
+      const series = changes[at];
+      const slot = slotOf(series);
+      const value = changes[at + Change.Value];
+      const cell = slots.get(slot, Slot.Cell);
+      const shape = slots.shapeOf(slot);
+      if (catalog.ids[slot] === 0 && !others.has(slot)) this.unexposed.push(series);
+      if (shape.kind === 'counter') {
+        this.countersBefore.push(series, lanes.own[cell]);
+        lanes.own[cell] += value;
+        ledger.recordWrite(slot);
+        continue;
+      }
+      others.add(slot);
+      if (shape.kind === 'gauge') {
+        const next = changes[at + Change.Detail] ? (this.gauges.get(slot) ?? lanes.readGauge(cell)) + value : value;
+        if (Number.isFinite(next)) this.gauges.set(slot, next);
+      } else {
+        const timer = Timer.of(shape);
+        if (!this.timersBefore.has(series)) this.rememberTimer(series, cell, timer);
+        lanes.observe(cell, timer, value, changes[at + Change.Detail]);
+      }
+    }
+    for (const slot of others) ledger.recordWrite(slot, this.gauges.get(slot));
+    if (others.size > 0) this.deferred.push(changes);
+  }
+
+  /** Gives back the slots that a refused batch made. Call it after the commit's last `add`. */
+  abandon(changes: Float64Array): void {
+    for (let at = 0; at < changes.length; at += Change.Numbers) {
+      if (this.isAlive(changes[at])) this.ledger.abandon(slotOf(changes[at]));
+    }
+  }
+
+  /** The batches are on disk. */
+  apply(): void {
+    const { slots, lanes } = this.ledger;
+    const nowTick = currentTick();
+    for (const series of this.unexposed) slots.expose(slotOf(series), lifeOf(series));
+    for (const changes of this.deferred) {
+      for (let at = 0; at < changes.length; at += Change.Numbers) {
+        if (!this.isAlive(changes[at])) continue;
+        const slot = slotOf(changes[at]);
+        const cell = slots.get(slot, Slot.Cell);
+        const shape = slots.shapeOf(slot);
+        const [value, detail] = [changes[at + Change.Value], changes[at + Change.Detail]];
+        if (shape.kind === 'gauge') lanes.writeGauge(cell, value, detail !== 0);
+        else if (shape.kind === 'summary') lanes.sketch(cell, Timer.of(shape), value, detail, nowTick);
+      }
+    }
+  }
+
+  /** The write failed: leaves memory, and what is shown, as if the batches had never come. */
+  undo(): void {
+    const { ledger, countersBefore } = this;
+    const { slots, lanes, catalog } = ledger;
+    const restore = (series: number, put: (cell: number, slot: number) => void): void => {
+      if (!this.isAlive(series)) return;
+      put(slots.get(slotOf(series), Slot.Cell), slotOf(series));
+      ledger.record(slotOf(series));
+    };
+    for (let at = countersBefore.length - 2; at >= 0; at -= 2) {
+      restore(countersBefore[at], (cell) => (lanes.own[cell] = countersBefore[at + 1]));
+    }
+    for (const [series, { totals, bins }] of this.timersBefore) {
+      restore(series, (cell, slot) => {
+        lanes.own.set(totals, cell);
+        if (slots.shapeOf(slot).kind === 'histogram') lanes.pages.setNative(cell + totals.length, bins);
+      });
+    }
+    for (const slot of this.gauges.keys()) if (catalog.ids[slot] !== 0) restore(seriesOf(slots, slot), () => undefined);
+    const unused = this.unexposed.filter((series) => this.isAlive(series)).map(slotOf);
+    for (const slot of unused) catalog.drop(slot);
+    catalog.publish();
+    for (const slot of unused) ledger.abandon(slot);
+  }
+
+  private rememberTimer(series: number, cell: number, timer: Timer): void {
+    const { lanes, table } = this.ledger;
+    const bins = timer.nativeScale === 0 ? [] : lanes.pages.read(cell + timer.pagesAt, 0, table.writer);
+    this.timersBefore.set(series, { totals: lanes.own.slice(cell, cell + timer.pagesAt), bins });
+  }
+
+  private isAlive(series: number): boolean {
+    return this.ledger.slots.isAlive(slotOf(series), lifeOf(series));
+  }
+}

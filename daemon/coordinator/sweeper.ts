@@ -1,0 +1,180 @@
+import type { Logger } from 'pino';
+import { totalsOf } from '../../protocol/shape.js';
+import { Epochs, type Ticket } from '../../workers/shared/epochs.js';
+import { Parent, Slot, State } from '../../workers/shared/layout.js';
+import type { Ledger } from './ledger.js';
+
+export interface Expiry {
+  readonly eventsTtlMs: number;
+  readonly statsdTtlMs: number;
+  /** Whether a scraper has yet to see the true value of the series with this id. */
+  isAwaited(id: number): boolean;
+}
+
+/** A slot that stays unwritten this long belongs to a refused line, or to a worker that died. */
+const ABANDON_AFTER_MS = 5000;
+/** Between two slices, the thread serves others. */
+const SLICE_SLOTS = 4096;
+/** A sweep's frames end at about this size, so that none grows with the number of series. */
+const FRAME_BYTES = 64 * 1024;
+
+/** Finds what the workers have changed. Its cost follows the number of series, never the rate of events. */
+export class Sweeper {
+  /** When a series may expire or be abandoned at the earliest, on the journal's clock. */
+  dueAtMs = 0;
+  private readonly epochs: Epochs;
+  private quietSince: Ticket | undefined;
+  private evictionsSeen = 0;
+  /** Series that were found silent, and the grace period after which no write to them can be under way. */
+  private dying: number[] = [];
+  private dyingTicket: Ticket | undefined;
+  /** Unwritten slots: when each was first seen in its present life. */
+  private unwritten = new Map<number, { life: number; sinceMs: number }>();
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly expiry: Expiry,
+    private readonly log: Logger,
+  ) {
+    this.epochs = new Epochs(ledger.table.memory);
+  }
+
+  /** Records what changed, or with `all` every series. It yields after each slice. */
+  *sweep(all: boolean): Generator<void> {
+    const { ledger, epochs } = this;
+    if (!all && this.quietSince && epochs.isQuietSince(this.quietSince) && ledger.nowMs < this.dueAtMs) return;
+    const [ticket, unwritten] = [epochs.ticket(), this.unwritten];
+    this.quietSince = undefined;
+    this.unwritten = new Map();
+    this.dueAtMs = Infinity;
+    this.removeEvicted();
+    this.finishExpiry();
+    for (let first = 1, { top } = ledger.table; first < top; first += SLICE_SLOTS) {
+      if (first > 1) yield;
+      const end = Math.min(first + SLICE_SLOTS, top);
+      for (let slot = first; slot < end; slot++) this.visit(slot, all, unwritten);
+    }
+    if (this.dying.length > 0) {
+      this.dyingTicket ??= epochs.announce();
+      this.finishExpiry();
+    }
+    this.quietSince = ticket;
+  }
+
+  /** Makes the next sweep look at every series, for one that the coordinator wrote has a new time to expire. */
+  wake(): void {
+    this.quietSince = undefined;
+  }
+
+  /**
+   * Removes what gave way to another type or other buckets. Call it before a new series is adopted, so that a
+   * metric and its successor are never shown together.
+   */
+  removeEvicted(): void {
+    const { ledger } = this;
+    const { slots, catalog, table } = ledger;
+    const evictions = this.epochs.evictions;
+    if (evictions === this.evictionsSeen) return;
+    this.evictionsSeen = evictions;
+    const replaced = new Map<number, number>();
+    for (let slot = 1, { top } = table; slot < top; slot++) {
+      const state = slots.state(slot);
+      const metric = slots.get(slot, Slot.Parent);
+      if (state === State.Free || state === State.Retired || metric <= 0) continue;
+      if (state !== State.Evicted && slots.state(metric) !== State.Evicted) continue;
+      if (state === State.Resolved && !table.index.has(slot)) continue;
+      if (catalog.ids[slot] !== 0) replaced.set(metric, (replaced.get(metric) ?? 0) + 1);
+      ledger.remove(slot, 'replaced');
+      this.endLongFrame();
+    }
+    for (const [metric, series] of replaced) {
+      const was = { metric: slots.keyText(metric), type: slots.shapeOf(metric).kind, series };
+      this.log.warn(was, 'removed series that gave way to another type or other buckets');
+    }
+  }
+
+  /** Call it only between series, and never within a batch's frame. */
+  endLongFrame(): void {
+    const { isOn, encoder } = this.ledger.recorder;
+    if (isOn && encoder.frameBytes > FRAME_BYTES) encoder.endFrame();
+  }
+
+  private visit(slot: number, all: boolean, unwritten: Sweeper['unwritten']): void {
+    const { ledger } = this;
+    const { slots } = ledger;
+    if (ledger.catalog.ids[slot] === 0) return this.visitUnknown(slot, unwritten);
+    if ((slots.get(slot, Slot.Stamp) & State.Mask) >= State.Evicted) return;
+    if (this.hasChanged(slot)) ledger.recordWrite(slot);
+    else if (all) ledger.record(slot);
+    this.endLongFrame();
+
+    const expiresAtMs = this.expiresAtMs(slot);
+    if (expiresAtMs < this.dueAtMs) this.dueAtMs = expiresAtMs;
+    if (expiresAtMs > ledger.nowMs || this.dyingTicket) return;
+    if (slots.shapeOf(slot).kind !== 'gauge' && this.expiry.isAwaited(ledger.catalog.ids[slot])) return;
+    if (slots.advance(slot, State.Exposed, State.Dying)) this.dying.push(slot);
+  }
+
+  private visitUnknown(slot: number, unwritten: Sweeper['unwritten']): void {
+    const { ledger } = this;
+    const { slots, lanes } = ledger;
+    if (slots.get(slot, Slot.Parent) === Parent.OfMetric) {
+      const isEmpty = slots.get(slot, Slot.Members) <= 0 && slots.state(slot) !== State.Free;
+      if (isEmpty && slots.get(slot, Slot.Parent) === Parent.OfMetric) ledger.reclaimer.retireMetricIfEmpty(slot);
+      return;
+    }
+    const state = slots.state(slot);
+    const metric = slots.get(slot, Slot.Parent);
+    if (metric <= 0) return;
+    if (state === State.Resolved) {
+      const life = slots.life(slot);
+      const seen = unwritten.get(slot);
+      const sinceMs = seen?.life === life ? seen.sinceMs : ledger.nowMs;
+      if (ledger.nowMs - sinceMs >= ABANDON_AFTER_MS) return ledger.abandon(slot);
+      this.unwritten.set(slot, { life, sinceMs });
+      this.dueAtMs = Math.min(this.dueAtMs, sinceMs + ABANDON_AFTER_MS);
+    } else if (state === State.Exposed) {
+      // A gauge is exposed just before its first write, and must not show as 0 meanwhile.
+      if (!lanes.takeTouch(slot) && slots.shapeOf(slot).kind === 'gauge') return;
+      this.removeEvicted();
+      if (slots.state(slot) !== State.Exposed) return;
+      if (slots.state(metric) === State.Evicted) return void ledger.remove(slot, 'replaced');
+      ledger.recordWrite(slot);
+      this.endLongFrame();
+      this.dueAtMs = Math.min(this.dueAtMs, this.expiresAtMs(slot));
+    }
+  }
+
+  private hasChanged(slot: number): boolean {
+    const { slots, lanes, catalog } = this.ledger;
+    if (lanes.takeTouch(slot)) return true;
+    const shape = slots.shapeOf(slot);
+    if (shape.kind === 'gauge') return false;
+    for (let cell = slots.get(slot, Slot.Cell), end = cell + totalsOf(shape); cell < end; cell++) {
+      if (lanes.total(cell) !== catalog.written[cell]) return true;
+    }
+    return false;
+  }
+
+  private expiresAtMs(slot: number): number {
+    const { slots, catalog, activeAtMs } = this.ledger;
+    const { eventsTtlMs, statsdTtlMs } = this.expiry;
+    const ttlMs = slots.shapeOf(slot).ttlMs || (eventsTtlMs !== statsdTtlMs && catalog.isMeter(slot) ? eventsTtlMs : statsdTtlMs);
+    return ttlMs > 0 ? activeAtMs[slot] + ttlMs : Infinity;
+  }
+
+  /** A write that began before a series was marked has ended by now, and a later one has brought it back. */
+  private finishExpiry(): void {
+    const { ledger } = this;
+    if (!this.dyingTicket || !this.epochs.hasPassed(this.dyingTicket)) return;
+    for (const slot of this.dying) {
+      if (ledger.slots.state(slot) !== State.Dying) continue;
+      if (this.hasChanged(slot)) ledger.recordWrite(slot);
+      if (this.expiresAtMs(slot) > ledger.nowMs) ledger.slots.advance(slot, State.Dying, State.Exposed);
+      else ledger.remove(slot, 'expired', State.Dying);
+      this.endLongFrame();
+    }
+    this.dying = [];
+    this.dyingTicket = undefined;
+  }
+}

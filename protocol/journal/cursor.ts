@@ -1,0 +1,49 @@
+import { FLOAT_MARK } from './entries.js';
+
+/** A frame whose checksums are right, but whose entries cannot be read. */
+export class BadEntry extends Error {}
+
+/** Reads the numbers of a frame's payload, and never past its end. */
+export class Cursor {
+  at = 0;
+  end = 0;
+
+  constructor(private readonly bytes: Buffer) {}
+
+  seek(at: number, end = this.bytes.length): this {
+    this.at = at;
+    this.end = end;
+    return this;
+  }
+
+  /** Returns where the bytes start. */
+  skip(count: number): number {
+    if (count > this.end - this.at) throw new BadEntry('an entry runs past the end of its frame');
+    return (this.at += count) - count;
+  }
+
+  byte(): number {
+    return this.bytes[this.skip(1)];
+  }
+
+  varint(): number {
+    let value = 0;
+    for (let factor = 1; factor <= 2 ** 49; factor *= 128) {
+      const byte = this.byte();
+      value += (byte & 127) * factor;
+      if (byte < 128) return value;
+    }
+    throw new BadEntry('a number is too long');
+  }
+
+  float64(): number {
+    const value = this.bytes.readDoubleLE(this.skip(8));
+    if (!Number.isFinite(value)) throw new BadEntry('a number is not finite');
+    return value;
+  }
+
+  number(): number {
+    const doubled = this.varint();
+    return doubled === FLOAT_MARK ? this.float64() : doubled / 2;
+  }
+}

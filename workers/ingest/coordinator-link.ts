@@ -1,0 +1,48 @@
+import type { MessagePort } from 'node:worker_threads';
+import { Problem } from '../../protocol/http/problem.js';
+import type { FromWorker, Request, Verdict } from './messages.js';
+
+/** Requests of one worker that may wait for the coordinator. Their bytes count as in flight meanwhile. */
+const MAX_WAITING = 512;
+
+/** A worker's end of its queue to the coordinator. */
+export class CoordinatorLink {
+  private readonly waiting = new Map<number, (verdict: Verdict) => void>();
+  private tickets = 0;
+
+  constructor(private readonly port: MessagePort) {}
+
+  /** Call it before the work that leads to a request. */
+  requireRoom(): void {
+    if (this.waiting.size >= MAX_WAITING) throw new Problem('busy', 'too many batches are waiting for the disk');
+  }
+
+  /** Throws a `Problem` for each verdict that is one. A batch's changes are moved, not copied. */
+  async ask(request: Request): Promise<Verdict> {
+    this.requireRoom();
+    const ticket = this.tickets++;
+    const moved = request.type === 'batch' ? [request.changes.buffer as ArrayBuffer] : [];
+    this.port.postMessage({ type: 'request', ticket, request } satisfies FromWorker, moved);
+    const verdict = await new Promise<Verdict>((resolve) => this.waiting.set(ticket, resolve));
+    const { outcome, expected } = verdict;
+    switch (outcome) {
+      case 'sequence_gap':
+        throw new Problem(outcome, `the next sequence is ${expected}`, { members: { expected } });
+      case 'fenced':
+        throw new Problem(outcome, 'this generation is not the current one: join again');
+      case 'unknown_producer':
+        throw new Problem(outcome, 'join first, with POST /v1/producers/ID');
+      case 'too_many_producers':
+        throw new Problem(outcome, '--limits.max-producers is reached');
+      case 'journal_unavailable':
+        throw new Problem(outcome, "nothing was counted; the daemon's log has the cause");
+      default:
+        return verdict;
+    }
+  }
+
+  settle(ticket: number, verdict: Verdict): void {
+    this.waiting.get(ticket)?.(verdict);
+    this.waiting.delete(ticket);
+  }
+}

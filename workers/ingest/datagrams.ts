@@ -1,0 +1,219 @@
+import { type BindOptions, createSocket, type RemoteInfo, type Socket } from 'node:dgram';
+import { setImmediate as turn } from 'node:timers/promises';
+import { messageOf } from '../../protocol/error.js';
+import { Refusal } from '../../protocol/lines/refusal.js';
+import type { Handle } from '../shared/net/handles.js';
+import { type Libc, Linux } from '../shared/net/libc.js';
+import { formatEndpoint } from '../shared/net/socket-address.js';
+import { Stat, Transport, TRANSPORTS } from '../shared/stats.js';
+import type { Context } from './context.js';
+import { INBOX, InboxAt } from './inbox.js';
+import { MAX_DATAGRAM_BYTES, Receiver } from './receiver.js';
+import type { Relay } from './relay.js';
+import type { LaneSink } from './sink.js';
+
+/** Under load, the socket is read on this timer, so that one wake-up serves many datagrams. */
+const LINGER_MS = 1;
+/** This many datagrams in two lingers are load; and this many empty reads in a row end it. */
+const BUSY_DATAGRAMS = 4;
+const IDLE_READS = 8;
+/** After this many calls in a row, the worker's other sockets get their turn. */
+const READS_PER_TURN = 16;
+/** The kernel charges a datagram about this much besides its bytes. */
+const DATAGRAM_OVERHEAD_BYTES = 768;
+/** At a stop, a flood that outruns the worker is read for this long. */
+const MAX_DRAIN_MS = 3000;
+const TOO_LARGE = new Refusal('too_large', `a datagram may take ${MAX_DATAGRAM_BYTES} bytes at most`);
+
+/** Reads a datagram socket as Node does: an event for each datagram. */
+export class PlainDatagrams {
+  protected socket: Socket | undefined;
+  protected readonly sink: LaneSink;
+  protected from: RemoteInfo | undefined;
+  private datagrams = 0;
+
+  constructor(
+    protected readonly context: Context,
+    protected readonly transport: Transport,
+    protected readonly relay: Relay | undefined,
+  ) {
+    this.sink = context.laneSink(TRANSPORTS[transport]);
+    this.sink.sender = () => this.sender();
+  }
+
+  /** Takes over a duplicate of the socket. */
+  open(bound: Handle | { fd: number }): void {
+    this.socket = createSocket('udp4', (datagram, from) => this.onDatagram(datagram, from));
+    this.socket.on('error', (error) => this.context.log('warn', 'reading a datagram failed', { cause: messageOf(error) }));
+    this.socket.bind(bound as BindOptions);
+  }
+
+  /** Asks for a read buffer, unless the socket has a larger one, and returns what it has then. */
+  growBuffer(sizeBytes: number): number {
+    const socket = this.socket!;
+    // Linux doubles what it is asked for, for its own bookkeeping, and reports the double.
+    const granted = (): number => socket.getRecvBufferSize() / (process.platform === 'linux' ? 2 : 1);
+    try {
+      if (sizeBytes > granted()) socket.setRecvBufferSize(sizeBytes);
+    } catch {
+      // Other systems refuse, where Linux grants less. The caller warns of both.
+    }
+    return granted();
+  }
+
+  /** Counts what has arrived, then closes the duplicate. */
+  async stop(): Promise<void> {
+    const deadlineMs = performance.now() + MAX_DRAIN_MS;
+    for (let seen = -1; seen !== this.datagrams && performance.now() < deadlineMs; ) {
+      seen = this.datagrams;
+      await turn();
+      await turn();
+    }
+    this.socket?.close();
+  }
+
+  protected onDatagram(datagram: Buffer, from: RemoteInfo): void {
+    this.datagrams++;
+    this.from = from;
+    this.relay?.add(datagram);
+    this.context.stats.addBatch(this.transport, this.context.countLines(datagram, this.sink));
+  }
+
+  protected sender(): string | null {
+    return this.from?.address ? formatEndpoint({ host: this.from.address, port: this.from.port }) : null;
+  }
+}
+
+/**
+ * Reads a datagram socket with `recvmmsg`. While little comes, Node's event for a datagram is the wake-up. Under
+ * load the duplicate that gives these events is closed, and the socket is read on a timer.
+ */
+export class TunedDatagrams extends PlainDatagrams {
+  private readonly receiver: Receiver;
+  private readonly inbox = Buffer.from(INBOX);
+  private bufferBytes = 0;
+  /** The datagram in the inbox that is being counted. */
+  private current = 0;
+  /** What the last `drain` took from the socket's buffer. */
+  private drainedBytes = 0;
+  private recent = 0;
+  private recentSinceMs = 0;
+  private emptyReads = 0;
+  private isStopped = false;
+  private readonly timer = setTimeout(() => this.poll(), LINGER_MS);
+
+  constructor(
+    context: Context,
+    transport: Transport,
+    relay: Relay | undefined,
+    private readonly libc: Libc,
+    private readonly fd: number,
+  ) {
+    super(context, transport, relay);
+    this.receiver = new Receiver(libc, fd, transport === Transport.Udp);
+    this.watch();
+  }
+
+  override growBuffer(sizeBytes: number): number {
+    const granted = super.growBuffer(sizeBytes);
+    this.bufferBytes = 2 * granted;
+    return granted;
+  }
+
+  override stop(): Promise<void> {
+    this.isStopped = true;
+    this.socket?.close();
+    const deadlineMs = performance.now() + MAX_DRAIN_MS;
+    while (this.drain() === READS_PER_TURN * InboxAt.Datagrams && performance.now() < deadlineMs);
+    return Promise.resolve();
+  }
+
+  protected override onDatagram(datagram: Buffer, from: RemoteInfo): void {
+    if (this.transport === Transport.Unixgram && datagram.length >= MAX_DATAGRAM_BYTES) datagram = this.cutShort(datagram);
+    super.onDatagram(datagram, from);
+    const nowMs = performance.now();
+    if (nowMs - this.recentSinceMs > 2 * LINGER_MS) [this.recent, this.recentSinceMs] = [0, nowMs];
+    this.recent += 1 + this.drain();
+    // A Unix socket holds only a few datagrams, and then makes its senders wait: it must not linger.
+    if (this.recent < BUSY_DATAGRAMS || this.transport === Transport.Unixgram) return;
+    this.socket!.close();
+    this.socket = undefined;
+    this.emptyReads = 0;
+    this.poll();
+  }
+
+  protected override sender(): string | null {
+    return this.from ? super.sender() : this.receiver.sender(this.current);
+  }
+
+  private watch(): void {
+    const { libc } = this;
+    if (this.transport === Transport.Udp) return this.open({ fd: libc.check(libc.fcntl(this.fd, Linux.F_DUPFD_CLOEXEC, 3), 'dup') });
+    // Node opens only IP sockets. So it gets one, which is swapped for ours before the event loop first looks at it.
+    const fd = libc.check(libc.socket(Linux.AF_INET, Linux.SOCK_DGRAM | Linux.SOCK_CLOEXEC, 0), 'socket');
+    this.open({ fd });
+    libc.check(libc.dup3(this.fd, fd, Linux.SOCK_CLOEXEC), 'dup3');
+    libc.check(libc.fcntl(fd, Linux.F_SETFL, Linux.SOCK_NONBLOCK), 'fcntl');
+  }
+
+  private poll(): void {
+    if (this.socket || this.isStopped) return;
+    const datagrams = this.drain();
+    this.emptyReads = datagrams === 0 ? this.emptyReads + 1 : 0;
+    // Waiting is safe only while the socket's buffer would hold several times what has just come.
+    const mustHurry = datagrams === READS_PER_TURN * InboxAt.Datagrams || this.drainedBytes * 4 > this.bufferBytes;
+    if (mustHurry && datagrams > 0) setImmediate(() => this.poll());
+    else if (this.emptyReads < IDLE_READS) this.timer.refresh();
+    else this.watchAgain();
+  }
+
+  private watchAgain(): void {
+    try {
+      this.watch();
+    } catch {
+      // The process is out of descriptors for now. The timer needs none.
+      this.timer.refresh();
+    }
+  }
+
+  /** Returns how many datagrams it counted. */
+  private drain(): number {
+    let total = 0;
+    this.from = undefined;
+    this.drainedBytes = 0;
+    for (let reads = 0; reads < READS_PER_TURN; reads++) {
+      const datagrams = this.receiver.receive();
+      if (datagrams > 0) this.countInbox(datagrams);
+      total += datagrams;
+      if (datagrams < InboxAt.Datagrams) break;
+    }
+    return total;
+  }
+
+  private countInbox(datagrams: number): void {
+    const { receiver, sink, relay, transport } = this;
+    const { pipeline, stats } = this.context;
+    let bytes = 0;
+    pipeline.enter();
+    sink.readClock();
+    for (let i = 0; i < datagrams; i++) {
+      const start = InboxAt.Start + i * InboxAt.Stride;
+      let length = receiver.length(i);
+      this.current = i;
+      bytes += length + DATAGRAM_OVERHEAD_BYTES;
+      if (length > MAX_DATAGRAM_BYTES) length = this.cutShort(this.inbox.subarray(start, start + length)).length;
+      relay?.add(this.inbox.subarray(start, start + length));
+      stats.addBatch(transport, pipeline.count(start, start + length, sink));
+    }
+    pipeline.leave();
+    this.drainedBytes += bytes;
+  }
+
+  /** Only a Unix datagram can be longer than what is read. Its whole lines count, and the rest is one refusal. */
+  private cutShort(datagram: Buffer): Buffer {
+    const end = datagram.lastIndexOf('\n') + 1;
+    this.context.stats.add(Stat.Lines + this.transport, 1);
+    this.sink.reject(TOO_LARGE, datagram.subarray(end));
+    return datagram.subarray(0, end);
+  }
+}

@@ -1,0 +1,149 @@
+import { Interpreter, type LineOptions, type Meaning, type Step } from '../../protocol/lines/interpreter.js';
+import { decodeLine, skipPadding } from '../../protocol/lines/line-text.js';
+import { Refusal } from '../../protocol/lines/refusal.js';
+import { Mapper } from '../../protocol/mapping/mapper.js';
+import { statTypeOf } from '../../protocol/shape.js';
+import { Timer } from '../shared/lanes.js';
+import { Slot, State } from '../shared/layout.js';
+import type { Policy } from '../shared/metric-names.js';
+import { Resolver } from '../shared/resolver.js';
+import type { SlotTable } from '../shared/slot-table.js';
+import type { Slots } from '../shared/slots.js';
+import { INBOX } from './inbox.js';
+import { Cached, type LineCache, type Remarks } from './line-cache.js';
+import { type LineScanner, VALUES } from './line-scanner.js';
+import type { Mapping } from './messages.js';
+import type { Sink } from './sink.js';
+
+/** Adding less than this to a finite number leaves it finite, whatever the weight. */
+export const HARMLESS = 1e280;
+
+const bytes = Buffer.from(INBOX);
+const NOT_FINITE = new Refusal('bad_value', 'the value would become infinite');
+
+/** What happens to a line that the cache does not know: it is parsed, mapped, resolved, counted and then cached. */
+export class MissPath implements Policy {
+  mapper!: Mapper;
+  mappingVersion = 0;
+  /** The count of removals at the start of the batch. */
+  removals = 0;
+  private interpreter!: Interpreter;
+  private readonly resolver: Resolver;
+  private readonly slots: Slots;
+
+  constructor(
+    table: SlotTable,
+    private readonly cache: LineCache,
+    private readonly options: LineOptions,
+    readonly isSettled: () => boolean,
+  ) {
+    this.slots = table.slots;
+    this.resolver = new Resolver(table, options.eventsMetric);
+  }
+
+  setMapping({ config, version }: Mapping): void {
+    this.mapper = new Mapper(config);
+    this.mappingVersion = version;
+    this.interpreter = new Interpreter(this.options, this.mapper);
+    this.cache.clear();
+  }
+
+  /** Counts a line of the inbox whole or not at all. `scanner` is given if it found a key in the line. */
+  count(start: number, end: number, sink: Sink, scanner: LineScanner | undefined): Refusal | 'counted' | 'blank' {
+    const text = decodeLine(bytes, start, end);
+    if (text === '') return 'blank';
+    const meaning = text instanceof Refusal ? text : this.interpreter.interpret(text);
+    if (meaning instanceof Refusal) return meaning;
+    let slots: number[] | Refusal;
+    do {
+      slots = this.resolve(meaning.steps, sink);
+      if (slots instanceof Refusal) return slots;
+    } while (sink.writesNow && !slots.every((slot) => slot === 0 || this.slots.expose(slot, this.slots.life(slot))));
+
+    for (let i = 0; i < slots.length; i++) if (slots[i] !== 0) this.apply(meaning.steps[i], slots[i], sink);
+    const remarks = this.remarksOn(meaning, slots);
+    if (remarks) sink.remark(remarks);
+    if (scanner?.next === end + 1 && this.isWorthCaching(meaning, remarks, scanner) && this.agrees(meaning, text as string, start, end, scanner)) {
+      this.remember(meaning, slots[0], remarks, scanner);
+    }
+    return 'counted';
+  }
+
+  /** The slot of each step, or 0 for one that is dropped. */
+  private resolve(steps: readonly Step[], sink: Sink): number[] | Refusal {
+    const slots: number[] = [];
+    let isHuge = false;
+    for (let i = 0; i < steps.length; i++) {
+      const { target, value } = steps[i];
+      const slot = !target ? 0 : i > 0 && target === steps[i - 1].target ? slots[i - 1] : this.resolver.resolve(target, this);
+      if (slot instanceof Refusal) return slot;
+      slots.push(slot);
+      isHuge ||= Math.abs(value) >= HARMLESS;
+    }
+    return isHuge && !this.staysFinite(steps, slots, sink) ? NOT_FINITE : slots;
+  }
+
+  private staysFinite(steps: readonly Step[], slots: number[], sink: Sink): boolean {
+    const levels = new Map<number, number>();
+    return steps.every(({ target, value, weight, relative }, i) => {
+      if (!target) return true;
+      const slot = slots[i];
+      const isGauge = target.shape.kind === 'gauge';
+      const before = levels.get(slot) ?? sink.level(slot, this.slots.get(slot, Slot.Cell), isGauge);
+      levels.set(slot, isGauge && !relative ? value : before + value * weight);
+      return Number.isFinite(levels.get(slot));
+    });
+  }
+
+  private apply({ value, weight, relative }: Step, slot: number, sink: Sink): void {
+    const shape = this.slots.shapeOf(slot);
+    const cell = this.slots.get(slot, Slot.Cell);
+    if (shape.kind === 'counter') sink.add(slot, cell, value);
+    else if (shape.kind === 'gauge') sink.gauge(slot, cell, value, relative);
+    else sink.observe(slot, cell, Timer.of(shape), value, weight);
+  }
+
+  private remarksOn({ statsd, ignoredKeys }: Meaning, slots: number[]): Remarks | undefined {
+    const isOverflow = slots.some((slot) => slot !== 0 && this.slots.isOverflow(slot));
+    const isDropped = slots.includes(0);
+    const ignoredTags = statsd?.tags.ignored.length ?? 0;
+    if (!isOverflow && !isDropped && ignoredTags + ignoredKeys.length === 0) return undefined;
+    return { isOverflow, isDropped, ignoredTags, ignoredKeys };
+  }
+
+  private isWorthCaching({ statsd, ignoredKeys }: Meaning, remarks: Remarks | undefined, scanner: LineScanner): boolean {
+    const mayBeUnique = remarks?.isOverflow || remarks?.isDropped || statsd?.hasTimestamp || ignoredKeys.length > 0;
+    return (!mayBeUnique || this.cache.wasSeen(scanner.hash)) && this.cache.makeRoom(scanner);
+  }
+
+  /** Whether what the scanner cut out of the line is what the parser took for its value. */
+  private agrees({ statsd, steps }: Meaning, text: string, start: number, end: number, scanner: LineScanner): boolean {
+    const textAt = skipPadding(bytes, start, end);
+    if (statsd) {
+      const valueAt = textAt + (text.length === end - start ? statsd.valueAt : Buffer.byteLength(text.slice(0, statsd.valueAt)));
+      return statsd.hasOneType && steps.length === scanner.valueCount && valueAt === scanner.valueAt;
+    }
+    if (textAt !== start) return false;
+    if (scanner.valueCount === 0) return true;
+    if (VALUES[0] !== steps[0].value) return false;
+    // It is the event's own count, and no namesake, if another number in its place changes the count.
+    const other = steps[0].value === 7 ? 8 : 7;
+    const twin = this.interpreter.interpretEvent(bytes.toString('utf8', start, scanner.valueAt) + other + bytes.toString('utf8', scanner.valueEnd, end));
+    return !(twin instanceof Refusal) && twin.steps[0].value === other;
+  }
+
+  private remember({ steps, statsd }: Meaning, slot: number, remarks: Remarks | undefined, scanner: LineScanner): void {
+    const { slots, cache } = this;
+    const { value, divisor, scale, weight } = steps[0];
+    const type = statsd?.samples[0].type ?? 'counter';
+    const shape = slot === 0 ? undefined : slots.shapeOf(slot);
+    const timer = shape && statTypeOf(shape.kind) === 'observer' ? Timer.of(shape) : undefined;
+    const recipe = { type, timer, divisor, scale, weight, constant: scanner.valueCount === 0 ? value : NaN, remarks };
+    const entry = cache.add(scanner, recipe, timer ? slots.get(slot, Slot.Shape) : 0);
+    if (entry === 0) return;
+    cache.entries[entry + Cached.Checked] = slot === 0 || slots.state(slot) === State.Exposed ? this.removals : -1;
+    cache.entries[entry + Cached.Slot] = slot;
+    cache.entries[entry + Cached.Life] = slots.life(slot);
+    cache.entries[entry + Cached.Cell] = slots.get(slot, Slot.Cell);
+  }
+}

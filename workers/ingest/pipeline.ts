@@ -1,0 +1,163 @@
+import type { LineOptions } from '../../protocol/lines/interpreter.js';
+import { MAX_COUNTER_STEP } from '../../protocol/lines/limits.js';
+import { LINE_TOO_LONG } from '../../protocol/lines/line-text.js';
+import { Refusal } from '../../protocol/lines/refusal.js';
+import { Epochs } from '../shared/epochs.js';
+import { State } from '../shared/layout.js';
+import type { SlotTable } from '../shared/slot-table.js';
+import { INBOX, InboxAt, PIECE_BYTES } from './inbox.js';
+import { Cached, LineCache, PLAIN_COUNTER } from './line-cache.js';
+import { LineScanner, VALUES } from './line-scanner.js';
+import type { Mapping } from './messages.js';
+import { HARMLESS, MissPath } from './miss-path.js';
+import type { Sink } from './sink.js';
+
+export interface PipelineOptions {
+  readonly lines: LineOptions;
+  readonly mapping: Mapping;
+  /** Called when the shared memory says that a newer mapping has been posted. */
+  readonly takeMapping: () => Mapping | undefined;
+  readonly isSettled: () => boolean;
+}
+
+const NEWLINE = 10;
+const COLON = 58;
+const MAX_STEP = MAX_COUNTER_STEP;
+const bytes = Buffer.from(INBOX);
+const values = VALUES;
+
+/** Takes lines from bytes to a sink. A line for a known series costs no string, no object, no lock and no message. */
+export class Pipeline {
+  private readonly scanner = new LineScanner();
+  private readonly cache = new LineCache();
+  private readonly missPath: MissPath;
+  private readonly epochs: Epochs;
+  /** Lines, blank ones too, that came before the call of `count` that is under way. */
+  private linesBefore = 0;
+
+  constructor(
+    private readonly table: SlotTable,
+    private readonly options: PipelineOptions,
+  ) {
+    this.epochs = new Epochs(table.memory);
+    this.missPath = new MissPath(table, this.cache, options.lines, options.isSettled);
+    this.missPath.setMapping(options.mapping);
+  }
+
+  /** Starts a batch, whose bytes must have been received already. `firstLine` numbers its lines for the sink. */
+  enter(firstLine = 1): void {
+    this.missPath.removals = this.epochs.enter(this.table.writer);
+    this.linesBefore = firstLine - 1;
+    this.updateMapping();
+  }
+
+  /** Ends the batch, and returns the number that a further line would have. */
+  leave(): number {
+    this.epochs.leave(this.table.writer);
+    return this.linesBefore + 1;
+  }
+
+  /** Whether there was a new mapping. */
+  updateMapping(): boolean {
+    const mapping = this.epochs.mappingVersion > this.missPath.mappingVersion && this.options.takeMapping();
+    if (mapping) this.missPath.setMapping(mapping);
+    return Boolean(mapping);
+  }
+
+  /** Counts whole lines from anywhere, and returns how many were not blank. */
+  feed(source: Buffer, sink: Sink): number {
+    let lines = 0;
+    for (let start = 0, end: number; start < source.length; start = end) {
+      end = source.length - start < PIECE_BYTES ? source.length : source.lastIndexOf(NEWLINE, start + PIECE_BYTES - 1) + 1;
+      if (end > start) {
+        lines += this.count(InboxAt.Start, InboxAt.Start + source.copy(bytes, InboxAt.Start, start, end), sink);
+      } else {
+        end = source.indexOf(NEWLINE, start) + 1 || source.length;
+        sink.reject(LINE_TOO_LONG, source.subarray(start, end), ++this.linesBefore);
+        lines++;
+      }
+    }
+    return lines;
+  }
+
+  /** Counts whole lines in the inbox, and returns how many were not blank. It overwrites three bytes at `end`. */
+  count(start: number, end: number, sink: Sink): number {
+    const { scanner, cache } = this;
+    const { entries } = cache;
+    const { removals } = this.missPath;
+    bytes[end] = bytes[end + 2] = NEWLINE;
+    bytes[end + 1] = COLON;
+    let lines = 0;
+    let blanks = 0;
+    for (let at = start; at < end; lines++) {
+      if (bytes[at] === NEWLINE) {
+        at++;
+        blanks++;
+        continue;
+      }
+      const hasKey = scanner.scan(at, end);
+      const entry = hasKey ? cache.find(scanner.size, scanner.hash) : 0;
+      if (entry !== 0 && (entries[entry + Cached.Checked] === removals || this.recheck(entry, sink))) {
+        const value = values[0];
+        if (entries[entry + Cached.Recipe] === PLAIN_COUNTER && scanner.valueCount === 1 && value >= 0 && value <= MAX_STEP) {
+          sink.add(entries[entry + Cached.Slot], entries[entry + Cached.Cell], value);
+          at = scanner.next;
+          continue;
+        }
+        if (this.follow(entry, sink)) {
+          at = scanner.next;
+          continue;
+        }
+      }
+      const lineEnd = bytes.indexOf(NEWLINE, at);
+      if (this.miss(at, lineEnd, sink, hasKey, this.linesBefore + lines + 1)) blanks++;
+      at = lineEnd + 1;
+    }
+    this.linesBefore += lines;
+    return lines - blanks;
+  }
+
+  /** Whether a cached slot can still be written, after some slots were removed. */
+  private recheck(entry: number, sink: Sink): boolean {
+    const { entries, recipes } = this.cache;
+    const { slots } = this.table;
+    const slot = entries[entry + Cached.Slot];
+    const life = entries[entry + Cached.Life];
+    // A removal may have made room for the line's own series.
+    if (recipes[entries[entry + Cached.Recipe]].remarks?.isOverflow) return false;
+    if (slot !== 0 && !(sink.writesNow ? slots.expose(slot, life) : slots.isAlive(slot, life))) return false;
+    if (slot === 0 || slots.state(slot) === State.Exposed) entries[entry + Cached.Checked] = this.missPath.removals;
+    return true;
+  }
+
+  /** Counts a cached line by its recipe. Whatever is out of the ordinary is left to the miss path. */
+  private follow(entry: number, sink: Sink): boolean {
+    const { entries, recipes } = this.cache;
+    const { valueCount } = this.scanner;
+    const { type, timer, divisor, scale, weight, constant, remarks } = recipes[entries[entry + Cached.Recipe]];
+    const slot = entries[entry + Cached.Slot];
+    const cell = entries[entry + Cached.Cell];
+    if (valueCount > 1 && type !== 'observer') return false;
+    if (timer !== undefined) {
+      for (let i = 0; i < valueCount; i++) if (!(Math.abs((values[i] = (values[i] / divisor) * scale)) < HARMLESS)) return false;
+      for (let i = 0; i < valueCount; i++) sink.observe(slot, cell, timer, values[i], weight);
+    } else if (slot !== 0) {
+      const value = valueCount === 0 ? constant : (values[0] / divisor) * scale;
+      if (type === 'counter' ? !(value >= 0 && value <= MAX_STEP) : !(Math.abs(value) < HARMLESS)) return false;
+      if (type === 'counter') sink.add(slot, cell, value);
+      else sink.gauge(slot, cell, value, this.scanner.isSigned());
+    }
+    if (remarks !== undefined) sink.remark(remarks);
+    return true;
+  }
+
+  /** Returns whether the line was blank. */
+  private miss(start: number, end: number, sink: Sink, hasKey: boolean, lineNumber: number): boolean {
+    const scanner = hasKey ? this.scanner : undefined;
+    let outcome = this.missPath.count(start, end, sink, scanner);
+    // Another worker may have given the name a new type by a mapping that this one has yet to take.
+    if (outcome instanceof Refusal && this.updateMapping()) outcome = this.missPath.count(start, end, sink, scanner);
+    if (outcome instanceof Refusal) sink.reject(outcome, bytes.subarray(start, end), lineNumber);
+    return outcome === 'blank';
+  }
+}

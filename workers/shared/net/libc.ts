@@ -1,0 +1,83 @@
+import { createRequire } from 'node:module';
+import { getSystemErrorName } from 'node:util';
+
+/** Linux's numbers, which are the same on x86-64 and on 64-bit Arm. */
+export const enum Linux {
+  AF_UNIX = 1,
+  AF_INET = 2,
+  AF_INET6 = 10,
+  SOCK_STREAM = 1,
+  SOCK_DGRAM = 2,
+  SOCK_NONBLOCK = 0x800,
+  SOCK_CLOEXEC = 0x80000,
+  SOL_SOCKET = 1,
+  SO_REUSEADDR = 2,
+  SO_REUSEPORT = 15,
+  IPPROTO_IPV6 = 41,
+  IPV6_V6ONLY = 26,
+  MSG_DONTWAIT = 0x40,
+  F_SETFL = 4,
+  F_DUPFD_CLOEXEC = 1030,
+  LOCK_EX = 2,
+  LOCK_NB = 4,
+  PR_SET_THP_DISABLE = 41,
+}
+
+/** The calls that Node does not offer. Each returns -1 on failure. */
+export interface Libc {
+  socket(domain: number, type: number, protocol: number): number;
+  setsockopt(fd: number, level: number, name: number, value: Int32Array, bytes: number): number;
+  bind(fd: number, address: Uint8Array, bytes: number): number;
+  connect(fd: number, address: Uint8Array, bytes: number): number;
+  getsockname(fd: number, address: Uint8Array, bytes: Uint32Array): number;
+  listen(fd: number, backlog: number): number;
+  sendto(fd: number, data: Uint8Array, bytes: number, flags: number, address: Uint8Array, addressBytes: number): number;
+  recvmmsg(fd: number, headers: Uint8Array, count: number, flags: number, timeout: null): number;
+  fcntl(fd: number, command: number, argument: number): number;
+  dup3(from: number, to: number, flags: number): number;
+  close(fd: number): number;
+  flock(fd: number, operation: number): number;
+  prctl(option: number, a: number, b: number, c: number, d: number): number;
+  addressOf(buffer: ArrayBuffer): bigint;
+  /** Returns `result`, or throws an error whose `code` is as Node would give it. */
+  check(result: number, call: string): number;
+}
+
+/** Throws where the calls are not to be had. */
+export function loadLibc(): Libc {
+  if (process.platform !== 'linux' || !['x64', 'arm64'].includes(process.arch)) {
+    throw new Error('the native calls need Linux on x86-64 or 64-bit Arm');
+  }
+  const koffi = createRequire(__filename)('koffi') as Koffi;
+  const library = koffi.load(null);
+  const declare = <Name extends keyof Libc>(name: Name, ...parameters: string[]): Libc[Name] =>
+    library.func(name, 'int', parameters) as Libc[Name];
+  return {
+    socket: declare('socket', 'int', 'int', 'int'),
+    setsockopt: declare('setsockopt', 'int', 'int', 'int', 'void *', 'uint'),
+    bind: declare('bind', 'int', 'void *', 'uint'),
+    connect: declare('connect', 'int', 'void *', 'uint'),
+    getsockname: declare('getsockname', 'int', 'void *', 'void *'),
+    listen: declare('listen', 'int', 'int'),
+    sendto: declare('sendto', 'int', 'void *', 'size_t', 'int', 'void *', 'uint'),
+    recvmmsg: declare('recvmmsg', 'int', 'void *', 'uint', 'int', 'void *'),
+    fcntl: declare('fcntl', 'int', 'int', 'long'),
+    dup3: declare('dup3', 'int', 'int', 'int'),
+    close: declare('close', 'int'),
+    flock: declare('flock', 'int', 'int'),
+    prctl: declare('prctl', 'int', 'ulong', 'ulong', 'ulong', 'ulong'),
+    addressOf: (buffer) => koffi.address(buffer),
+    check(result, call) {
+      if (result >= 0) return result;
+      const code = getSystemErrorName(-koffi.errno());
+      throw Object.assign(new Error(`${call} ${code}`), { code });
+    },
+  };
+}
+
+/** The part of koffi that is used. The package is optional, so its own types may be missing. */
+interface Koffi {
+  load(path: null): { func(name: string, result: string, parameters: string[]): unknown };
+  address(buffer: ArrayBuffer): bigint;
+  errno(): number;
+}
