@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { MeterdError } from '../../protocol/error.js';
+import { Problem } from '../../protocol/http/problem.js';
 import type { Label } from '../../protocol/exposition/row.js';
 import { Ranking } from './ranking.js';
 import type { ApiErrors, Meter, MeterList, Rates } from './status-types.js';
@@ -119,7 +119,7 @@ function compareEntries(a: Entry, b: Entry): number {
 
 function sortOf(query: URLSearchParams): Sort {
   const sort = SORTS.find((name) => name === (query.get('sort') || 'm1Rate'));
-  if (!sort) throw new MeterdError('bad_request', `sort must be one of ${SORTS.join(', ')}`);
+  if (!sort) throw new Problem('bad_request', `sort must be one of ${SORTS.join(', ')}`);
   return sort;
 }
 
@@ -127,7 +127,7 @@ function limitOf(query: URLSearchParams): number {
   const text = query.get('limit');
   if (!text) return DEFAULT_LIMIT;
   if (/^\d+$/.test(text) && Number(text) <= MAX_LIMIT) return Number(text);
-  throw new MeterdError('bad_request', `limit must be a whole number from 0 to ${MAX_LIMIT}`);
+  throw new Problem('bad_request', `limit must be a whole number from 0 to ${MAX_LIMIT}`);
 }
 
 function filterOf(query: URLSearchParams, apiLabel: string): Filter | undefined {
@@ -139,11 +139,11 @@ function filterOf(query: URLSearchParams, apiLabel: string): Filter | undefined 
 
   const errorsOnly = query.get('errorsOnly') || 'false';
   if (errorsOnly === 'true') filters.push((labels) => valueOf(labels, 'error') !== SUCCESS);
-  else if (errorsOnly !== 'false') throw new MeterdError('bad_request', 'errorsOnly must be true or false');
+  else if (errorsOnly !== 'false') throw new Problem('bad_request', 'errorsOnly must be true or false');
 
   const words = query.get('search')?.toLowerCase().match(/\S+/g) ?? [];
   if (words.length > MAX_SEARCH_WORDS) {
-    throw new MeterdError('bad_request', `search takes at most ${MAX_SEARCH_WORDS} words`);
+    throw new Problem('bad_request', `search takes at most ${MAX_SEARCH_WORDS} words`);
   }
   for (const word of words) {
     // A bare word leaves names out, or "error" and "api" would match every meter.

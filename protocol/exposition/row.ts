@@ -18,6 +18,9 @@ export interface Row {
   readonly observed?: Observed;
 }
 
+/** The numbers of a row. */
+export type Reading = Pick<Row, 'shape' | 'value' | 'observed'>;
+
 /** Every count is a whole number. */
 export interface Observed {
   readonly count: number;
@@ -43,7 +46,7 @@ export interface NativeBuckets {
 }
 
 /** The same series before its first event. */
-export function zeroed(row: Row): Row {
+export function zeroed<Some extends Reading>(row: Some): Some {
   const { observed } = row;
   if (!observed) return { ...row, value: 0 };
   return {

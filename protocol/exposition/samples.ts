@@ -1,4 +1,4 @@
-import type { Label, Row } from './row.js';
+import type { Label, Reading } from './row.js';
 
 /** One number of a row, as the text format and remote write spell it. */
 export interface Sample {
@@ -9,7 +9,7 @@ export interface Sample {
   readonly value: number;
 }
 
-export function samplesOf({ shape, value, observed }: Row): Sample[] {
+export function samplesOf({ shape, value, observed }: Reading): Sample[] {
   if (!observed) return [{ suffix: '', value }];
   const samples: Sample[] = [];
   if (shape.kind === 'histogram') {

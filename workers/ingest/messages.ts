@@ -100,7 +100,7 @@ export type ToWorker =
 
 export type FromWorker =
   | { readonly type: 'ready'; readonly readBufferBytes?: number }
-  | { readonly type: 'pong' }
+  | { readonly type: 'pong' | 'access' }
   | { readonly type: 'request'; readonly ticket: number; readonly request: Request }
   | { readonly type: 'rejects'; readonly rejects: readonly RejectedLine[] }
   | { readonly type: 'log'; readonly level: 'warn' | 'error'; readonly message: string; readonly fields: object };

@@ -21,9 +21,14 @@ export async function serve(task: WorkerTask): Promise<void> {
   const stopped = new Promise<void>((resolve) => {
     task.port.on('message', (message: ToWorker) => (message.type === 'stop' ? resolve() : worker.receive(message)));
   });
-  await worker.start();
-  await stopped;
-  await worker.stop();
+  try {
+    await worker.start();
+    await stopped;
+    await worker.stop();
+  } catch (error) {
+    // piscina would keep a thread whose task merely rejects, and with it the sockets that it has opened.
+    await new Promise(() => process.nextTick(() => { throw error; }));
+  }
 }
 
 class IngestWorker {
@@ -76,6 +81,7 @@ class IngestWorker {
       for (const [ticket, verdict] of message.verdicts) this.link.settle(ticket, verdict);
     } else if (message.type === 'access') {
       this.http.port.renew(message.access.security, message.access.token);
+      this.post({ type: 'access' });
     } else {
       // An idle worker too must empty its port of mappings.
       this.context.pipeline.updateMapping();

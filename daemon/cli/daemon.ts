@@ -1,0 +1,23 @@
+import { loadConfiguration } from '../config/configuration.js';
+import { createLogger } from '../log/logger.js';
+import { Daemon } from '../supervisor/daemon.js';
+
+/** `meterd [flags]`: runs the daemon until it is told to stop. */
+export async function run(args: string[]): Promise<number> {
+  const configuration = await loadConfiguration(args);
+  const { settings, warnings } = configuration;
+  const log = createLogger(settings['log.level'], settings['log.format']);
+  if (settings['check-config']) {
+    for (const warning of warnings) log.warn(warning);
+    log.info({ rules: configuration.mapping.rules.length }, 'the configuration is valid');
+    return 0;
+  }
+
+  const daemon = new Daemon(args, configuration, log);
+  const started = daemon.start();
+  // A signal during the start takes effect after it. A failed reload has been logged and counted.
+  process.on('SIGHUP', () => void started.then(() => daemon.reload()).catch(() => undefined));
+  process.on('SIGTERM', daemon.quit).on('SIGINT', daemon.quit);
+  await Promise.race([started.then(() => daemon.asked).then(() => daemon.stop()), daemon.failed]);
+  return 0;
+}

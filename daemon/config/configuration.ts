@@ -1,0 +1,64 @@
+import { MeterdError } from '../../protocol/error.js';
+import type { WebSecurity } from '../../protocol/http/security.js';
+import type { LineOptions } from '../../protocol/lines/interpreter.js';
+import type { MappingConfig } from '../../protocol/mapping/config.js';
+import type { Access } from '../../workers/ingest/messages.js';
+import { loadMapping } from './mapping-file.js';
+import { loadRemoteWriteConfig, type RemoteWriteConfig } from './remote-write-config.js';
+import { loadSettings, RELOADABLE, type Settings } from './settings.js';
+import { loadToken, loadWebConfig } from './web-config.js';
+
+/** The settings, and what the files that they name hold. */
+export interface Configuration {
+  readonly settings: Settings;
+  readonly mapping: MappingConfig;
+  readonly ingestAccess: Access;
+  readonly webSecurity: WebSecurity;
+  readonly remoteWrite: RemoteWriteConfig;
+  /** To be logged. */
+  readonly warnings: readonly string[];
+}
+
+export async function loadConfiguration(args: string[]): Promise<Configuration> {
+  const { settings, notes } = await loadSettings(args);
+  return { ...(await loadFiles(settings, notes)), remoteWrite: await loadRemoteWriteConfig(settings['remote-write.config.file']) };
+}
+
+/** Reads everything again, but takes only what can change while the daemon runs. Throws if anything is invalid. */
+export async function reloadConfiguration(args: string[], current: Configuration): Promise<Configuration> {
+  const { settings: read } = await loadSettings(args);
+  const changed = (Object.keys(read) as (keyof Settings)[]).filter((name) => {
+    return JSON.stringify(read[name]) !== JSON.stringify(current.settings[name]);
+  });
+  const taken = changed.filter((name) => RELOADABLE.includes(name)).map((name) => [name, read[name]] as const);
+  const notes = changed.filter((name) => !RELOADABLE.includes(name)).map((name) => `the new ${name} needs a restart`);
+  const next = { ...current, ...(await loadFiles({ ...current.settings, ...Object.fromEntries(taken) }, notes)) };
+  if (!next.webSecurity.tls !== !current.webSecurity.tls || !next.ingestAccess.security.tls !== !current.ingestAccess.security.tls) {
+    throw new MeterdError('usage', 'turning TLS on or off needs a restart');
+  }
+  return next;
+}
+
+export function lineOptionsOf(settings: Settings): LineOptions {
+  return {
+    eventsMetric: settings['events.metric'],
+    apiLabel: settings['events.api-label'],
+    tagStyles: {
+      dogstatsd: settings['statsd.parse-dogstatsd-tags'],
+      influxdb: settings['statsd.parse-influxdb-tags'],
+      librato: settings['statsd.parse-librato-tags'],
+      signalfx: settings['statsd.parse-signalfx-tags'],
+    },
+  };
+}
+
+async function loadFiles(settings: Settings, notes: string[]): Promise<Omit<Configuration, 'remoteWrite'>> {
+  const { config, warnings } = await loadMapping(settings['statsd.mapping-config']);
+  return {
+    settings,
+    mapping: config,
+    ingestAccess: { security: await loadWebConfig(settings['http.config.file']), token: loadToken(settings['http.token-file']) },
+    webSecurity: await loadWebConfig(settings['web.config.file']),
+    warnings: [...notes, ...warnings],
+  };
+}

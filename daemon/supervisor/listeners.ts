@@ -1,0 +1,135 @@
+import { lookup } from 'node:dns/promises';
+import { rmSync } from 'node:fs';
+import { isIP } from 'node:net';
+import { codeOf, messageOf, MeterdError } from '../../protocol/error.js';
+import type { TransportName, WorkerTask } from '../../workers/ingest/messages.js';
+import { bindHandle, type Handle, openHandle, type SocketKind } from '../../workers/shared/net/handles.js';
+import type { Bound } from '../../workers/shared/net/http-port.js';
+import { type Endpoint, formatEndpoint } from '../../workers/shared/net/socket-address.js';
+import { TRANSPORTS } from '../../workers/shared/stats.js';
+import { type Address, formatAddress, type Settings } from '../config/settings.js';
+import { activatedSockets } from './activation.js';
+import type { NativeSockets } from './native-sockets.js';
+
+type Name = TransportName | 'web';
+
+export interface Listener {
+  readonly sockets: readonly Bound[];
+  /** As bound: `host:port`, or a path. */
+  readonly address: string;
+  readonly port?: number;
+}
+
+const FLAGS = {
+  udp: 'statsd.listen-udp',
+  tcp: 'statsd.listen-tcp',
+  http: 'http.listen-address',
+  web: 'web.listen-address',
+} as const;
+const CAUSES: Record<string, string> = {
+  EADDRINUSE: 'the address is in use by another program',
+  EADDRNOTAVAIL: 'this machine has no such address',
+  EACCES: 'permission is denied',
+  ENOENT: 'its folder does not exist',
+  ENOTFOUND: 'the host is unknown',
+};
+
+/** The listening sockets. The main thread owns them, so traffic waits in the kernel while a worker restarts. */
+export class Listeners {
+  readonly of: Partial<Record<Name, Listener>> = {};
+  private socketFile: string | undefined;
+
+  /** Without `native`, each listener has one socket, and one worker reads UDP. */
+  constructor(
+    private readonly settings: Settings,
+    private readonly native: NativeSockets | undefined,
+  ) {}
+
+  async open(): Promise<void> {
+    const { settings } = this;
+    const activated = activatedSockets();
+    for (const name of ['udp', 'tcp', 'http', 'web'] as const) {
+      const [fds, address] = [activated[name], settings[FLAGS[name]]];
+      if (fds) this.of[name] = this.describe(fds.map((fd) => (this.native ? { fd } : openHandle(kindOf(name), fd))));
+      else if (address) this.of[name] = await this.bind(name, address).catch(refuse(FLAGS[name], formatAddress(address)));
+    }
+    const path = settings['statsd.listen-unixgram'];
+    if (!activated.unixgram && path === '') return;
+    try {
+      if (!this.native) throw new Error('Unix datagram sockets need the tuned path');
+      const fds = activated.unixgram ?? [this.native.bindUnix(path, settings['statsd.unixsocket-mode'])];
+      if (!activated.unixgram && !path.startsWith('@')) this.socketFile = path;
+      this.of.unixgram = { sockets: fds.map((fd) => ({ fd })), address: path || 'passed by the service manager' };
+    } catch (error) {
+      refuse('statsd.listen-unixgram', path)(error);
+    }
+  }
+
+  /** A datagram socket has one reader, which keeps each sender's order. Workers share streams if there are too few. */
+  socketsOf(worker: number): WorkerTask['sockets'] {
+    const { workers } = this.settings;
+    return TRANSPORTS.flatMap((transport) => {
+      const sockets = this.of[transport]?.sockets ?? [];
+      const isShared = kindOf(transport) === 'stream' && sockets.length < workers;
+      const first = transport === 'unixgram' ? workers - 1 : 0;
+      return sockets.filter((_, i) => isShared || (first + i) % workers === worker).map(({ fd }) => ({ transport, fd }));
+    });
+  }
+
+  /** Lets the kernel refuse new connections once the workers have closed their duplicates too. */
+  closeStreams(): void {
+    for (const socket of [...(this.of.tcp?.sockets ?? []), ...(this.of.http?.sockets ?? [])]) {
+      if (this.native) this.native.close(socket.fd);
+      else (socket as Handle).close();
+    }
+  }
+
+  removeSocketFile(): void {
+    if (this.socketFile) rmSync(this.socketFile, { force: true });
+  }
+
+  private async bind(name: Name, { host, port }: Address): Promise<Listener> {
+    const kind = kindOf(name);
+    const count = name === 'web' ? 1 : this.settings.workers;
+    const at = (ip: string): Listener => {
+      const endpoint = { host: ip, port };
+      return this.describe(this.native?.bind(kind, endpoint, count).map((fd) => ({ fd })) ?? [bindHandle(kind, endpoint)]);
+    };
+    if (host !== '') return at(await resolveHost(host));
+    try {
+      return at('::');
+    } catch (error) {
+      if (!['EAFNOSUPPORT', 'EADDRNOTAVAIL', 'EPROTONOSUPPORT'].includes(codeOf(error) ?? '')) throw error;
+      return at('0.0.0.0');
+    }
+  }
+
+  private describe(sockets: Bound[]): Listener {
+    const endpoint = this.native ? this.native.endpointOf(sockets[0].fd) : endpointOfHandle(sockets[0] as Handle);
+    return { sockets, address: endpoint ? formatEndpoint(endpoint) : 'passed by the service manager', port: endpoint?.port };
+  }
+}
+
+/** Prefers IPv4, as Go does: `localhost` means 127.0.0.1 to most senders. */
+export async function resolveHost(host: string): Promise<string> {
+  if (isIP(host)) return host;
+  const found = await lookup(host, { all: true });
+  return (found.find(({ family }) => family === 4) ?? found[0]).address;
+}
+
+function endpointOfHandle(handle: Handle): Endpoint | undefined {
+  const out: { address?: string; port?: number } = {};
+  handle.getsockname(out);
+  return out.address ? { host: out.address, port: out.port ?? 0 } : undefined;
+}
+
+function kindOf(name: Name): SocketKind {
+  return name === 'udp' || name === 'unixgram' ? 'datagram' : 'stream';
+}
+
+function refuse(flag: string, address: string): (cause: unknown) => never {
+  return (cause) => {
+    const why = CAUSES[codeOf(cause) ?? ''] ?? messageOf(cause);
+    throw new MeterdError('cannot_listen', `cannot listen on ${address} (--${flag}): ${why}`, { cause });
+  };
+}

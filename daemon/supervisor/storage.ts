@@ -1,0 +1,46 @@
+import type { Logger } from 'pino';
+import { createMemory } from '../../workers/shared/layout.js';
+import type { Settings } from '../config/settings.js';
+import { Coordinator } from '../coordinator/coordinator.js';
+import { realDisk } from '../coordinator/journal/disk.js';
+import { Journal } from '../coordinator/journal/journal.js';
+import { recoverSegment } from '../coordinator/journal/segments.js';
+import { Meters } from '../coordinator/meters.js';
+import { measure } from '../coordinator/recovery.js';
+
+/** Sizes the shared memory for the limits and for what is stored, and brings the totals back. Lock the directory first. */
+export async function openStorage(
+  currentSettings: () => Settings,
+  log: Logger,
+  onFatal: (error: unknown) => void,
+): Promise<{ coordinator: Coordinator; meters: Meters }> {
+  const settings = currentSettings();
+  const disk = settings['data.dir'] === '' ? undefined : realDisk(settings['data.dir']);
+  const segment = disk && (await recoverSegment(disk));
+  if (segment?.tornBytes) log.warn({ file: segment.name, bytes: segment.tornBytes }, 'left out a write that a crash cut short');
+  const limits = {
+    workers: settings.workers,
+    maxSeries: settings['limits.max-series'],
+    maxSeriesPerMetric: settings['limits.max-series-per-metric'],
+    maxMemoryBytes: settings['limits.max-memory'],
+  };
+  const coordinator = new Coordinator({
+    memory: createMemory(limits, measure(segment?.image)),
+    journal: disk && new Journal(disk),
+    log,
+    eventsMetric: settings['events.metric'],
+    eventsTtlMs: settings['events.ttl'],
+    statsdTtlMs: settings['statsd.ttl'],
+    zeroFirstMs: settings['web.zero-first'],
+    maxProducers: settings['limits.max-producers'],
+    intervalMs: () => currentSettings()['journal.interval'],
+    lingerMs: () => currentSettings()['journal.linger'],
+    maxBufferBytes: () => currentSettings()['journal.append.max-buffer-size'],
+    onFatal,
+  });
+  const meters = new Meters(coordinator.ledger, settings['events.api-label']);
+  await coordinator.open(segment?.image);
+  coordinator.schedule();
+  meters.start();
+  return { coordinator, meters };
+}

@@ -1,0 +1,49 @@
+import { setImmediate as turn } from 'node:timers/promises';
+import { isTrue, Problem } from '../../protocol/http/problem.js';
+import { Slot } from '../../workers/shared/layout.js';
+import type { Parts } from './parts.js';
+
+const SLOTS_PER_TURN = 4096;
+
+/** `DELETE /v1/meters` */
+export function removeMeters(parts: Parts, query: URLSearchParams): Promise<number> {
+  const { catalog } = parts.coordinator.ledger;
+  const filters = filtersOf(query, ['api', 'error']).map(([name, value]) => [name === 'api' ? parts.meters.apiLabel : name, value]);
+  return remove(parts, (slot) => {
+    if (!catalog.isMeter(slot)) return false;
+    const labels = new Map(catalog.labels(slot));
+    return filters.every(([name, value]) => labels.get(name) === value);
+  });
+}
+
+/** `DELETE /v1/series` */
+export function removeSeries(parts: Parts, query: URLSearchParams): Promise<number> {
+  const { slots } = parts.coordinator.ledger;
+  const filters = filtersOf(query, ['metric']);
+  return remove(parts, (slot) => filters.every(([, name]) => slots.keyText(slots.get(slot, Slot.Parent)) === name));
+}
+
+/** A mistyped or repeated parameter is refused: passing it over would remove more, or less, than was meant. */
+function filtersOf(query: URLSearchParams, names: string[]): [string, string][] {
+  const given = [...query.keys()];
+  if (given.some((name, i) => given.indexOf(name) !== i || (name !== 'all' && !names.includes(name)))) {
+    throw new Problem('bad_request', `this route takes ${names.join(', ')} and all, each once at most`);
+  }
+  const filters = [...query].filter(([name, value]) => name !== 'all' && value !== '');
+  if (filters.length > 0 || (query.get('all') !== '' && isTrue(query, 'all'))) return filters;
+  throw new Problem('bad_request', `say what to remove with ${names.join(' or ')}, or give all=true`);
+}
+
+async function remove({ coordinator }: Parts, matches: (slot: number) => boolean): Promise<number> {
+  const { catalog } = coordinator.ledger;
+  await coordinator.sweep();
+  const listing = catalog.listing();
+  const slots: number[] = [];
+  for (const [index, slot] of listing.slots.entries()) {
+    if (index % SLOTS_PER_TURN === SLOTS_PER_TURN - 1) await turn();
+    if (catalog.isIn(listing, slot) && matches(slot)) slots.push(slot);
+  }
+  const { removed } = await coordinator.submit({ type: 'remove', slots, lastId: listing.lastId });
+  if (removed === undefined) throw new Problem('journal_unavailable', 'the removal is not on disk: try again when the journal has healed');
+  return removed;
+}

@@ -1,0 +1,104 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { inspect } from 'node:util';
+import type { Logger } from 'pino';
+import { Problem, requireMethod, targetOf } from '../../protocol/http/problem.js';
+import type { WebSecurity } from '../../protocol/http/security.js';
+import { Connections } from '../../workers/shared/net/connections.js';
+import { type Bound, HttpPort } from '../../workers/shared/net/http-port.js';
+import type { Settings } from '../config/settings.js';
+import type { Parts } from './parts.js';
+import { route, sendText } from './routes.js';
+import { scrape } from './scrape.js';
+
+const LOOPBACK = /^(::1$|(::ffff:)?127\.)/;
+/** At a stop, requests under way get this long. */
+const STOP_PATIENCE_MS = 2000;
+/** At the limit, a reader whose reply has not moved for this long gives way to a new one. */
+const STALLED_READER_MS = 2000;
+
+/** The web port. It answers the health routes from the first moment, and the others once the daemon serves. */
+export class WebServer {
+  private readonly port: HttpPort;
+  private parts: Parts | undefined;
+  private readonly started: Promise<Parts>;
+  private onStart!: (parts: Parts) => void;
+  /** Scrapes and listings under way: how much each had sent when that was last seen to change. */
+  private readonly scrapes = new Map<ServerResponse, { sentBytes: number; sinceMs: number }>();
+  private readonly listings: WebServer['scrapes'] = new Map();
+
+  constructor(
+    private readonly settings: Settings,
+    security: WebSecurity,
+    log: Logger,
+  ) {
+    this.started = new Promise((resolve) => (this.onStart = resolve));
+    const connections: Connections = new Connections(settings['limits.max-connections'], {
+      open: () => connections.size,
+      change: () => undefined,
+      refuse: () => log.warn('closed a connection to the web port: --limits.max-connections is reached'),
+    });
+    this.port = new HttpPort({
+      security,
+      token: '',
+      timeoutMs: settings['http.request-timeout'],
+      connections,
+      serve: (request, response) => this.answer(request, response),
+      onFault: (error) => log.error({ cause: inspect(error) }, 'serving a request failed'),
+    });
+  }
+
+  async listen(sockets: readonly Bound[]): Promise<void> {
+    for (const socket of sockets) await this.port.listen(socket);
+  }
+
+  serve(parts: Parts): void {
+    this.onStart((this.parts = parts));
+  }
+
+  renew(security: WebSecurity): void {
+    this.port.renew(security, '');
+  }
+
+  async stop(): Promise<void> {
+    this.port.stopAccepting();
+    for (const untilMs = performance.now() + STOP_PATIENCE_MS; this.port.pending > 0 && performance.now() < untilMs; ) await sleep(10);
+  }
+
+  private async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { path, query } = targetOf(request);
+    response.setHeader('X-Content-Type-Options', 'nosniff');
+    if (path === '/-/healthy' || path === '/-/ready') {
+      requireMethod(request, 'GET', 'HEAD');
+      if (path === '/-/ready' && !this.parts?.pool.isReady) throw new Problem('not_ready', 'the daemon is starting or stopping, or replaces a worker');
+      return sendText(response, `meterd is ${path.slice(3)}.`);
+    }
+    const parts = this.parts ?? (await this.started);
+    if (path === this.settings['web.telemetry-path']) {
+      requireMethod(request, 'GET', 'HEAD');
+      this.admit(this.scrapes, response);
+      return scrape(parts, request, response, query);
+    }
+    if (path.startsWith('/v1/')) this.admit(this.listings, response);
+    const isTrusted = this.port.needsCredentials || LOOPBACK.test(request.socket.remoteAddress ?? '');
+    return route(parts, { request, response, path, query, isTrusted });
+  }
+
+  private admit(readers: WebServer['scrapes'], response: ServerResponse): void {
+    const nowMs = performance.now();
+    const limit = this.settings['limits.max-scrapes'];
+    for (const [other, seen] of readers.size >= limit ? readers : []) {
+      const sentBytes = other.socket?.bytesWritten ?? 0;
+      if (sentBytes !== seen.sentBytes) readers.set(other, { sentBytes, sinceMs: nowMs });
+      else if (nowMs - seen.sinceMs >= STALLED_READER_MS && other.socket?.writableLength) {
+        readers.delete(other.destroy());
+        break;
+      }
+    }
+    if (readers.size >= limit) throw new Problem('busy', 'too many readers at once: see --limits.max-scrapes');
+    if (response.destroyed) return;
+    readers.set(response, { sentBytes: 0, sinceMs: nowMs });
+    response.once('close', () => readers.delete(response));
+    response.setTimeout(this.settings['http.request-timeout']);
+  }
+}
