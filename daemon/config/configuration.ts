@@ -21,7 +21,10 @@ export interface Configuration {
 
 export async function loadConfiguration(args: string[]): Promise<Configuration> {
   const { settings, notes } = await loadSettings(args);
-  return { ...(await loadFiles(settings, notes)), remoteWrite: await loadRemoteWriteConfig(settings['remote-write.config.file']) };
+  return {
+    ...(await loadFiles(settings, notes)),
+    remoteWrite: await loadRemoteWriteConfig(settings['remote-write.config.file']),
+  };
 }
 
 /** Reads everything again, but takes only what can change while the daemon runs. Throws if anything is invalid. */
@@ -33,7 +36,10 @@ export async function reloadConfiguration(args: string[], current: Configuration
   const taken = changed.filter((name) => RELOADABLE.includes(name)).map((name) => [name, read[name]] as const);
   const notes = changed.filter((name) => !RELOADABLE.includes(name)).map((name) => `the new ${name} needs a restart`);
   const next = { ...current, ...(await loadFiles({ ...current.settings, ...Object.fromEntries(taken) }, notes)) };
-  if (!next.webSecurity.tls !== !current.webSecurity.tls || !next.ingestAccess.security.tls !== !current.ingestAccess.security.tls) {
+  if (
+    !next.webSecurity.tls !== !current.webSecurity.tls ||
+    !next.ingestAccess.security.tls !== !current.ingestAccess.security.tls
+  ) {
     throw new MeterdError('usage', 'turning TLS on or off needs a restart');
   }
   return next;
@@ -57,7 +63,10 @@ async function loadFiles(settings: Settings, notes: string[]): Promise<Omit<Conf
   return {
     settings,
     mapping: config,
-    ingestAccess: { security: await loadWebConfig(settings['http.config.file']), token: loadToken(settings['http.token-file']) },
+    ingestAccess: {
+      security: await loadWebConfig(settings['http.config.file']),
+      token: loadToken(settings['http.token-file']),
+    },
     webSecurity: await loadWebConfig(settings['web.config.file']),
     warnings: [...notes, ...warnings],
   };

@@ -148,14 +148,22 @@ export class Catalog {
     const cell = this.slots.get(slot, Slot.Cell);
     if (shape.kind === 'summary') {
       const window = this.lanes.bins(cell, Timer.of(shape), currentTick());
-      return { count: wholeCount(this.shown[cell + 1]), buckets: [], quantiles: quantilesOf(window, shape.quantiles ?? []) };
+      return {
+        count: wholeCount(this.shown[cell + 1]),
+        buckets: [],
+        quantiles: quantilesOf(window, shape.quantiles ?? []),
+      };
     }
     if (shape.kind !== 'histogram') return undefined;
     let weight = 0;
     const buckets = (shape.buckets ?? []).map((_, i) => wholeCount((weight += this.shown[cell + 1 + i])));
     const count = wholeCount(weight + this.shown[cell + 1 + buckets.length]);
     if (!withNative || shape.nativeSchema === undefined) return { count, buckets, quantiles: [] };
-    const native = nativeBucketsOf(this.shownBins.get(slot) ?? NO_BINS, shape.nativeSchema, shape.nativeMaxBuckets ?? 0);
+    const native = nativeBucketsOf(
+      this.shownBins.get(slot) ?? NO_BINS,
+      shape.nativeSchema,
+      shape.nativeMaxBuckets ?? 0,
+    );
     return { count, buckets, quantiles: [], native };
   }
 

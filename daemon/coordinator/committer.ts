@@ -91,7 +91,7 @@ export class Committer {
   }
 
   private async run(work: Work): Promise<void> {
-    for (const steps = work[Symbol.iterator](); !steps.next().done; ) {
+    for (const steps = work[Symbol.iterator](); !steps.next().done;) {
       await (this.recorder.encoder.out.length >= WRITE_AT_BYTES ? this.write() : turn());
     }
   }
@@ -113,7 +113,8 @@ export class Committer {
   }
 
   private turnUnhealthy(cause: string): void {
-    if (this.isHealthy) this.log.error({ cause }, 'the journal cannot be written: batches get 503, and scrapes show live values');
+    if (this.isHealthy)
+      this.log.error({ cause }, 'the journal cannot be written: batches get 503, and scrapes show live values');
     this.isHealthy = false;
   }
 }

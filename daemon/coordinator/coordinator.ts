@@ -82,7 +82,11 @@ export class Coordinator {
     this.holds = new Holds(options.zeroFirstMs, this.clockMs);
     this.pool = new BufferPool(options.maxBufferBytes);
     this.producers = new Producers(this.ledger.recorder, options.maxProducers, this.clockMs);
-    this.sweeper = new Sweeper(this.ledger, { eventsTtlMs, statsdTtlMs, isAwaited: (id) => this.holds.isAwaited(id) }, log);
+    this.sweeper = new Sweeper(
+      this.ledger,
+      { eventsTtlMs, statsdTtlMs, isAwaited: (id) => this.holds.isAwaited(id) },
+      log,
+    );
     const stall = { afterMs: options.stallMs ?? STALL_MS, onStall: () => this.bypassJournal() };
     this.committer = journal && new Committer(journal, this.ledger.recorder, this.pool, log, stall);
   }
@@ -115,7 +119,8 @@ export class Coordinator {
     const intervalMs = this.options.intervalMs();
     let sweptAtMs = this.clockMs();
     const tick = (): void => {
-      const isDue = this.clockMs() - sweptAtMs >= intervalMs - 1 || this.clockMs() + this.clockOffsetMs >= this.sweeper.dueAtMs;
+      const isDue =
+        this.clockMs() - sweptAtMs >= intervalMs - 1 || this.clockMs() + this.clockOffsetMs >= this.sweeper.dueAtMs;
       if ((isDue || !this.isHealthy || !this.committer) && this.sweepWaiters.length === 0) {
         sweptAtMs = this.clockMs();
         void this.sweep();
@@ -143,7 +148,8 @@ export class Coordinator {
 
   submit(request: Request | Removal): Promise<Verdict> {
     return new Promise((answer) => {
-      if (request.type === 'describe') return answer(this.producers.describe(request.id, request.generation, request.description));
+      if (request.type === 'describe')
+        return answer(this.producers.describe(request.id, request.generation, request.description));
       if (!this.isHealthy && this.turnAway({ request, answer })) return;
       this.jobs.push({ request, answer });
       this.kick();
@@ -326,6 +332,6 @@ export class Coordinator {
 }
 
 async function runWithoutJournal(work: Work): Promise<boolean> {
-  for (const steps = work[Symbol.iterator](); !steps.next().done; ) await turn();
+  for (const steps = work[Symbol.iterator](); !steps.next().done;) await turn();
   return true;
 }

@@ -73,7 +73,8 @@ export class Holds {
   }
 
   private age(nowMs: number): void {
-    while (this.marks.length > 0 && nowMs - this.marks[0].atMs >= this.windowMs) this.releaseUpTo(this.marks.shift()!.id);
+    while (this.marks.length > 0 && nowMs - this.marks[0].atMs >= this.windowMs)
+      this.releaseUpTo(this.marks.shift()!.id);
     for (const [name, { scrapedAtMs }] of this.scrapers) {
       if (nowMs - scrapedAtMs < this.windowMs && this.scrapers.size <= MAX_SCRAPERS) break;
       this.scrapers.delete(name);

@@ -61,7 +61,11 @@ export class Ledger {
 
   /** Removes a series if it is still in the state `from`; by default, whatever state that is. */
   remove(slot: number, cause: RemovalCause, from?: State): boolean {
-    for (let state = from ?? this.slots.state(slot); !this.reclaimer.retire(slot, state); state = this.slots.state(slot)) {
+    for (
+      let state = from ?? this.slots.state(slot);
+      !this.reclaimer.retire(slot, state);
+      state = this.slots.state(slot)
+    ) {
       if (from !== undefined) return false;
     }
     if (this.catalog.ids[slot] !== 0) {

@@ -47,7 +47,8 @@ export class Producers {
   join(id: string, token: string | undefined, description: string | undefined): Verdict {
     const known = this.table.get(id);
     if (!known && this.table.size >= this.maxProducers) return { outcome: 'too_many_producers' };
-    if (known && token !== undefined && repeatsJoin(known, token)) return { outcome: 'done', generation: known.generation };
+    if (known && token !== undefined && repeatsJoin(known, token))
+      return { outcome: 'done', generation: known.generation };
     // Only chance can promise a number that was never issued, when a wipe leaves nothing to count from.
     const check = token === undefined ? randomInt(TOKEN_CHECKS) : tokenCheck(token);
     const generation = randomInt(1, 2 ** 53 / TOKEN_CHECKS) * TOKEN_CHECKS + check;

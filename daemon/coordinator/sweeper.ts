@@ -159,7 +159,8 @@ export class Sweeper {
   private expiresAtMs(slot: number): number {
     const { slots, catalog, activeAtMs } = this.ledger;
     const { eventsTtlMs, statsdTtlMs } = this.expiry;
-    const ttlMs = slots.shapeOf(slot).ttlMs || (eventsTtlMs !== statsdTtlMs && catalog.isMeter(slot) ? eventsTtlMs : statsdTtlMs);
+    const ttlMs =
+      slots.shapeOf(slot).ttlMs || (eventsTtlMs !== statsdTtlMs && catalog.isMeter(slot) ? eventsTtlMs : statsdTtlMs);
     return ttlMs > 0 ? activeAtMs[slot] + ttlMs : Infinity;
   }
 

@@ -126,7 +126,8 @@ export class Daemon {
     await Promise.all([pool.stop(() => this.listeners.closeStreams()), this.web.stop()]);
     await coordinator.sweep();
     await remoteWriter?.stop();
-    if (!(await coordinator.close())) throw new MeterdError('journal_unavailable', 'the last counts could not be written to the journal');
+    if (!(await coordinator.close()))
+      throw new MeterdError('journal_unavailable', 'the last counts could not be written to the journal');
     this.log.info('meterd has stopped');
   }
 
@@ -136,7 +137,14 @@ export class Daemon {
     const { startRemoteWrite } = await import('../remote-write/start.js');
     const { coordinator, remoteWritePool: pool } = parts;
     const webPort = this.listeners.of.web?.port;
-    parts.remoteWriter = startRemoteWrite({ configuration, coordinator, pool, webPort, ownRows: () => ownRows(parts), log });
+    parts.remoteWriter = startRemoteWrite({
+      configuration,
+      coordinator,
+      pool,
+      webPort,
+      ownRows: () => ownRows(parts),
+      log,
+    });
   }
 
   private announce(readBufferBytes: number): void {
@@ -147,15 +155,25 @@ export class Daemon {
     const wantedBytes = settings['statsd.read-buffer'];
     if (readBufferBytes < wantedBytes) {
       const advice = `raise it with: sysctl -w net.core.rmem_max=${wantedBytes}`;
-      log.warn(`the kernel grants a read buffer of ${formatSize(readBufferBytes)}, less than --statsd.read-buffer; ${advice}`);
+      log.warn(
+        `the kernel grants a read buffer of ${formatSize(readBufferBytes)}, less than --statsd.read-buffer; ${advice}`,
+      );
     }
-    const addresses = Object.fromEntries(Object.entries(this.listeners.of).map(([name, { address }]) => [name, address]));
+    const addresses = Object.fromEntries(
+      Object.entries(this.listeners.of).map(([name, { address }]) => [name, address]),
+    );
     const { series } = coordinator.ledger.catalog;
-    log.info({ version: VERSION, path, workers: settings.workers, ...addresses, dataDir: settings['data.dir'], series }, 'meterd is ready');
+    log.info(
+      { version: VERSION, path, workers: settings.workers, ...addresses, dataDir: settings['data.dir'], series },
+      'meterd is ready',
+    );
     void notifier.ready(this.statusLine());
     notifier.watch(() => pool.isResponsive && coordinator.busyForMs < settings['limits.worker-stall']);
     let said = this.statusLine();
-    setInterval(() => said !== this.statusLine() && void notifier.status((said = this.statusLine())), STATUS_EVERY_MS).unref();
+    setInterval(
+      () => said !== this.statusLine() && void notifier.status((said = this.statusLine())),
+      STATUS_EVERY_MS,
+    ).unref();
   }
 
   private async reloadNow(): Promise<void> {

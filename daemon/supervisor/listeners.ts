@@ -51,7 +51,8 @@ export class Listeners {
     for (const name of ['udp', 'tcp', 'http', 'web'] as const) {
       const [fds, address] = [activated[name], settings[FLAGS[name]]];
       if (fds) this.of[name] = this.describe(fds.map((fd) => (this.native ? { fd } : openHandle(kindOf(name), fd))));
-      else if (address) this.of[name] = await this.bind(name, address).catch(refuse(FLAGS[name], formatAddress(address)));
+      else if (address)
+        this.of[name] = await this.bind(name, address).catch(refuse(FLAGS[name], formatAddress(address)));
     }
     const path = settings['statsd.listen-unixgram'];
     if (!activated.unixgram && path === '') return;
@@ -72,7 +73,9 @@ export class Listeners {
       const sockets = this.of[transport]?.sockets ?? [];
       const isShared = kindOf(transport) === 'stream' && sockets.length < workers;
       const first = transport === 'unixgram' ? workers - 1 : 0;
-      return sockets.filter((_, i) => isShared || (first + i) % workers === worker).map(({ fd }) => ({ transport, fd }));
+      return sockets
+        .filter((_, i) => isShared || (first + i) % workers === worker)
+        .map(({ fd }) => ({ transport, fd }));
     });
   }
 
@@ -93,7 +96,9 @@ export class Listeners {
     const count = name === 'web' ? 1 : this.settings.workers;
     const at = (ip: string): Listener => {
       const endpoint = { host: ip, port };
-      return this.describe(this.native?.bind(kind, endpoint, count).map((fd) => ({ fd })) ?? [bindHandle(kind, endpoint)]);
+      return this.describe(
+        this.native?.bind(kind, endpoint, count).map((fd) => ({ fd })) ?? [bindHandle(kind, endpoint)],
+      );
     };
     if (host !== '') return at(await resolveHost(host));
     try {
@@ -106,7 +111,11 @@ export class Listeners {
 
   private describe(sockets: Bound[]): Listener {
     const endpoint = this.native ? this.native.endpointOf(sockets[0].fd) : endpointOfHandle(sockets[0] as Handle);
-    return { sockets, address: endpoint ? formatEndpoint(endpoint) : 'passed by the service manager', port: endpoint?.port };
+    return {
+      sockets,
+      address: endpoint ? formatEndpoint(endpoint) : 'passed by the service manager',
+      port: endpoint?.port,
+    };
   }
 }
 

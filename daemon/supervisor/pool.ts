@@ -144,11 +144,11 @@ export class Pool {
   }
 
   private async waitFor(isDone: () => boolean, timeoutMs: number): Promise<void> {
-    for (const untilMs = performance.now() + timeoutMs; !isDone() && performance.now() < untilMs; ) await sleep(2);
+    for (const untilMs = performance.now() + timeoutMs; !isDone() && performance.now() < untilMs;) await sleep(2);
   }
 
   private async keepRunning(worker: number): Promise<void> {
-    for (let pauseMs = 0; ; ) {
+    for (let pauseMs = 0; ;) {
       const startedMs = performance.now();
       await this.runs[worker].ended;
       pauseMs = performance.now() - startedMs < SHORT_LIFE_MS ? Math.min(2 * pauseMs + 10, MAX_RESTART_PAUSE_MS) : 0;
@@ -171,7 +171,10 @@ export class Pool {
     const ended = done.catch(async (error) => {
       run.isUp = false;
       if (run.wasUp || this.restarts[id] > 0) {
-        log.error({ worker: id, cause: abort.signal.aborted ? 'it was stopped' : inspect(error) }, 'a worker died and is replaced');
+        log.error(
+          { worker: id, cause: abort.signal.aborted ? 'it was stopped' : inspect(error) },
+          'a worker died and is replaced',
+        );
       }
       await (run.wasUp ? closed : Promise.race([closed, sleep(SHORT_LIFE_MS)]));
       onDeath(id);
@@ -180,11 +183,25 @@ export class Pool {
       done.catch(reject);
       messages.port1.on('message', this.receiver(id, messages.port1, resolve));
     });
-    const run: Run = { port: messages.port1, mappingPort: mappings.port1, abort, ready, ended, isUp: false, wasUp: false, hasAccess: true, unansweredPings: 0 };
+    const run: Run = {
+      port: messages.port1,
+      mappingPort: mappings.port1,
+      abort,
+      ready,
+      ended,
+      isUp: false,
+      wasUp: false,
+      hasAccess: true,
+      unansweredPings: 0,
+    };
     return run;
   }
 
-  private receiver(worker: number, port: MessagePort, onReady: (readBufferBytes?: number) => void): (message: FromWorker) => void {
+  private receiver(
+    worker: number,
+    port: MessagePort,
+    onReady: (readBufferBytes?: number) => void,
+  ): (message: FromWorker) => void {
     const { log, submit, onRejects } = this.options;
     const verdicts: [number, Verdict][] = [];
     const flush = (): void => port.postMessage({ type: 'verdicts', verdicts: verdicts.splice(0) } satisfies ToWorker);

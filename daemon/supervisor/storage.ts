@@ -17,7 +17,8 @@ export async function openStorage(
   const settings = currentSettings();
   const disk = settings['data.dir'] === '' ? undefined : realDisk(settings['data.dir']);
   const segment = disk && (await recoverSegment(disk));
-  if (segment?.tornBytes) log.warn({ file: segment.name, bytes: segment.tornBytes }, 'left out a write that a crash cut short');
+  if (segment?.tornBytes)
+    log.warn({ file: segment.name, bytes: segment.tornBytes }, 'left out a write that a crash cut short');
   const limits = {
     workers: settings.workers,
     maxSeries: settings['limits.max-series'],

@@ -10,9 +10,13 @@ const SETTLE_SECONDS = 300;
 /** The part of the settings that workers need. */
 export async function workerSettingsOf(settings: Settings, isNative: boolean): Promise<WorkerSettings> {
   const relay = settings['statsd.relay.address'];
-  const relayHost = relay && (await resolveHost(relay.host || '127.0.0.1').catch((cause) => {
-    throw new MeterdError('bad_relay', `cannot find the host of --statsd.relay.address: ${messageOf(cause)}`, { cause });
-  }));
+  const relayHost =
+    relay &&
+    (await resolveHost(relay.host || '127.0.0.1').catch((cause) => {
+      throw new MeterdError('bad_relay', `cannot find the host of --statsd.relay.address: ${messageOf(cause)}`, {
+        cause,
+      });
+    }));
   return {
     lines: lineOptionsOf(settings),
     isNative,
@@ -23,7 +27,9 @@ export async function workerSettingsOf(settings: Settings, isNative: boolean): P
     maxConnections: settings['limits.max-connections'],
     requestTimeoutMs: settings['http.request-timeout'],
     tcpIdleTimeoutMs: settings['statsd.tcp-idle-timeout'],
-    relay: relayHost ? { host: relayHost, port: relay.port, packetBytes: settings['statsd.relay.packet-length'] } : undefined,
+    relay: relayHost
+      ? { host: relayHost, port: relay.port, packetBytes: settings['statsd.relay.packet-length'] }
+      : undefined,
     settledAtSeconds: process.uptime() + SETTLE_SECONDS,
   };
 }

@@ -28,30 +28,59 @@ export function batchCount({ stats }: Parts, transport: Transport): number {
 
 function ingestionRows(parts: Parts): Row[] {
   const { stats, pool, reloads, path } = parts;
-  const by = (label: string, names: readonly string[], first: Stat): Values => names.map((name, i) => [{ [label]: name }, stats.total(first + i)]);
-  const byStream = (first: Stat): Values => [Transport.Tcp, Transport.Http].map((each) => [{ transport: TRANSPORTS[each] }, stats.total(first + each)]);
+  const by = (label: string, names: readonly string[], first: Stat): Values =>
+    names.map((name, i) => [{ [label]: name }, stats.total(first + i)]);
+  const byStream = (first: Stat): Values =>
+    [Transport.Tcp, Transport.Http].map((each) => [{ transport: TRANSPORTS[each] }, stats.total(first + each)]);
   const lines: Values = pool.restarts.flatMap((_, worker) =>
-    TRANSPORTS.map((transport, i): [Record<string, string>, number] => [{ transport, worker: String(worker) }, stats.of(worker, Stat.Lines + i)]),
+    TRANSPORTS.map((transport, i): [Record<string, string>, number] => [
+      { transport, worker: String(worker) },
+      stats.of(worker, Stat.Lines + i),
+    ]),
   );
   return [
     metric('meterd_build_info', 'Always 1.', [[{ node: process.versions.node, path, version: VERSION }, 1]]),
     metric('meterd_workers', 'Workers that serve.', pool.restarts.filter((_, worker) => pool.isUp(worker)).length),
-    metric('meterd_worker_restarts_total', 'Workers that died or were stuck, and were replaced.', pool.restarts.reduce((a, b) => a + b)),
-    metric('meterd_config_reloads_total', 'Reloads.', Object.entries(reloads).map(([outcome, count]) => [{ outcome }, count])),
+    metric(
+      'meterd_worker_restarts_total',
+      'Workers that died or were stuck, and were replaced.',
+      pool.restarts.reduce((a, b) => a + b),
+    ),
+    metric(
+      'meterd_config_reloads_total',
+      'Reloads.',
+      Object.entries(reloads).map(([outcome, count]) => [{ outcome }, count]),
+    ),
     metric('meterd_mapping_rules', 'Rules in the mapping.', parts.configuration().mapping.rules.length),
     metric('meterd_lines_total', 'Lines that were counted, dropped by a rule or refused.', lines),
     metric('meterd_lines_rejected_total', 'Lines that were refused.', by('reason', REASONS, Stat.Rejected)),
     metric('meterd_lines_overflowed_total', 'Lines that went to an overflow series.', stats.total(Stat.Overflowed)),
     metric('meterd_lines_dropped_total', 'Lines that a rule dropped.', stats.total(Stat.DroppedByRule)),
     metric('meterd_tags_ignored_total', 'Tags without a name or a value.', stats.total(Stat.TagsIgnored)),
-    metric('meterd_sketch_observations_dropped_total', 'Observations left out of quantiles or native buckets for lack of memory.', stats.total(Stat.SketchDrops)),
+    metric(
+      'meterd_sketch_observations_dropped_total',
+      'Observations left out of quantiles or native buckets for lack of memory.',
+      stats.total(Stat.SketchDrops),
+    ),
     metric('meterd_udp_datagrams_total', 'UDP datagrams that were read.', batchCount(parts, Transport.Udp)),
     metric('meterd_udp_datagrams_dropped_total', 'UDP datagrams that the kernel dropped.', parts.kernelDrops()),
-    metric('meterd_unixgram_datagrams_total', 'Datagrams that were read from the Unix socket.', batchCount(parts, Transport.Unixgram)),
+    metric(
+      'meterd_unixgram_datagrams_total',
+      'Datagrams that were read from the Unix socket.',
+      batchCount(parts, Transport.Unixgram),
+    ),
     metric('meterd_connections', 'Open connections.', byStream(Stat.Connections)),
     metric('meterd_connections_total', 'Connections that were accepted.', byStream(Stat.ConnectionsAccepted)),
-    metric('meterd_connections_refused_total', 'Connections that were refused or closed at the limit.', byStream(Stat.ConnectionsRefused)),
-    metric('meterd_http_requests_refused_total', 'Requests that ingestion refused, other than for bad lines.', by('code', COUNTED_PROBLEMS, Stat.Problems)),
+    metric(
+      'meterd_connections_refused_total',
+      'Connections that were refused or closed at the limit.',
+      byStream(Stat.ConnectionsRefused),
+    ),
+    metric(
+      'meterd_http_requests_refused_total',
+      'Requests that ingestion refused, other than for bad lines.',
+      by('code', COUNTED_PROBLEMS, Stat.Problems),
+    ),
     metric('meterd_relay_datagrams_total', 'Datagrams that were relayed.', stats.total(Stat.RelayDatagrams)),
     metric('meterd_relay_lines_total', 'Lines that were relayed.', stats.total(Stat.RelayLines)),
     metric('meterd_relay_lines_dropped_total', 'Lines that could not be relayed.', stats.total(Stat.RelayDrops)),
@@ -59,13 +88,26 @@ function ingestionRows(parts: Parts): Row[] {
 }
 
 function batchRows({ stats }: Parts): Row[] {
-  const shape = { kind: 'histogram', help: 'Lines in a datagram, a read or a request.', ttlMs: 0, buckets: BATCH_BOUNDS } as const;
+  const shape = {
+    kind: 'histogram',
+    help: 'Lines in a datagram, a read or a request.',
+    ttlMs: 0,
+    buckets: BATCH_BOUNDS,
+  } as const;
   return TRANSPORTS.map((transport, i) => {
     let count = 0;
     const buckets = stats.batches(i).map((inBucket) => (count += inBucket));
     const observed = { count, buckets: buckets.slice(0, -1), quantiles: [] };
     const labels: Label[] = [['transport', transport]];
-    return { id: 0, name: 'meterd_batch_lines', labels, shape, createdMs: START_MS, value: stats.total(Stat.Lines + i), observed };
+    return {
+      id: 0,
+      name: 'meterd_batch_lines',
+      labels,
+      shape,
+      createdMs: START_MS,
+      value: stats.total(Stat.Lines + i),
+      observed,
+    };
   });
 }
 
@@ -76,7 +118,11 @@ export function storageRows({ coordinator, remoteWritePool, configuration }: Par
   return [
     metric('meterd_series', 'Series that clients made, without overflow series.', ledger.catalog.series),
     metric('meterd_series_limit', 'The setting limits.max-series.', settings['limits.max-series']),
-    metric('meterd_series_removed_total', 'Series that were removed.', Object.entries(ledger.removed).map(([cause, count]) => [{ cause }, count])),
+    metric(
+      'meterd_series_removed_total',
+      'Series that were removed.',
+      Object.entries(ledger.removed).map(([cause, count]) => [{ cause }, count]),
+    ),
     metric('meterd_memory_used_bytes', 'What keys, lanes and sketches take.', ledger.table.quota.usedBytes),
     metric('meterd_memory_limit_bytes', 'The setting limits.max-memory.', settings['limits.max-memory']),
     metric('meterd_producers', 'Producers that have joined.', coordinator.producers.size),
@@ -86,8 +132,16 @@ export function storageRows({ coordinator, remoteWritePool, configuration }: Par
     metric('meterd_journal_syncs_total', 'Commits that were synced.', committer?.journal.syncs ?? 0),
     metric('meterd_journal_checkpoints_total', 'Checkpoints that were written.', committer?.journal.checkpoints ?? 0),
     metric('meterd_journal_write_failures_total', 'Commits that could not be written.', committer?.writeFailures ?? 0),
-    metric('meterd_coordinator_append_buffer_size_bytes', 'What the pool of append buffers holds.', pools.map(([name, pool]) => [{ coordinator: name }, pool.sizeBytes])),
-    metric('meterd_coordinator_append_buffer_skip_cache_total', 'Append buffers that were too large to keep.', pools.map(([name, pool]) => [{ coordinator: name }, pool.skips])),
+    metric(
+      'meterd_coordinator_append_buffer_size_bytes',
+      'What the pool of append buffers holds.',
+      pools.map(([name, pool]) => [{ coordinator: name }, pool.sizeBytes]),
+    ),
+    metric(
+      'meterd_coordinator_append_buffer_skip_cache_total',
+      'Append buffers that were too large to keep.',
+      pools.map(([name, pool]) => [{ coordinator: name }, pool.skips]),
+    ),
   ].flat();
 }
 

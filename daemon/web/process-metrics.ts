@@ -8,7 +8,11 @@ export function processMetrics(): [name: string, help: string, value: number][] 
   const all: [string, string, () => number][] = [
     ['process_cpu_seconds_total', 'CPU time of all threads.', () => (user + system) / 1e6],
     ['process_resident_memory_bytes', 'Resident memory.', () => process.memoryUsage.rss()],
-    ['process_virtual_memory_bytes', 'Address space, most of it never touched.', () => 1024 * field('status', /^VmSize:\s*(\d+)/m)],
+    [
+      'process_virtual_memory_bytes',
+      'Address space, most of it never touched.',
+      () => 1024 * field('status', /^VmSize:\s*(\d+)/m),
+    ],
     ['process_start_time_seconds', 'Unix time of the start.', () => START_MS / 1000],
     ['process_open_fds', 'Open file descriptors.', () => readdirSync('/proc/self/fd').length - 1],
     ['process_max_fds', 'Limit on open file descriptors.', () => field('limits', /^Max open files\s+(\d+)/m)],

@@ -8,7 +8,10 @@ const SLOTS_PER_TURN = 4096;
 /** `DELETE /v1/meters` */
 export function removeMeters(parts: Parts, query: URLSearchParams): Promise<number> {
   const { catalog } = parts.coordinator.ledger;
-  const filters = filtersOf(query, ['api', 'error']).map(([name, value]) => [name === 'api' ? parts.meters.apiLabel : name, value]);
+  const filters = filtersOf(query, ['api', 'error']).map(([name, value]) => [
+    name === 'api' ? parts.meters.apiLabel : name,
+    value,
+  ]);
   return remove(parts, (slot) => {
     if (!catalog.isMeter(slot)) return false;
     const labels = new Map(catalog.labels(slot));
@@ -44,6 +47,7 @@ async function remove({ coordinator }: Parts, matches: (slot: number) => boolean
     if (catalog.isIn(listing, slot) && matches(slot)) slots.push(slot);
   }
   const { removed } = await coordinator.submit({ type: 'remove', slots, lastId: listing.lastId });
-  if (removed === undefined) throw new Problem('journal_unavailable', 'the removal is not on disk: try again when the journal has healed');
+  if (removed === undefined)
+    throw new Problem('journal_unavailable', 'the removal is not on disk: try again when the journal has healed');
   return removed;
 }

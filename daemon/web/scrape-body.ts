@@ -48,11 +48,14 @@ export function* textBody({ catalog, listing, releasedId, ownRows }: Contents, o
     }
     return index;
   };
-  for (let index = 0; (index = writeFrom(index)) < listing.slots.length; ) yield;
+  for (let index = 0; (index = writeFrom(index)) < listing.slots.length;) yield;
   writer.rows(ownRows);
 }
 
-export function* protobufBody({ catalog, listing, releasedId, ownRows }: Contents, writer: ProtobufWriter): Generator<void> {
+export function* protobufBody(
+  { catalog, listing, releasedId, ownRows }: Contents,
+  writer: ProtobufWriter,
+): Generator<void> {
   for (const [index, slot] of listing.slots.entries()) {
     if (index % PROTOBUF_ROWS_PER_TURN === PROTOBUF_ROWS_PER_TURN - 1) yield;
     if (!catalog.isIn(listing, slot)) continue;

@@ -3,7 +3,12 @@ import type { Writable } from 'node:stream';
 import { setImmediate as turn } from 'node:timers/promises';
 import { constants, createGzip } from 'node:zlib';
 import { AppendBuffer } from '../../protocol/append-buffer.js';
-import { PROTOBUF_CONTENT_TYPE, TEXT_CONTENT_TYPE, wantsGzip, wantsProtobuf } from '../../protocol/exposition/negotiation.js';
+import {
+  PROTOBUF_CONTENT_TYPE,
+  TEXT_CONTENT_TYPE,
+  wantsGzip,
+  wantsProtobuf,
+} from '../../protocol/exposition/negotiation.js';
 import { activityRows, storageRows } from './own-metrics.js';
 import type { Parts } from './parts.js';
 import { CHUNK_BYTES, protobufBody, textBody } from './scrape-body.js';
@@ -14,10 +19,17 @@ const MAX_SCRAPER_NAME_CHARS = 200;
  * Answers a scrape a chunk at a time, and makes the next only when the last has left. So a slow reader holds one
  * chunk, and nobody else waits for it.
  */
-export async function scrape(parts: Parts, request: IncomingMessage, response: ServerResponse, query: URLSearchParams): Promise<void> {
+export async function scrape(
+  parts: Parts,
+  request: IncomingMessage,
+  response: ServerResponse,
+  query: URLSearchParams,
+): Promise<void> {
   const { coordinator } = parts;
   const { catalog } = coordinator.ledger;
-  const protobuf = wantsProtobuf(request.headers.accept) ? await import('../../protocol/exposition/protobuf.js') : undefined;
+  const protobuf = wantsProtobuf(request.headers.accept)
+    ? await import('../../protocol/exposition/protobuf.js')
+    : undefined;
   const isGzip = wantsGzip(request.headers['accept-encoding']);
   response.setHeader('Content-Type', protobuf ? PROTOBUF_CONTENT_TYPE : TEXT_CONTENT_TYPE);
   response.setHeader('Vary', 'Accept, Accept-Encoding');
@@ -31,7 +43,12 @@ export async function scrape(parts: Parts, request: IncomingMessage, response: S
   const scraper = query.get('scraper')?.slice(0, MAX_SCRAPER_NAME_CHARS) || request.socket.remoteAddress;
   const held = isPrometheus ? coordinator.holds.begin(String(scraper)) : undefined;
   const listing = catalog.listing();
-  const contents = { catalog, listing, releasedId: held?.releasedId ?? Infinity, ownRows: [...own, ...storageRows(parts)] };
+  const contents = {
+    catalog,
+    listing,
+    releasedId: held?.releasedId ?? Infinity,
+    ownRows: [...own, ...storageRows(parts)],
+  };
   const out = AppendBuffer.ofSize(CHUNK_BYTES + 16 * 1024);
   const body = protobuf ? protobufBody(contents, new protobuf.ProtobufWriter(out)) : textBody(contents, out);
   const isWhole = await send(body, out, response, isGzip);
@@ -39,7 +56,12 @@ export async function scrape(parts: Parts, request: IncomingMessage, response: S
 }
 
 /** Returns whether all of it went out. */
-async function send(body: Generator<void>, out: AppendBuffer, response: ServerResponse, isGzip: boolean): Promise<boolean> {
+async function send(
+  body: Generator<void>,
+  out: AppendBuffer,
+  response: ServerResponse,
+  isGzip: boolean,
+): Promise<boolean> {
   if (response.destroyed) return false;
   const gzip = isGzip ? createGzip({ level: constants.Z_BEST_SPEED, chunkSize: 64 * 1024 }) : undefined;
   const sink: Writable = gzip ?? response;

@@ -62,7 +62,8 @@ export class WebServer {
 
   async stop(): Promise<void> {
     this.port.stopAccepting();
-    for (const untilMs = performance.now() + STOP_PATIENCE_MS; this.port.pending > 0 && performance.now() < untilMs; ) await sleep(10);
+    for (const untilMs = performance.now() + STOP_PATIENCE_MS; this.port.pending > 0 && performance.now() < untilMs;)
+      await sleep(10);
   }
 
   private async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -70,7 +71,8 @@ export class WebServer {
     response.setHeader('X-Content-Type-Options', 'nosniff');
     if (path === '/-/healthy' || path === '/-/ready') {
       requireMethod(request, 'GET', 'HEAD');
-      if (path === '/-/ready' && !this.parts?.pool.isReady) throw new Problem('not_ready', 'the daemon is starting or stopping, or replaces a worker');
+      if (path === '/-/ready' && !this.parts?.pool.isReady)
+        throw new Problem('not_ready', 'the daemon is starting or stopping, or replaces a worker');
       return sendText(response, `meterd is ${path.slice(3)}.`);
     }
     const parts = this.parts ?? (await this.started);

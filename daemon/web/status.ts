@@ -43,7 +43,10 @@ export async function statusOf(parts: Parts): Promise<Status> {
       droppedByRule: stats.total(Stat.DroppedByRule),
     },
     datagrams: { received: batchCount(parts, Transport.Udp), droppedByKernel: parts.kernelDrops() },
-    batches: byTransport((transport) => ({ count: batchCount(parts, transport), lines: stats.total(Stat.Lines + transport) })),
+    batches: byTransport((transport) => ({
+      count: batchCount(parts, transport),
+      lines: stats.total(Stat.Lines + transport),
+    })),
     workers: pool.restarts.map((restarts, id) => {
       const lines = TRANSPORTS.reduce((sum, _, transport) => sum + stats.of(id, Stat.Lines + transport), 0);
       return { id, lines, restarts, up: pool.isUp(id) };
@@ -57,7 +60,10 @@ export async function statusOf(parts: Parts): Promise<Status> {
     },
     producers: {
       count: producers.size,
-      sample: producers.list().slice(0, SHOWN_PRODUCERS).map(({ id, sequence }) => ({ id, sequence })),
+      sample: producers
+        .list()
+        .slice(0, SHOWN_PRODUCERS)
+        .map(({ id, sequence }) => ({ id, sequence })),
     },
     topMetrics: topMetrics(ledger.catalog),
     apis: await errorRatios(meters, TOP_APIS),
@@ -67,11 +73,16 @@ export async function statusOf(parts: Parts): Promise<Status> {
 function topMetrics(catalog: Catalog): Status['topMetrics'] {
   const { slots } = catalog;
   const listed = catalog.listing().slots;
-  const ranking = new Ranking<{ slot: number; series: number }>(TOP_METRICS, (a, b) => b.series - a.series || a.slot - b.slot);
+  const ranking = new Ranking<{ slot: number; series: number }>(
+    TOP_METRICS,
+    (a, b) => b.series - a.series || a.slot - b.slot,
+  );
   for (let first = 0, end = 1; first < listed.length; first = end++) {
     const metric = slots.get(listed[first], Slot.Parent);
     while (end < listed.length && slots.get(listed[end], Slot.Parent) === metric) end++;
     ranking.offer({ slot: metric, series: end - first });
   }
-  return [...ranking.drain()].reverse().map(({ slot, series }) => ({ name: slots.keyText(slot), kind: slots.shapeOf(slot).kind, series }));
+  return [...ranking.drain()]
+    .reverse()
+    .map(({ slot, series }) => ({ name: slots.keyText(slot), kind: slots.shapeOf(slot).kind, series }));
 }

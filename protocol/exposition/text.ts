@@ -49,7 +49,10 @@ export class TextWriter {
       this.headers.set(shape, (parts = [Span.of(` ${help}\n# TYPE `), Span.of(` ${shape.kind}\n`)]));
     }
     this.reserve(2 * name.length + parts[0].length);
-    this.out.length = this.copy(parts[1], this.copy(name, this.copy(parts[0], this.copy(name, this.copy(HELP, this.out.length)))));
+    this.out.length = this.copy(
+      parts[1],
+      this.copy(name, this.copy(parts[0], this.copy(name, this.copy(HELP, this.out.length)))),
+    );
   }
 
   /** The one sample of a counter or a gauge. */
@@ -106,7 +109,8 @@ export class TextWriter {
   private reserve(count: number): Buffer {
     this.out.reserve(count + SPARE_BYTES);
     const { bytes } = this.out;
-    if (bytes !== this.bytes) [this.bytes, this.view] = [bytes, new DataView(bytes.buffer, bytes.byteOffset, bytes.length)];
+    if (bytes !== this.bytes)
+      [this.bytes, this.view] = [bytes, new DataView(bytes.buffer, bytes.byteOffset, bytes.length)];
     return bytes;
   }
 

@@ -39,11 +39,23 @@ export class Problem extends Error {
 
   get document(): object {
     const { code, status, message: detail } = this;
-    return { type: `urn:meterd:problem:${code}`, title: PROBLEMS[code][1], status, code, detail, ...this.extra.members };
+    return {
+      type: `urn:meterd:problem:${code}`,
+      title: PROBLEMS[code][1],
+      status,
+      code,
+      detail,
+      ...this.extra.members,
+    };
   }
 }
 
-export function sendJson(response: ServerResponse, body: object | string, status = 200, headers?: OutgoingHttpHeaders): void {
+export function sendJson(
+  response: ServerResponse,
+  body: object | string,
+  status = 200,
+  headers?: OutgoingHttpHeaders,
+): void {
   const text = `${typeof body === 'string' ? body : JSON.stringify(body)}\n`;
   const type = status < 400 ? 'application/json' : 'application/problem+json';
   response.writeHead(status, { 'Content-Type': type, 'Content-Length': Buffer.byteLength(text), ...headers }).end(text);
@@ -69,7 +81,10 @@ export function requireOwnOrigin({ headers: { origin, host } }: IncomingMessage)
 /** Splits a request's target without the cost, or the surprises, of a whole URL. */
 export function targetOf({ url = '' }: IncomingMessage): { path: string; query: URLSearchParams } {
   const mark = url.indexOf('?');
-  return { path: mark < 0 ? url : url.slice(0, mark), query: new URLSearchParams(mark < 0 ? undefined : url.slice(mark + 1)) };
+  return {
+    path: mark < 0 ? url : url.slice(0, mark),
+    query: new URLSearchParams(mark < 0 ? undefined : url.slice(mark + 1)),
+  };
 }
 
 /** A parameter that is given bare counts as true. */

@@ -81,7 +81,14 @@ export class JournalEncoder {
   }
 
   /** Returns the series' number. Its label text lies in `bytes`. */
-  defineSeries(metric: number, shape: number, createdMs: number, bytes: Uint8Array, start: number, end: number): number {
+  defineSeries(
+    metric: number,
+    shape: number,
+    createdMs: number,
+    bytes: Uint8Array,
+    start: number,
+    end: number,
+  ): number {
     const { out, labelNumbers } = this;
     let count = 0;
     for (let at = start; at < end; at += 2) {

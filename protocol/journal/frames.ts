@@ -61,7 +61,8 @@ export interface SegmentHeader {
 export function decodeHeader(bytes: Buffer): SegmentHeader {
   if (bytes.length < Header.Bytes) return { version: 0, salt: 0, fault: 'the header is cut short' };
   const header = { version: bytes.readUInt32LE(Header.Version), salt: bytes.readUInt32LE(Header.Salt) };
-  if (!MAGIC.equals(bytes.subarray(0, MAGIC.length))) return { ...header, fault: 'it does not start as a journal does' };
+  if (!MAGIC.equals(bytes.subarray(0, MAGIC.length)))
+    return { ...header, fault: 'it does not start as a journal does' };
   const isWhole = crc32(bytes.subarray(0, Header.Checksum)) === bytes.readUInt32LE(Header.Checksum);
   return isWhole && header.version > 0 ? header : { ...header, fault: "the header's checksum is wrong" };
 }
@@ -90,14 +91,22 @@ export function decodeFrame(bytes: Buffer, start: number, salt: number): Frame |
   if (crc32(bytes.subarray(payload, end), salt) !== field(FrameAt.PayloadChecksum)) {
     return "the checksum of a frame's payload is wrong";
   }
-  return { sequence: field(FrameAt.Sequence), synced: field(FrameAt.Synced), type: field(FrameAt.Type), start, payload, end };
+  return {
+    sequence: field(FrameAt.Sequence),
+    synced: field(FrameAt.Synced),
+    type: field(FrameAt.Type),
+    start,
+    payload,
+    end,
+  };
 }
 
 /** The first whole frame that starts at or after `from`. */
 export function findFrame(bytes: Buffer, from: number, salt: number): Frame | undefined {
   for (let start = from; start + FrameAt.Payload <= bytes.length; start++) {
     const type = bytes[start + FrameAt.Type];
-    if (type < FrameType.Changes || type > FrameType.Closed || bytes.readUInt32LE(start + FrameAt.Type) !== type) continue;
+    if (type < FrameType.Changes || type > FrameType.Closed || bytes.readUInt32LE(start + FrameAt.Type) !== type)
+      continue;
     const frame = decodeFrame(bytes, start, salt);
     if (typeof frame !== 'string') return frame;
   }

@@ -113,7 +113,8 @@ export class Image {
       case Entry.Shape: {
         const shape = cursor.varint();
         if (!this.hasSeries(number) || !this.hasShape(shape)) return;
-        if (totalsOf(this.shape(shape)) !== this.totalsOf(number)) throw new BadEntry('a shape does not fit its series');
+        if (totalsOf(this.shape(shape)) !== this.totalsOf(number))
+          throw new BadEntry('a shape does not fit its series');
         return this.seriesShape.set(number, shape);
       }
       case Entry.Totals:
@@ -123,7 +124,9 @@ export class Image {
         return this.seriesAt.set(number, 0);
       case Entry.Producer: {
         const state = { generation: cursor.float64(), sequence: cursor.varint() };
-        return void (this.has(number) ? this.producers.set(this.text(number), state) : this.orphanProducers.add(number));
+        return void (this.has(number)
+          ? this.producers.set(this.text(number), state)
+          : this.orphanProducers.add(number));
       }
       case Entry.ProducerLeft:
         this.orphanProducers.delete(number);
@@ -172,7 +175,8 @@ export class Image {
     for (let labels = cursor.varint(); labels > 0; labels--) {
       const from = labelText.length;
       this.appendString(labelText, cursor.varint());
-      series.isOverflow ||= labelText.length - from === OVERFLOW.length && OVERFLOW.compare(labelText.bytes, from, labelText.length) === 0;
+      series.isOverflow ||=
+        labelText.length - from === OVERFLOW.length && OVERFLOW.compare(labelText.bytes, from, labelText.length) === 0;
       labelText.byte(EQUALS);
       labelText.byte(QUOTE);
       this.appendString(labelText, cursor.varint());

@@ -34,7 +34,7 @@ export function replay(bytes: Buffer): Replay {
   let sequence = 0;
   let isInCheckpoint = true;
   let synced = 0;
-  for (let at: number = Header.Bytes; at < bytes.length; ) {
+  for (let at: number = Header.Bytes; at < bytes.length;) {
     let frame: Frame | string | undefined = decodeFrame(bytes, at, salt);
     if (typeof frame === 'string' || frame.sequence !== sequence + 1) {
       const cause = typeof frame === 'string' ? frame : `frame ${frame.sequence} stands where ${sequence + 1} belongs`;
@@ -46,7 +46,8 @@ export function replay(bytes: Buffer): Replay {
       if (!frame) return result;
     }
     try {
-      if (frame.type < FrameType.Changes || frame.type > FrameType.Closed) throw new BadEntry('a frame has an unknown type');
+      if (frame.type < FrameType.Changes || frame.type > FrameType.Closed)
+        throw new BadEntry('a frame has an unknown type');
       image.apply(frame);
     } catch (error) {
       if (!(error instanceof BadEntry)) throw error;
@@ -58,7 +59,8 @@ export function replay(bytes: Buffer): Replay {
     sequence = frame.sequence;
     at = frame.end;
   }
-  if (isInCheckpoint && bytes.length >= Header.Bytes) damage.push({ offset: bytes.length, bytes: 0, cause: 'the checkpoint has no end' });
+  if (isInCheckpoint && bytes.length >= Header.Bytes)
+    damage.push({ offset: bytes.length, bytes: 0, cause: 'the checkpoint has no end' });
   if (damage.length === 0 && image.orphanSeries.size + image.orphanProducers.size > 0) {
     damage.push({ offset: Header.Bytes, bytes: 0, cause: 'an entry refers to something that is not defined' });
   }

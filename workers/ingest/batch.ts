@@ -65,14 +65,17 @@ export class Batch implements Sink {
 
   level(slot: number, cell: number, isGauge: boolean): number {
     const { lanes } = this.context;
-    return isGauge ? (this.levels.get(slot) ?? lanes.readGauge(cell)) : lanes.total(cell) + (this.levels.get(slot) ?? 0);
+    return isGauge
+      ? (this.levels.get(slot) ?? lanes.readGauge(cell))
+      : lanes.total(cell) + (this.levels.get(slot) ?? 0);
   }
 
   remark({ isOverflow, isDropped, ignoredTags, ignoredKeys }: Remarks): void {
     this.overflowed += +isOverflow;
     this.dropped += +isDropped;
     this.ignoredTags += ignoredTags;
-    for (const key of ignoredKeys) if (this.ignoredKeys.size < MAX_LISTED_KEYS) this.ignoredKeys.add(key.slice(0, MAX_KEY_CHARS));
+    for (const key of ignoredKeys)
+      if (this.ignoredKeys.size < MAX_LISTED_KEYS) this.ignoredKeys.add(key.slice(0, MAX_KEY_CHARS));
   }
 
   reject(refusal: Refusal, line: Buffer, lineNumber: number): void {

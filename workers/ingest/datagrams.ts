@@ -44,7 +44,9 @@ export class PlainDatagrams {
   /** Takes over a duplicate of the socket. */
   open(bound: Handle | { fd: number }): void {
     this.socket = createSocket('udp4', (datagram, from) => this.onDatagram(datagram, from));
-    this.socket.on('error', (error) => this.context.log('warn', 'reading a datagram failed', { cause: messageOf(error) }));
+    this.socket.on('error', (error) =>
+      this.context.log('warn', 'reading a datagram failed', { cause: messageOf(error) }),
+    );
     this.socket.bind(bound as BindOptions);
   }
 
@@ -64,7 +66,7 @@ export class PlainDatagrams {
   /** Counts what has arrived, then closes the duplicate. */
   async stop(): Promise<void> {
     const deadlineMs = performance.now() + MAX_DRAIN_MS;
-    for (let seen = -1; seen !== this.datagrams && performance.now() < deadlineMs; ) {
+    for (let seen = -1; seen !== this.datagrams && performance.now() < deadlineMs;) {
       seen = this.datagrams;
       await turn();
       await turn();
@@ -129,7 +131,8 @@ export class TunedDatagrams extends PlainDatagrams {
   }
 
   protected override onDatagram(datagram: Buffer, from: RemoteInfo): void {
-    if (this.transport === Transport.Unixgram && datagram.length >= MAX_DATAGRAM_BYTES) datagram = this.cutShort(datagram);
+    if (this.transport === Transport.Unixgram && datagram.length >= MAX_DATAGRAM_BYTES)
+      datagram = this.cutShort(datagram);
     super.onDatagram(datagram, from);
     const nowMs = performance.now();
     if (nowMs - this.recentSinceMs > 2 * LINGER_MS) [this.recent, this.recentSinceMs] = [0, nowMs];
@@ -148,7 +151,8 @@ export class TunedDatagrams extends PlainDatagrams {
 
   private watch(): void {
     const { libc } = this;
-    if (this.transport === Transport.Udp) return this.open({ fd: libc.check(libc.fcntl(this.fd, Linux.F_DUPFD_CLOEXEC, 3), 'dup') });
+    if (this.transport === Transport.Udp)
+      return this.open({ fd: libc.check(libc.fcntl(this.fd, Linux.F_DUPFD_CLOEXEC, 3), 'dup') });
     // Node opens only IP sockets. So it gets one, which is swapped for ours before the event loop first looks at it.
     const fd = libc.check(libc.socket(Linux.AF_INET, Linux.SOCK_DGRAM | Linux.SOCK_CLOEXEC, 0), 'socket');
     this.open({ fd });

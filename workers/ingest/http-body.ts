@@ -20,9 +20,12 @@ export class Body {
   read(request: IncomingMessage, maxBytes: number, limitName: string): Promise<Buffer> {
     const encoding = request.headers['content-encoding']?.trim().toLowerCase() || 'identity';
     const isGzip = encoding === 'gzip' || encoding === 'x-gzip';
-    const tooLarge = (): Problem => new Problem('too_large', `the body may take ${maxBytes} bytes at most (${limitName})`);
+    const tooLarge = (): Problem =>
+      new Problem('too_large', `the body may take ${maxBytes} bytes at most (${limitName})`);
     if (!isGzip && encoding !== 'identity') {
-      throw new Problem('unsupported_encoding', 'send the body as it is, or with gzip', { headers: { 'Accept-Encoding': 'gzip' } });
+      throw new Problem('unsupported_encoding', 'send the body as it is, or with gzip', {
+        headers: { 'Accept-Encoding': 'gzip' },
+      });
     }
     if (!isGzip && Number(request.headers['content-length']) > maxBytes) throw tooLarge();
 

@@ -37,7 +37,8 @@ export class EventsRoute {
       const describe = verdict.describe || undefined;
       if (verdict.outcome === 'stale') continue;
       if (verdict.outcome === 'duplicate') return { accepted: 0, rejected: 0, durable, duplicate: true, describe };
-      if (batch.hasTooManyChanges) throw new Problem('too_large', `a request may hold ${MAX_CHANGES} values of gauges and timers at most`);
+      if (batch.hasTooManyChanges)
+        throw new Problem('too_large', `a request may hold ${MAX_CHANGES} values of gauges and timers at most`);
 
       batch.account(!isRefused, () => senderOf(request.socket));
       const rejects = rejected > 0 ? batch.listedRejects : undefined;
@@ -60,7 +61,10 @@ export class EventsRoute {
     for (let start = 0; start < body.length && !batch.hasTooManyChanges; start += SLICE_BYTES) {
       if (start > 0) await turn();
       const isLast = start + SLICE_BYTES >= body.length;
-      const text = join([reframer.push(body.subarray(start, start + SLICE_BYTES)), ...(isLast ? [reframer.end()] : [])]);
+      const text = join([
+        reframer.push(body.subarray(start, start + SLICE_BYTES)),
+        ...(isLast ? [reframer.end()] : []),
+      ]);
       const end = isLast ? text.length : text.lastIndexOf(10) + 1;
       if (end > 0 || isLast) {
         pipeline.enter(lineNumber);

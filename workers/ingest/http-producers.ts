@@ -10,7 +10,12 @@ const MAX_DESCRIPTION_BYTES = 256 * 1024;
 const MAX_TOKEN_CHARS = 256;
 
 /** Joining, describing and leaving. Returns the body of a 200. */
-export async function serveProducer(request: IncomingMessage, match: RegExpExecArray, body: Body, link: CoordinatorLink): Promise<object> {
+export async function serveProducer(
+  request: IncomingMessage,
+  match: RegExpExecArray,
+  body: Body,
+  link: CoordinatorLink,
+): Promise<object> {
   const id = checkId(decode(match[1]));
   if (match[2]) {
     requireMethod(request, 'PUT');
@@ -38,7 +43,11 @@ export function originOf(request: IncomingMessage): Origin | undefined {
   const { 'meterd-producer': id, 'meterd-generation': generation, 'meterd-sequence': sequence } = request.headers;
   if (id === undefined && generation === undefined && sequence === undefined) return undefined;
   if (id === undefined) throw new Problem('bad_request', 'Meterd-Generation and Meterd-Sequence need Meterd-Producer');
-  const origin = { id: checkId(id as string), generation: numberIn(request, 'Meterd-Generation'), sequence: numberIn(request, 'Meterd-Sequence') };
+  const origin = {
+    id: checkId(id as string),
+    generation: numberIn(request, 'Meterd-Generation'),
+    sequence: numberIn(request, 'Meterd-Sequence'),
+  };
   if (origin.sequence === 0) throw new Problem('bad_request', 'Meterd-Sequence counts from 1');
   return origin;
 }

@@ -76,7 +76,15 @@ export class LineCache {
     this.clearedAtMs = performance.now();
     this.recipeNumbers.clear();
     this.recipes.length = 0;
-    const plain = { type: 'counter', timer: undefined, divisor: 1, scale: 1, weight: 1, constant: NaN, remarks: undefined } as const;
+    const plain = {
+      type: 'counter',
+      timer: undefined,
+      divisor: 1,
+      scale: 1,
+      weight: 1,
+      constant: NaN,
+      remarks: undefined,
+    } as const;
     this.recipes.push(plain);
   }
 

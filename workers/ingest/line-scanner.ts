@@ -84,7 +84,13 @@ export class LineScanner {
 
       let count = 0;
       let valueEnd = readNumber(at, 0);
-      while (isFirstColon && valueEnd > 0 && bytes[valueEnd] === Char.Colon && valueEnd < end && ++count < Limit.Values) {
+      while (
+        isFirstColon &&
+        valueEnd > 0 &&
+        bytes[valueEnd] === Char.Colon &&
+        valueEnd < end &&
+        ++count < Limit.Values
+      ) {
         valueEnd = readNumber(valueEnd + 1, count);
       }
       if (valueEnd > 0 && bytes[valueEnd] === Char.Bar) {

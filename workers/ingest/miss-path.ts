@@ -63,7 +63,11 @@ export class MissPath implements Policy {
     for (let i = 0; i < slots.length; i++) if (slots[i] !== 0) this.apply(meaning.steps[i], slots[i], sink);
     const remarks = this.remarksOn(meaning, slots);
     if (remarks) sink.remark(remarks);
-    if (scanner?.next === end + 1 && this.isWorthCaching(meaning, remarks, scanner) && this.agrees(meaning, text as string, start, end, scanner)) {
+    if (
+      scanner?.next === end + 1 &&
+      this.isWorthCaching(meaning, remarks, scanner) &&
+      this.agrees(meaning, text as string, start, end, scanner)
+    ) {
       this.remember(meaning, slots[0], remarks, scanner);
     }
     return 'counted';
@@ -75,7 +79,11 @@ export class MissPath implements Policy {
     let isHuge = false;
     for (let i = 0; i < steps.length; i++) {
       const { target, value } = steps[i];
-      const slot = !target ? 0 : i > 0 && target === steps[i - 1].target ? slots[i - 1] : this.resolver.resolve(target, this);
+      const slot = !target
+        ? 0
+        : i > 0 && target === steps[i - 1].target
+          ? slots[i - 1]
+          : this.resolver.resolve(target, this);
       if (slot instanceof Refusal) return slot;
       slots.push(slot);
       isHuge ||= Math.abs(value) >= HARMLESS;
@@ -111,7 +119,11 @@ export class MissPath implements Policy {
     return { isOverflow, isDropped, ignoredTags, ignoredKeys };
   }
 
-  private isWorthCaching({ statsd, ignoredKeys }: Meaning, remarks: Remarks | undefined, scanner: LineScanner): boolean {
+  private isWorthCaching(
+    { statsd, ignoredKeys }: Meaning,
+    remarks: Remarks | undefined,
+    scanner: LineScanner,
+  ): boolean {
     const mayBeUnique = remarks?.isOverflow || remarks?.isDropped || statsd?.hasTimestamp || ignoredKeys.length > 0;
     return (!mayBeUnique || this.cache.wasSeen(scanner.hash)) && this.cache.makeRoom(scanner);
   }
@@ -120,7 +132,8 @@ export class MissPath implements Policy {
   private agrees({ statsd, steps }: Meaning, text: string, start: number, end: number, scanner: LineScanner): boolean {
     const textAt = skipPadding(bytes, start, end);
     if (statsd) {
-      const valueAt = textAt + (text.length === end - start ? statsd.valueAt : Buffer.byteLength(text.slice(0, statsd.valueAt)));
+      const valueAt =
+        textAt + (text.length === end - start ? statsd.valueAt : Buffer.byteLength(text.slice(0, statsd.valueAt)));
       return statsd.hasOneType && steps.length === scanner.valueCount && valueAt === scanner.valueAt;
     }
     if (textAt !== start) return false;
@@ -128,7 +141,9 @@ export class MissPath implements Policy {
     if (VALUES[0] !== steps[0].value) return false;
     // It is the event's own count, and no namesake, if another number in its place changes the count.
     const other = steps[0].value === 7 ? 8 : 7;
-    const twin = this.interpreter.interpretEvent(bytes.toString('utf8', start, scanner.valueAt) + other + bytes.toString('utf8', scanner.valueEnd, end));
+    const twin = this.interpreter.interpretEvent(
+      bytes.toString('utf8', start, scanner.valueAt) + other + bytes.toString('utf8', scanner.valueEnd, end),
+    );
     return !(twin instanceof Refusal) && twin.steps[0].value === other;
   }
 

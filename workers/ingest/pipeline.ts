@@ -68,7 +68,8 @@ export class Pipeline {
   feed(source: Buffer, sink: Sink): number {
     let lines = 0;
     for (let start = 0, end: number; start < source.length; start = end) {
-      end = source.length - start < PIECE_BYTES ? source.length : source.lastIndexOf(NEWLINE, start + PIECE_BYTES - 1) + 1;
+      end =
+        source.length - start < PIECE_BYTES ? source.length : source.lastIndexOf(NEWLINE, start + PIECE_BYTES - 1) + 1;
       if (end > start) {
         lines += this.count(InboxAt.Start, InboxAt.Start + source.copy(bytes, InboxAt.Start, start, end), sink);
       } else {
@@ -99,7 +100,12 @@ export class Pipeline {
       const entry = hasKey ? cache.find(scanner.size, scanner.hash) : 0;
       if (entry !== 0 && (entries[entry + Cached.Checked] === removals || this.recheck(entry, sink))) {
         const value = values[0];
-        if (entries[entry + Cached.Recipe] === PLAIN_COUNTER && scanner.valueCount === 1 && value >= 0 && value <= MAX_STEP) {
+        if (
+          entries[entry + Cached.Recipe] === PLAIN_COUNTER &&
+          scanner.valueCount === 1 &&
+          value >= 0 &&
+          value <= MAX_STEP
+        ) {
           sink.add(entries[entry + Cached.Slot], entries[entry + Cached.Cell], value);
           at = scanner.next;
           continue;
@@ -139,7 +145,8 @@ export class Pipeline {
     const cell = entries[entry + Cached.Cell];
     if (valueCount > 1 && type !== 'observer') return false;
     if (timer !== undefined) {
-      for (let i = 0; i < valueCount; i++) if (!(Math.abs((values[i] = (values[i] / divisor) * scale)) < HARMLESS)) return false;
+      for (let i = 0; i < valueCount; i++)
+        if (!(Math.abs((values[i] = (values[i] / divisor) * scale)) < HARMLESS)) return false;
       for (let i = 0; i < valueCount; i++) sink.observe(slot, cell, timer, values[i], weight);
     } else if (slot !== 0) {
       const value = valueCount === 0 ? constant : (values[0] / divisor) * scale;

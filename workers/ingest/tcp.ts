@@ -38,7 +38,9 @@ export class TcpLines {
   async listen(bound: Bound): Promise<void> {
     const server = createServer({ keepAlive: true, keepAliveInitialDelay: 60_000 }, (socket) => this.serve(socket));
     await once(server.listen(bound, BACKLOG), 'listening');
-    server.on('error', (error) => this.context.log('warn', 'accepting a connection failed', { cause: messageOf(error) }));
+    server.on('error', (error) =>
+      this.context.log('warn', 'accepting a connection failed', { cause: messageOf(error) }),
+    );
     this.servers.push(server);
   }
 
@@ -64,7 +66,9 @@ export class TcpLines {
       }
       const end = chunk.lastIndexOf(10) + 1;
       if (end > 0) {
-        this.count(unfinished.length > 0 ? Buffer.concat([unfinished, chunk.subarray(0, end)]) : chunk.subarray(0, end));
+        this.count(
+          unfinished.length > 0 ? Buffer.concat([unfinished, chunk.subarray(0, end)]) : chunk.subarray(0, end),
+        );
         unfinished = NOTHING;
       }
       if (end < chunk.length) unfinished = Buffer.concat([unfinished, chunk.subarray(end)]);

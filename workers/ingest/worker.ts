@@ -27,7 +27,11 @@ export async function serve(task: WorkerTask): Promise<void> {
     await worker.stop();
   } catch (error) {
     // piscina would keep a thread whose task merely rejects, and with it the sockets that it has opened.
-    await new Promise(() => process.nextTick(() => { throw error; }));
+    await new Promise(() =>
+      process.nextTick(() => {
+        throw error;
+      }),
+    );
   }
 }
 
@@ -58,7 +62,9 @@ class IngestWorker {
     const { context, relay } = this;
     const { sockets, settings } = this.task;
     const libc = settings.isNative ? loadLibc() : undefined;
-    const kinds = sockets.map(({ transport, fd }) => ({ fd, kind: transport === 'udp' ? 'datagram' : 'stream' }) as const);
+    const kinds = sockets.map(
+      ({ transport, fd }) => ({ fd, kind: transport === 'udp' ? 'datagram' : 'stream' }) as const,
+    );
     const handles: Handle[] = libc ? [] : await duplicateHandles(kinds);
     let readBufferBytes: number | undefined;
     for (const [index, { transport, fd }] of sockets.entries()) {
@@ -68,7 +74,9 @@ class IngestWorker {
         continue;
       }
       const kind = transport === 'udp' ? Transport.Udp : Transport.Unixgram;
-      const reader = libc ? new TunedDatagrams(context, kind, relay, libc, fd) : new PlainDatagrams(context, kind, relay);
+      const reader = libc
+        ? new TunedDatagrams(context, kind, relay, libc, fd)
+        : new PlainDatagrams(context, kind, relay);
       if (!libc) reader.open(handles[index]);
       readBufferBytes = Math.min(reader.growBuffer(settings.readBufferBytes), readBufferBytes ?? Infinity);
       this.datagrams.push(reader);
@@ -120,6 +128,6 @@ class IngestWorker {
 
 function latestOn(port: MessagePort): Mapping | undefined {
   let latest: Mapping | undefined;
-  for (let received; (received = receiveMessageOnPort(port)); ) latest = received.message as Mapping;
+  for (let received; (received = receiveMessageOnPort(port));) latest = received.message as Mapping;
   return latest;
 }

@@ -57,7 +57,7 @@ export class Arena {
       return spare;
     }
     const headAt = topAt + 1 + sizeClass;
-    for (let head: number; (head = Atomics.load(control, headAt)) !== 0; ) {
+    for (let head: number; (head = Atomics.load(control, headAt)) !== 0;) {
       if (Atomics.compareExchange(control, headAt, head, this.links[head]) === head) return head;
     }
     for (;;) {

@@ -23,7 +23,8 @@ export class Timer {
     this.pagesAt = totalsOf(shape);
     this.nativeScale = shape.nativeSchema === undefined ? 0 : 2 ** shape.nativeSchema;
     this.steps = shape.ageBuckets ?? 1;
-    this.stepTicks = Math.min(Math.max(1, Math.round((shape.maxAgeMs ?? 0) / this.steps / Tick.Ms)), 2 ** 28 / this.steps) | 0;
+    this.stepTicks =
+      Math.min(Math.max(1, Math.round((shape.maxAgeMs ?? 0) / this.steps / Tick.Ms)), 2 ** 28 / this.steps) | 0;
   }
 
   static of(shape: Shape): Timer {
@@ -102,7 +103,10 @@ export class Lanes {
     }
     for (let i = bucket; i < end; i++) bucket += +(value > bounds[i]);
     // The bucket comes last: a sweep that misses any part of an observation then finds a change the next time.
-    if (timer.nativeScale !== 0 && !this.pages.addToNative(cell + timer.pagesAt, nativeBin(value, timer.nativeScale), weight)) {
+    if (
+      timer.nativeScale !== 0 &&
+      !this.pages.addToNative(cell + timer.pagesAt, nativeBin(value, timer.nativeScale), weight)
+    ) {
       this.stats.add(Stat.SketchDrops, 1);
     }
     own[cell] += value * weight;

@@ -158,7 +158,8 @@ export function cellBytes({ workers }: Limits): number {
 /** The buckets in each level of the index. The last level alone has room for every slot twice. */
 export function indexLevels(slotCapacity: number): number[] {
   const levels = [64];
-  while (levels[levels.length - 1] * Size.IndexBucketWords < 2 * slotCapacity) levels.push(levels[levels.length - 1] * 4);
+  while (levels[levels.length - 1] * Size.IndexBucketWords < 2 * slotCapacity)
+    levels.push(levels[levels.length - 1] * 4);
   return levels;
 }
 

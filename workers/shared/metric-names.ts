@@ -52,7 +52,9 @@ export class MetricNames {
     for (;;) {
       let metric = this.find(name);
       if (metric === 0) {
-        const rival = this.rivalsOf(name, shape.kind).find((each) => this.decide(each) && !this.yields(each, target, policy));
+        const rival = this.rivalsOf(name, shape.kind).find(
+          (each) => this.decide(each) && !this.yields(each, target, policy),
+        );
         if (rival) return this.conflictWith(rival);
         if (!table.quota.hasRoom(0)) return NO_ROOM;
         this.rivalsOf(name, shape.kind).forEach((each) => this.yields(each, target, policy) && this.evict(each));

@@ -111,7 +111,7 @@ export class Pages {
       this.words.fill(0, page + Page.Weights, page + Page.Words);
     }
     for (let i = 0; i < bins.length; i += 2) {
-      const key = ((bins[i] / Page.NativeBins) | 0) | this.writerBits;
+      const key = (bins[i] / Page.NativeBins) | 0 | this.writerBits;
       // What was counted once must come back, whatever the limit is now.
       if (this.find(owner, key, 0, Tick.Never) === 0) this.label(this.take(owner), owner, key, Tick.Never);
       this.addToNative(owner, bins[i], bins[i + 1]);
@@ -135,7 +135,9 @@ export class Pages {
     const { words } = this;
     const page = this.shortcuts[shortcutOf(owner, key)];
     const isSame = words[page + Page.Key] === key && words[page + Page.Owner] === owner;
-    return isSame && page !== 0 && words[page + Page.Expires] === expires ? page : this.search(owner, key, now, expires, false);
+    return isSame && page !== 0 && words[page + Page.Expires] === expires
+      ? page
+      : this.search(owner, key, now, expires, false);
   }
 
   private search(owner: number, key: number, now: number, expires: number, mustBeNew: boolean): number {

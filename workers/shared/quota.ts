@@ -49,7 +49,9 @@ export class Quota {
   hasRoom(metric: number): boolean {
     const { maxSeries, maxSeriesPerMetric, maxMemoryBytes } = this.limits;
     if (this.series >= maxSeries || this.usedBytes >= maxMemoryBytes) return false;
-    return metric === 0 || (Atomics.load(this.words, membersAt(metric)) & (Bit.OverflowMember - 1)) < maxSeriesPerMetric;
+    return (
+      metric === 0 || (Atomics.load(this.words, membersAt(metric)) & (Bit.OverflowMember - 1)) < maxSeriesPerMetric
+    );
   }
 
   /** Whether what exists may still grow. */
@@ -81,7 +83,8 @@ export class Quota {
     for (;;) {
       const members = Atomics.load(words, at);
       if (members < 0) return Claim.Closed;
-      if (step === 1 && !isForced && (members & (Bit.OverflowMember - 1)) >= limits.maxSeriesPerMetric) return Claim.Full;
+      if (step === 1 && !isForced && (members & (Bit.OverflowMember - 1)) >= limits.maxSeriesPerMetric)
+        return Claim.Full;
       if (Atomics.compareExchange(words, at, members, members + step) === members) break;
     }
     control[stageAt] = Stage.OfMetric;

@@ -32,7 +32,7 @@ export class Resolver {
     const shapeSlot = this.table.internShape(target.shape);
     if (shapeSlot === 0) return NO_ROOM;
     const text = labelText(target.labels);
-    for (let pauses = 0, isFull = false; ; ) {
+    for (let pauses = 0, isFull = false; ;) {
       const metric = this.names.resolve(target, shapeSlot, policy);
       if (metric instanceof Refusal && metric !== NO_ROOM) return metric;
       let slot = metric instanceof Refusal ? NoSlot.Full : this.series(metric, text, shapeSlot, false, policy);

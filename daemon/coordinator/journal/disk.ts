@@ -36,7 +36,7 @@ export function realDisk(path: string): Disk {
       const file = await open(join(path, name), constants.O_RDWR | constants.O_CREAT, 0o640);
       return {
         async write(bytes, position) {
-          for (let done = 0; done < bytes.length; ) {
+          for (let done = 0; done < bytes.length;) {
             done += (await file.write(bytes, done, bytes.length - done, position + done)).bytesWritten;
           }
         },

@@ -12,7 +12,9 @@ const GROWTH_FACTOR = 4;
 /** After this, nobody knows what is on disk. */
 export class SyncFailure extends MeterdError {
   constructor(path: string, cause: unknown) {
-    super('journal_sync_failed', `syncing the journal in ${path} failed: ${messageOf(cause)}; check the disk`, { cause });
+    super('journal_sync_failed', `syncing the journal in ${path} failed: ${messageOf(cause)}; check the disk`, {
+      cause,
+    });
   }
 }
 

@@ -31,7 +31,10 @@ export function makeDataDir(path: string): void {
 export function lockDataDir(path: string, tryLock: TryLock = lockThroughProgram): void {
   const isLinux = process.platform === 'linux';
   try {
-    const fd = openSync(path, constants.O_RDONLY | constants.O_DIRECTORY | (isLinux ? 0 : O_EXLOCK | constants.O_NONBLOCK));
+    const fd = openSync(
+      path,
+      constants.O_RDONLY | constants.O_DIRECTORY | (isLinux ? 0 : O_EXLOCK | constants.O_NONBLOCK),
+    );
     if (!isLinux || tryLock(fd)) return;
   } catch (cause) {
     if (codeOf(cause) !== 'EAGAIN') throw unusable(path, cause);

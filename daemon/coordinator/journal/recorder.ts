@@ -39,7 +39,10 @@ export class Recorder {
       const metric = this.metric(slots.get(slot, Slot.Parent));
       const start = slots.keyStart(slot);
       const end = start + slots.keyLength(slot);
-      this.assign(slot, encoder.defineSeries(metric, this.shape(shape), catalog.createdMs[slot], slots.heap, start, end));
+      this.assign(
+        slot,
+        encoder.defineSeries(metric, this.shape(shape), catalog.createdMs[slot], slots.heap, start, end),
+      );
     } else if (this.shapes[slot] !== shape) {
       encoder.shape(this.numbers[slot], this.shape(shape));
     }

@@ -56,6 +56,8 @@ export function duplicateHandles(sockets: readonly { kind: SocketKind; fd: numbe
       child.disconnect();
       resolve(handles);
     });
-    child.on('error', reject).on('exit', (status) => reject(new Error(`duplicating the sockets failed with ${status}`)));
+    child
+      .on('error', reject)
+      .on('exit', (status) => reject(new Error(`duplicating the sockets failed with ${status}`)));
   });
 }

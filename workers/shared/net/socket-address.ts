@@ -27,7 +27,8 @@ export function encodeInet({ host, port }: Endpoint): Buffer {
   const groupsOf = (text: string): number[] => (text ? text.split(':').map((group) => parseInt(group, 16)) : []);
   groupsOf(head).forEach((group, i) => address.writeUInt16BE(group, 8 + 2 * i));
   groupsOf(tail).forEach((group, i, all) => address.writeUInt16BE(group, 24 - 2 * (all.length - i)));
-  if (zone) address.writeUInt32LE(Number(zone) || (networkInterfaces()[zone]?.find((each) => each.scopeid)?.scopeid ?? 0), 24);
+  if (zone)
+    address.writeUInt32LE(Number(zone) || (networkInterfaces()[zone]?.find((each) => each.scopeid)?.scopeid ?? 0), 24);
   return address;
 }
 

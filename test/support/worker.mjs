@@ -1,0 +1,87 @@
+// Drives the ingestion pipeline and the coordinator directly, with no sockets.
+import { pino } from 'pino';
+import { Coordinator } from '../../dist/daemon/coordinator/coordinator.js';
+import { NO_MAPPING } from '../../dist/protocol/mapping/config.js';
+import { Batch } from '../../dist/workers/ingest/batch.js';
+import { Context } from '../../dist/workers/ingest/context.js';
+import { createMemory } from '../../dist/workers/shared/layout.js';
+
+export const LINE_OPTIONS = {
+  eventsMetric: 'api_events_total',
+  apiLabel: 'api',
+  tagStyles: { dogstatsd: true, influxdb: true, librato: true, signalfx: true },
+};
+
+/** Shared memory, which can be posted to threads. `stored` is what `measure` gives for a journal. */
+export function makeMemory(limits = {}, stored = undefined) {
+  const defaults = { workers: 1, maxSeries: 20_000, maxSeriesPerMetric: 20_000, maxMemoryBytes: 16 << 20 };
+  return createMemory({ ...defaults, ...limits }, stored);
+}
+
+/** The worker with number `id`, in the calling thread. */
+export function makeWorker(memory, id = 0, { mapping = NO_MAPPING, ...options } = {}) {
+  const rejects = [];
+  const context = new Context(
+    memory,
+    id,
+    {
+      lines: LINE_OPTIONS,
+      mapping: { config: mapping, version: 1 },
+      takeMapping() {},
+      isSettled: () => false,
+      ...options,
+    },
+    (message) => rejects.push(...(message.rejects ?? [])),
+  );
+  const sink = context.laneSink('udp');
+  const positions = new Int32Array(memory.slotCapacity);
+  return {
+    context,
+    rejects,
+    /** Counts lines as if they were a datagram, and returns how many were not blank. */
+    send: (lines) => context.countLines(typeof lines === 'string' ? Buffer.from(lines) : lines, sink),
+    /** Reads lines as if they were a request. Submit its `changes` to the coordinator. */
+    batch(lines) {
+      const batch = new Batch(context, positions);
+      context.pipeline.enter();
+      batch.lines = context.pipeline.feed(Buffer.from(lines), batch);
+      context.pipeline.leave();
+      return batch;
+    },
+  };
+}
+
+/** A coordinator with no timers: call `open` if it has a journal, and `sweep` to bring its catalog up to date. */
+export function makeCoordinator(memory, options = {}) {
+  return new Coordinator({
+    memory,
+    log: pino({ level: 'silent' }),
+    eventsMetric: LINE_OPTIONS.eventsMetric,
+    eventsTtlMs: 0,
+    statsdTtlMs: 0,
+    zeroFirstMs: 0,
+    maxProducers: 10_000,
+    intervalMs: () => 1000,
+    lingerMs: () => 0,
+    maxBufferBytes: () => 1_048_588,
+    onFatal(error) {
+      throw error;
+    },
+    ...options,
+  });
+}
+
+/** What the coordinator shows, as `{ 'name{labels}': value }`. A timer gives `_sum` and `_count`. */
+export function shown({ ledger: { catalog, slots } }) {
+  const samples = {};
+  for (const slot of catalog.listing().slots) {
+    const { name, value, observed } = catalog.row(slot);
+    const labels = slots.keyLength(slot) > 0 ? `{${slots.keyText(slot)}}` : '';
+    const own = observed
+      ? { [`${name}_sum${labels}`]: value, [`${name}_count${labels}`]: observed.count }
+      : { [name + labels]: value };
+    for (const key in own) if (Object.hasOwn(samples, key)) throw new Error(`shown twice: ${key}`);
+    Object.assign(samples, own);
+  }
+  return samples;
+}
