@@ -53,6 +53,17 @@ export function offer({ peer, form, series, load }, packet, eventsPerSecond, sec
   return send(peer, load ?? stream(form, series, packet), eventsPerSecond, seconds);
 }
 
+/** Repeats `send` until `disturbance` is over. Returns what that gave, and the tallies. */
+export function sendDuring(disturbance, send) {
+  let isOver = false;
+  const keepSending = async () => {
+    const tallies = [];
+    while (!isOver) tallies.push(await send());
+    return tallies;
+  };
+  return Promise.all([disturbance().finally(() => (isOver = true)), keepSending()]);
+}
+
 /** What a table says of the counts of a peer, after these `tallies` were sent to it. */
 export async function counts(peer, tallies = []) {
   const lost = sum(tallies.map(({ dropped }) => dropped)) / sum(tallies.map(({ packets }) => packets));

@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scratch } from '../support/scratch.mjs';
+import { sized } from './options.mjs';
 import { logNormal, seededRandom, zipf } from './statistics.mjs';
 
 const product = (lefts, rights, glue) =>
@@ -22,7 +23,7 @@ export const SIZES = [200, PAIRS, 100_000];
 /** The most bytes in a packet. It always takes one line. */
 const PACKET_BYTES = { single: 0, full: 1432, batch: 16_384 };
 export const PACKET_TITLES = { single: 'one line per datagram', full: '1,432-byte datagrams' };
-const STREAM_EVENTS = 300_000;
+const STREAM_EVENTS = sized(300_000, 10_000);
 /** A prime, so that stepping by it visits every series: the busy ones are not neighbours in memory. */
 const STRIDE = 7919;
 

@@ -1,3 +1,5 @@
+import { readdirSync, statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Daemon, MAIN } from '../../support/daemon.mjs';
 import { options } from '../options.mjs';
 import { sum } from '../statistics.mjs';
@@ -27,6 +29,22 @@ export class Meterd extends Peer {
   /** Stops it cleanly by default, so that a profiler writes its file. */
   async stop(signal) {
     await this.daemon?.stop(signal);
+  }
+
+  /**
+   * Waits until a checkpoint has put a new segment in place, or `seconds` have passed. It watches the data directory,
+   * because a scrape would be load of its own. Returns the most bytes that it saw there.
+   */
+  async nextCheckpoint(seconds) {
+    const list = () => readdirSync(this.daemon.path('data'));
+    const bytesOf = (name) => statSync(this.daemon.path(`data/${name}`), { throwIfNoEntry: false })?.size ?? 0;
+    const [before, deadline] = [list(), performance.now() + seconds * 1000];
+    const isNewSegment = (name) => /\d/.test(name) && !before.includes(name);
+    for (let peakBytes = 0; ; await sleep(10)) {
+      const names = list();
+      peakBytes = Math.max(peakBytes, sum(names.map(bytesOf)));
+      if (names.some(isNewSegment) || performance.now() > deadline) return peakBytes;
+    }
   }
 
   /** The daemon's own metrics of these `names`, each summed over its labels. */

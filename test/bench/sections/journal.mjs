@@ -1,6 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
-import { cell, counts, createSeries, inTurns, offer, pick, running } from '../cells.mjs';
+import { cell, counts, createSeries, inTurns, offer, pick, running, sendDuring } from '../cells.mjs';
 import { PAIRS } from '../load.mjs';
 import { sized } from '../options.mjs';
 import { Meterd } from '../peers/meterd.mjs';
@@ -9,8 +7,8 @@ import { median, quantile, sum } from '../statistics.mjs';
 
 export const about = 'Acknowledged batches with and without the journal, and disk use';
 
-const DISK_SAMPLE_MS = 20;
-const DISK_PERIODS = 4;
+const CYCLES = 3;
+const CYCLE_WAIT_SECONDS = sized(15, 0.1);
 
 async function acknowledgements(report) {
   const cells = [
@@ -46,33 +44,28 @@ async function acknowledgements(report) {
   report.target('Acknowledged events with the journal / without', rate('tagged') / rate('no-journal'), 'at least', 0.5);
 }
 
-function folderBytes(folder) {
-  return sum(readdirSync(folder).map((name) => statSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0));
-}
-
-/** Unpaced batches fill the journal fastest, so a short run sees it cut back several times. */
+/** Follows the data directory from checkpoint to checkpoint. Unpaced batches fill it fastest. */
 async function diskUse(report, each) {
-  const seconds = sized(5, 0.1);
-  const periods = [];
+  const { peer } = each;
   await createSeries(each, 'batch');
-  for (let period = 1; period <= DISK_PERIODS; period++) {
-    let peakBytes = 0;
-    const sample = () => (peakBytes = Math.max(peakBytes, folderBytes(each.peer.daemon.path('data'))));
-    const sampler = setInterval(sample, DISK_SAMPLE_MS);
-    const { events } = await offer(each, 'batch', Infinity, seconds).finally(() => clearInterval(sampler));
-    const [checkpoints] = await each.peer.own('meterd_journal_checkpoints_total');
-    periods.push({
-      'Until second': period * seconds,
-      Events: events,
-      'Most MiB on disk': mib(sample()),
-      'Checkpoints so far': checkpoints,
-      Counts: await counts(each.peer),
+  const [atStart] = await peer.own('meterd_journal_checkpoints_total');
+  const cycles = [];
+  for (let cycle = 0; cycle < CYCLES; cycle++) {
+    const [peakBytes, tallies] = await sendDuring(
+      () => peer.nextCheckpoint(CYCLE_WAIT_SECONDS),
+      () => offer(each, 'batch', Infinity, sized(0.5, 0.1)),
+    );
+    const [checkpoints] = await peer.own('meterd_journal_checkpoints_total');
+    cycles.push({
+      'Checkpoints so far': checkpoints - atStart,
+      'Events since the last': sum(tallies.map(({ events }) => events)),
+      'Most MiB on disk': mib(peakBytes),
+      Counts: await counts(peer),
     });
   }
-  report.table(`The data directory under steady load, ${figure(each.series)} series`, periods);
-  const peak = (some) => Math.max(...some.map((period) => period['Most MiB on disk']));
-  const growth = peak(periods.slice(DISK_PERIODS / 2)) / peak(periods.slice(0, DISK_PERIODS / 2));
-  report.target('Disk use stays bounded: its peak in the second half / in the first', growth, 'at most', 1.2);
+  report.table(`The data directory under steady load, ${figure(each.series)} series`, cycles);
+  const growth = cycles.at(-1)['Most MiB on disk'] / cycles[0]['Most MiB on disk'];
+  report.target('Disk use stays bounded: its last peak / its first', growth, 'at most', 1.2);
 }
 
 export async function run(report) {

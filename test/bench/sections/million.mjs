@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cell, counts, offer, pick, running } from '../cells.mjs';
+import { cell, counts, offer, pick, running, sendDuring } from '../cells.mjs';
 import { highestRate } from '../highest-rate.mjs';
 import { deliverHttp } from '../http-sender.mjs';
 import { peakWatch } from '../kernel.mjs';
@@ -8,7 +8,6 @@ import { options, sized } from '../options.mjs';
 import { Meterd } from '../peers/meterd.mjs';
 import { figure, mib } from '../report.mjs';
 import { median, sum } from '../statistics.mjs';
-import { sendUdp } from '../udp-sender.mjs';
 
 export const about = '1,000,000 series: creation, scrapes, start-up, and drops meanwhile';
 export const needs = ['cc'];
@@ -37,50 +36,38 @@ async function lifeCycle(each) {
   return { ...result, laterScrapeMs: median(scrapesMs), startsMs, counts: await counts(peer) };
 }
 
-/** Repeats `send` until `disturbance` is over. Returns the tallies. */
-async function sendDuring(disturbance, send) {
-  let isOver = false;
-  const tallies = [];
-  const keepSending = async () => {
-    while (!isOver) tallies.push(await send());
+/** Offers half the highest rate until `disturbance` is over. */
+async function dropsDuring(what, each, disturbance) {
+  const half = (await highestRate(each, 'full')).rate / 2;
+  if (Number.isNaN(half)) throw new Error(`meterd dropped datagrams at every rate, before ${what}`);
+  const [before] = await each.peer.own(CHECKPOINTS);
+  const [, tallies] = await sendDuring(disturbance, () => offer(each, 'full', half, sized(3, 0.1)));
+  const [events, seconds, dropped] = ['events', 'seconds', 'dropped'].map((key) => sum(tallies.map((one) => one[key])));
+  const [after] = await each.peer.own(CHECKPOINTS);
+  return {
+    During: what,
+    'Events per second': Math.round(events / seconds / 1000) * 1000,
+    Seconds: seconds,
+    Checkpoints: after - before,
+    'Datagrams dropped': dropped,
+    Counts: await counts(each.peer, tallies),
   };
-  await Promise.all([disturbance().finally(() => (isOver = true)), keepSending()]);
-  return tallies;
 }
 
 async function drops(report, each) {
   const { peer, form, series } = each;
   await offer(each, 'full', Infinity, sized(1, 0.1));
-  const half = (await highestRate(each, 'full')).rate / 2;
-  if (Number.isNaN(half)) throw new Error(`meterd dropped datagrams at every rate, with ${figure(series)} series`);
-  const send = () => offer(each, 'full', half, sized(2, 0.1));
-  const rows = [];
-  const record = async (during, tallies) => {
-    const [sent, dropped] = ['packets', 'dropped'].map((field) => sum(tallies.map((tally) => tally[field])));
-    rows.push({ During: during, Datagrams: sent, Dropped: dropped, Counts: await counts(peer, tallies) });
-    report.target(`Datagrams dropped during ${during}`, dropped, 'at most', 0);
-  };
-
-  const scrapes = async () => {
+  const inScrapes = await dropsDuring('scrapes', each, async () => {
     await sleep(100);
     for (let turn = 0; turn < options.repeats; turn++) await peer.scrape();
-  };
-  await record('scrapes', await sendDuring(scrapes, send));
-
-  // The journal grows with the series that change, so this load goes round all of them to bring a checkpoint on.
-  const everySeries = census(form, series);
-  const roundRate = Math.min(half, (await highestRate({ ...each, load: everySeries }, 'full')).rate / 2);
-  const [before] = await peer.own(CHECKPOINTS);
-  const deadline = performance.now() + CHECKPOINT_WAIT_SECONDS * 1000;
-  const tallies = [];
-  let [after] = [before];
-  while (after === before && performance.now() < deadline) {
-    tallies.push(await sendUdp(peer, everySeries, roundRate, sized(5, 0.1)));
-    [after] = await peer.own(CHECKPOINTS);
-  }
-  if (after > before) await record('a checkpoint', tallies);
-  report.table(`${figure(series)} series at half the highest rate, ${figure(half)} events per second`, rows);
-  if (after === before) report.print(`Not measured: no checkpoint came within ${CHECKPOINT_WAIT_SECONDS} s.`);
+  });
+  // The journal grows with the series that change, so only a load that goes round all of them brings a checkpoint on.
+  const inTurn = { ...each, load: census(form, series) };
+  const inCheckpoint = await dropsDuring('a checkpoint', inTurn, () => peer.nextCheckpoint(CHECKPOINT_WAIT_SECONDS));
+  report.table(`${figure(series)} series, at half the highest rate of each load`, [inScrapes, inCheckpoint]);
+  report.target('Datagrams dropped during scrapes', inScrapes['Datagrams dropped'], 'at most', 0);
+  if (inCheckpoint.Checkpoints === 0) report.print(`Not judged: no checkpoint came in ${CHECKPOINT_WAIT_SECONDS} s.`);
+  else report.target('Datagrams dropped during a checkpoint', inCheckpoint['Datagrams dropped'], 'at most', 0);
 }
 
 export async function run(report) {
