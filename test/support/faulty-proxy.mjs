@@ -22,11 +22,11 @@ export async function startFaultyProxy(t, port, choose) {
     const body = await buffer(incoming);
     const fault = choose(incoming);
     seen[fault] = (seen[fault] ?? 0) + 1;
-    if (fault === 'reset' || fault === 'late') socket.resetAndDestroy();
+    if (fault === 'reset' || fault === 'late') reset(socket);
     if (fault === 'reset' || fault === 'dropRequest') return;
     if (fault === 'delay' || fault === 'late') await sleep(fault === 'late' ? 200 : 30);
     const answer = await forward(incoming, body);
-    if (fault === 'resetReply') socket.resetAndDestroy();
+    if (fault === 'resetReply') reset(socket);
     if (fault === 'resetReply' || fault === 'dropReply' || fault === 'late') return;
     const headers = { 'content-length': answer.body.length, 'retry-after': answer.headers['retry-after'] ?? 0 };
     reply.writeHead(answer.status, headers);
@@ -37,4 +37,10 @@ export async function startFaultyProxy(t, port, choose) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.teardown(() => server.close().closeAllConnections());
   return { url: `http://127.0.0.1:${server.address().port}`, seen };
+}
+
+/** To reset a socket that is already shutting down leaks its handle, and Node then never exits. */
+function reset(socket) {
+  if (socket.writable) socket.resetAndDestroy();
+  else socket.destroy();
 }
