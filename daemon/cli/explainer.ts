@@ -7,7 +7,7 @@ import type { MappingConfig, Rule } from '../../protocol/mapping/config.js';
 import { type Candidate, type Mapped, Mapper } from '../../protocol/mapping/mapper.js';
 import type { Shape, StatType } from '../../protocol/shape.js';
 import { formatDuration } from '../../protocol/units.js';
-import { lineOptionsOf } from '../config/line-options.js';
+import { lineOptionsOf } from '../config/configuration.js';
 import type { Settings } from '../config/settings.js';
 
 type Fact = readonly [topic: string, text: string];
