@@ -1,6 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
 import { messageOf, MeterdError } from '../../protocol/error.js';
+import { refuseDeepYaml } from '../../protocol/yaml-depth.js';
 import { readTextFile } from './text-file.js';
 
 interface Source {
@@ -12,7 +13,9 @@ interface Source {
 /** Reads a YAML file that holds secrets: errors name a line and a setting, and never quote a value. */
 export function readSecretYaml(path: string, what: string): SecretField {
   const lines = new LineCounter();
-  const document = parseDocument(readTextFile(path, what), { lineCounter: lines, schema: 'failsafe' });
+  const text = readTextFile(path, what);
+  refuseDeepYaml(text, path);
+  const document = parseDocument(text, { lineCounter: lines, schema: 'failsafe' });
   // The parser's own messages quote the source.
   const [fault] = [...document.errors, ...document.warnings];
   if (fault) {

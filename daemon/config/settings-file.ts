@@ -20,8 +20,10 @@ const NAMES = namesFor('file');
 
 /** The settings in the YAML `text` of the file at `path`. Keys are flat, or nested at any of their dots. */
 export function parseSettingsFile(text: string, path: string): Given[] {
-  refuseDeepYaml(text, path);
-  return new SettingsFile(path).parse(text);
+  // Text copied from a web page has no-break spaces, which look like the blanks that YAML needs around a key.
+  const plain = text.replace(/^[ \u00a0]*(?:[\w.-]+:[ \u00a0]*)?/gm, (lead) => lead.replaceAll('\u00a0', ' '));
+  refuseDeepYaml(plain, path);
+  return new SettingsFile(path).parse(plain);
 }
 
 class SettingsFile {

@@ -10,6 +10,7 @@ import {
 } from 'yaml';
 import { MeterdError } from '../error.js';
 import { printable } from '../printable.js';
+import { refuseDeepYaml } from '../yaml-depth.js';
 import { standardizeYaml } from './loose-yaml.js';
 
 /** Aliases let a small file stand for an endless one. */
@@ -29,8 +30,8 @@ export class Source {
     private readonly file: string,
     text: string,
   ) {
-    const strict = parse(text);
-    const { documents, lines, error } = strict.error ? parse(standardizeYaml(text)) : strict;
+    const strict = parse(text, file);
+    const { documents, lines, error } = strict.error ? parse(standardizeYaml(text), file) : strict;
     this.lines = error ? strict.lines : lines;
     // What is wrong is told of the text as it was written.
     if (error && strict.error) this.fail(this.lineAt(strict.error.pos[0]), describe(strict.error));
@@ -84,7 +85,11 @@ export class Source {
   }
 }
 
-function parse(text: string): { documents: Document.Parsed[]; lines: LineCounter; error: YAMLError | undefined } {
+function parse(
+  text: string,
+  file: string,
+): { documents: Document.Parsed[]; lines: LineCounter; error: YAMLError | undefined } {
+  refuseDeepYaml(text, file);
   const lines = new LineCounter();
   // The failsafe schema leaves every scalar as text: what `1.10` or `no` means depends on the key that holds it.
   const documents = parseAllDocuments(text, {
@@ -100,7 +105,7 @@ function parse(text: string): { documents: Document.Parsed[]; lines: LineCounter
 
 function describe({ code, message }: YAMLError): string {
   const advice = code === 'BAD_DQ_ESCAPE' ? '; in single quotes a backslash stands for itself' : '';
-  return `invalid YAML: ${code === 'RESOURCE_EXHAUSTION' ? 'it is nested too deeply' : message.slice(0, 200)}${advice}`;
+  return `invalid YAML: ${message.slice(0, 200)}${advice}`;
 }
 
 /** A piece of the file, for a message. Text pasted from a web page has no-break spaces, which YAML takes for letters. */

@@ -15,6 +15,7 @@ t.test('keys are flat, or nested at any dot', async (t) => {
   for (const text of [
     'journal.append.max-buffer-size: 2MiB',
     'journal:\n  append.max-buffer-size: 2MiB',
+    'journal:\n\u00a0\u00a0append.max-buffer-size:\u00a02MiB',
     'journal.append:\n  max-buffer-size: 2097152',
     '---\njournal:\n  append:\n    max-buffer-size: "2MiB" # more\nweb:\n---\n',
     '{"journal": {"append": {"max-buffer-size": 2097152}}}',
