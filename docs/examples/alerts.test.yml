@@ -131,6 +131,9 @@ tests:
         values: 0x9 1x10
     alert_rule_test:
       - alertname: MeterdLinesRefused
+        eval_time: 8m
+        exp_alerts: []
+      - alertname: MeterdLinesRefused
         eval_time: 12m
         exp_alerts:
           - exp_labels: { job: meterd, instance: 'a:9102', severity: warning, reason: malformed }

@@ -9,7 +9,7 @@ export interface Line {
   readonly points: readonly Point[];
 }
 
-const SPANS_MS = [30_000, 60_000, 120_000, 300_000, HISTORY_MS];
+const SPANS_MS = [30_000, 60_000, 120_000, 240_000, 360_000, HISTORY_MS];
 const MARGIN = { top: 10, right: 8, bottom: 22, left: 52 };
 
 /** Draws rates from 0 up, over a span that widens as the page gathers history. */
