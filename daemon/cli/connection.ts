@@ -1,7 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import { type Endpoint, parseEndpoint, type TlsOptions } from '../../protocol/client/endpoint.js';
-import { MeterdError, messageOf } from '../../protocol/error.js';
+import { messageOf } from '../../protocol/error.js';
+import { readTextFile } from '../config/text-file.js';
+import { usageError } from '../config/usage-error.js';
 
 /** For `parseArgs`, in the commands that talk to a daemon. Secrets come from files, because `ps` shows flags. */
 export const CONNECTION_OPTIONS = {
@@ -32,7 +33,7 @@ export function readConnection(url: string, flags: ConnectionFlags): Connection 
   let endpoint = parseEndpoint(url, readSecret(flags, 'token-file'));
   needsBoth(flags, 'user', 'password-file');
   if (flags.user !== undefined) {
-    if (flags.user.includes(':')) throw usage('--user takes a name alone; put the password in --password-file');
+    if (flags.user.includes(':')) throw usageError('--user takes a name alone; put the password in --password-file');
     const credentials = Buffer.from(`${flags.user}:${readSecret(flags, 'password-file')}`);
     endpoint = { url: endpoint.url, headers: { authorization: `Basic ${credentials.toString('base64')}` } };
   }
@@ -43,26 +44,26 @@ function readTls(flags: ConnectionFlags, url: string): TlsOptions {
   needsBoth(flags, 'cert-file', 'key-file');
   const tls = { ca: read(flags, 'ca-file'), cert: read(flags, 'cert-file'), key: read(flags, 'key-file') };
   if (tls.ca === undefined && tls.cert === undefined) return {};
-  if (!url.startsWith('https:')) throw usage(`--ca-file and --cert-file need an https URL, not ${url}`);
+  if (!url.startsWith('https:')) throw usageError(`--ca-file and --cert-file need an https URL, not ${url}`);
   // Node passes over a file without certificates, and the failure would then be blamed on the daemon's.
   if (tls.ca?.includes('CERTIFICATE-----') === false) {
-    throw usage(`--ca-file: ${flags['ca-file']} holds no PEM certificate`);
+    throw usageError(`--ca-file: ${flags['ca-file']} holds no PEM certificate`);
   }
   try {
     createSecureContext(tls);
   } catch (error) {
-    throw usage(`--cert-file and --key-file must be a PEM certificate and its key: ${messageOf(error)}`);
+    throw usageError(`--cert-file and --key-file must be a PEM certificate and its key: ${messageOf(error)}`);
   }
   return tls;
 }
 
 function needsBoth(flags: ConnectionFlags, first: keyof ConnectionFlags, second: keyof ConnectionFlags): void {
   if ((flags[first] === undefined) !== (flags[second] === undefined)) {
-    throw usage(`--${first} and --${second} go together`);
+    throw usageError(`--${first} and --${second} go together`);
   }
 }
 
-/** Without the blanks, newline and byte-order mark that editors put around it. */
+/** Without the blanks and newline that editors put around it. */
 function readSecret(flags: ConnectionFlags, flag: keyof ConnectionFlags): string | undefined {
   return read(flags, flag)?.trim();
 }
@@ -70,16 +71,7 @@ function readSecret(flags: ConnectionFlags, flag: keyof ConnectionFlags): string
 function read(flags: ConnectionFlags, flag: keyof ConnectionFlags): string | undefined {
   const path = flags[flag];
   if (path === undefined) return undefined;
-  let text: string;
-  try {
-    text = readFileSync(path, 'utf8');
-  } catch (error) {
-    throw usage(`--${flag}: ${messageOf(error)}`);
-  }
-  if (text.trim() === '') throw usage(`--${flag}: ${path} is empty`);
+  const text = readTextFile(path, `--${flag}`);
+  if (text.trim() === '') throw usageError(`--${flag}: ${path} is empty`);
   return text;
-}
-
-function usage(message: string): MeterdError {
-  return new MeterdError('usage', message);
 }

@@ -19,7 +19,7 @@ export async function run(args: string[]): Promise<number> {
     return 0;
   }
   checkWritable(plan.plotFile);
-  const title = `${plan.rate} events a second over ${plan.meters} meters, from ${plan.producers} producers`;
+  const title = `Events a second: ${plan.rate}; producers: ${plan.producers}; meters: ${plan.meters}`;
   const trials = await sweep(plan, title);
   const { trial, advice } = recommend(trials, plan.maxP99Ms);
   process.stdout.write(`\n${advice}\n`);

@@ -76,7 +76,7 @@ t.test('lines keep their numbers and their form under a small request limit', as
   t.same(await small.series(), { small: 19 });
 });
 
-t.test('a lost reply counts nothing twice and hides no refusal', async (t) => {
+t.test('a lost reply counts nothing twice and hides no bad line', async (t) => {
   const faults = ['resetReply', 'reset'];
   const { url } = await startFaultyProxy(
     t,
@@ -86,6 +86,7 @@ t.test('a lost reply counts nothing twice and hides no refusal', async (t) => {
   const { status, stdout, stderr } = await send({ f: 'once:1|c\nbad\nonce:1|c\n' }, { url });
   t.match({ status, stdout }, { status: 1, stdout: /^2 accepted, 1 refused/ });
   t.same(places(stderr), ['f:2: malformed']);
+  t.match(stderr, 'f: lines 1 to 3: arrived once, but the reply was lost');
   t.equal((await daemon.series()).once, 2);
 });
 

@@ -41,6 +41,11 @@ export class Report {
     this.bar?.update(readBytes, { size: formatSize(readBytes), lines: this.accepted });
   }
 
+  replyLost(input: Input, { firstLine, lineCount }: BatchFacts): void {
+    const lines = span(input, firstLine, firstLine + lineCount - 1);
+    this.print([`${lines}: arrived once, but the reply was lost; a conflict or series_limit in them is not shown`]);
+  }
+
   inDoubt(input: Input, { firstLine, lineCount }: BatchFacts): void {
     this.doubtful += lineCount;
     this.print([`${span(input, firstLine, firstLine + lineCount - 1)}: in doubt: all or none of them were counted`]);

@@ -73,6 +73,7 @@ export class Upload {
     this.isRetrying = false;
     if (outcome.kind === 'counted') {
       this.hasContact = true;
+      if (outcome.isDuplicate) this.report.replyLost(this.input, batch.facts);
       this.report.counted(this.input, batch.facts, receiptOf(batch, outcome));
     } else if (outcome.kind === 'too_large') {
       const named = [{ line: 1, reason: 'too_large', message: outcome.message }];
