@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { setImmediate as turn } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { codeOf, messageOf } from '../../protocol/error.js';
+import { messageOf } from '../../protocol/error.js';
 import { FrameType } from '../../protocol/journal/frames.js';
 import type { BufferPool } from './buffer-pool.js';
 import { type Journal, SyncFailure } from './journal/journal.js';
@@ -9,6 +9,10 @@ import type { Recorder } from './journal/recorder.js';
 
 /** Between the slices of a sweep, this much in the buffer is written out, so that a sweep never makes it grow. */
 const WRITE_AT_BYTES = 128 * 1024;
+const STALL_MS = 5000;
+
+/** Starts a timer, and returns what cancels it. */
+export type After = (delayMs: number, action: () => void) => () => void;
 
 /** Work that makes entries. It may be paused wherever it yields. */
 export type Work = Iterable<void>;
@@ -20,6 +24,7 @@ export class Committer {
   /** Whether the commit under way has waited too long for the disk. */
   isStalled = false;
   writeFailures = 0;
+  lastFailure = '';
   private checkpointDefinitionBytes = 0;
 
   constructor(
@@ -27,7 +32,7 @@ export class Committer {
     private readonly recorder: Recorder,
     private readonly pool: BufferPool,
     private readonly log: Logger,
-    private readonly stall: { afterMs: number; onStall: () => void },
+    private readonly stall: { after: After; onStall: () => void },
   ) {}
 
   /** Whether all of the work is on disk. If not, none of it is. It rejects only with a `SyncFailure`. */
@@ -55,13 +60,28 @@ export class Committer {
     return true;
   }
 
+  /** A checkpoint that may use the reserve. If it fails, the room is taken back before others do. */
+  async checkpointOnReserve(work: Work): Promise<boolean> {
+    const { reserve } = this.journal;
+    await this.watched(reserve.spend());
+    if (await this.checkpoint(work)) return true;
+    await this.fillReserve();
+    return false;
+  }
+
   markClosed(): Promise<boolean> {
     return this.commit(() => Promise.resolve(this.recorder.encoder.mark(FrameType.Closed)));
   }
 
   async topUpReserve(): Promise<void> {
-    const newBytes = this.recorder.encoder.definitionBytes - this.checkpointDefinitionBytes;
-    if (this.isHealthy && this.journal.lacksReserve(newBytes)) await this.watched(this.journal.reserve(newBytes));
+    if (!this.isHealthy) return;
+    this.journal.aimReserve(this.recorder.encoder.definitionBytes - this.checkpointDefinitionBytes);
+    await this.fillReserve();
+  }
+
+  private async fillReserve(): Promise<void> {
+    const { reserve } = this.journal;
+    if (reserve.isAmiss) await this.watched(reserve.fill());
     this.isStalled = false;
   }
 
@@ -80,8 +100,8 @@ export class Committer {
       if (error instanceof SyncFailure || !isSystemError(error)) throw error;
       recorder.isOn = false;
       this.writeFailures++;
-      await journal.abort();
       this.turnUnhealthy(messageOf(error));
+      await this.watched(journal.abort());
       return false;
     } finally {
       onEnd?.();
@@ -104,22 +124,23 @@ export class Committer {
   }
 
   private async watched(operation: Promise<void>): Promise<void> {
-    const timer = setTimeout(() => {
+    const cancel = this.stall.after(STALL_MS, () => {
       this.isStalled = true;
-      this.turnUnhealthy(`the disk has not answered for ${this.stall.afterMs / 1000} s`);
+      this.turnUnhealthy(`the disk has not answered for ${STALL_MS / 1000} s`);
       this.stall.onStall();
-    }, this.stall.afterMs);
-    await operation.finally(() => clearTimeout(timer));
+    });
+    await operation.finally(cancel);
   }
 
   private turnUnhealthy(cause: string): void {
     if (this.isHealthy)
       this.log.error({ cause }, 'the journal cannot be written: batches get 503, and scrapes show live values');
     this.isHealthy = false;
+    this.lastFailure = cause;
   }
 }
 
-/** Anything else is a fault of ours, which must not pass for a full disk. */
+/** Anything else is a fault of ours. The code would not tell: Node has no name for some, such as a quota's. */
 function isSystemError(error: unknown): boolean {
-  return /^E[A-Z]+$/.test(codeOf(error) ?? '');
+  return error instanceof Error && 'syscall' in error;
 }

@@ -1,16 +1,16 @@
-import { setImmediate as turn, setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as turn } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Image } from '../../protocol/journal/image.js';
 import type { Request, Verdict } from '../../workers/ingest/messages.js';
-import { type Memory, State } from '../../workers/shared/layout.js';
+import type { Memory } from '../../workers/shared/layout.js';
 import { BufferPool } from './buffer-pool.js';
-import { Committer, type Work } from './committer.js';
+import { type After, Committer, type Work } from './committer.js';
 import { Holds } from './holds.js';
 import type { Journal } from './journal/journal.js';
 import { Ledger } from './ledger.js';
 import { Producers } from './producers.js';
 import { restore } from './recovery.js';
-import { Staging } from './staging.js';
+import { type Removal, Requests } from './requests.js';
 import { Sweeper } from './sweeper.js';
 
 export interface CoordinatorOptions {
@@ -29,31 +29,17 @@ export interface CoordinatorOptions {
   readonly maxBufferBytes: () => number;
   /** The disk is in an unknown state: the process must end, and answer nobody. */
   readonly onFatal: (error: unknown) => void;
-  /** For tests: a monotonic clock, and how long the disk may take. */
+  /** For tests: a monotonic clock, and timers that follow it. */
   readonly clockMs?: () => number;
-  readonly stallMs?: number;
-}
-
-/** Removes the series of `slots` that still have these ids. */
-interface Removal {
-  readonly type: 'remove';
-  readonly slots: readonly number[];
-  readonly lastId: number;
-}
-
-interface Job {
-  readonly request: Request | Removal;
-  readonly answer: (verdict: Verdict) => void;
+  readonly after?: After;
 }
 
 const SCRAPE_WAIT_MS = 1000;
-const STALL_MS = 5000;
 const MIN_HEAL_PAUSE_MS = 1000;
-const UNAVAILABLE: Verdict = { outcome: 'journal_unavailable' };
 
 /**
  * Orders all that changes the totals on disk into commits, one at a time: a sweep of the lanes, then every request
- * that has arrived, one sync, and only then the answers. Each worker bounds the requests that it has waiting here.
+ * that has arrived, one sync, and only then the answers.
  */
 export class Coordinator {
   readonly ledger: Ledger;
@@ -61,15 +47,15 @@ export class Coordinator {
   readonly holds: Holds;
   readonly pool: BufferPool;
   readonly committer: Committer | undefined;
-  /** Acknowledged batches. */
-  batches = 0;
   lastRestoredId = 0;
   private readonly sweeper: Sweeper;
+  private readonly requests: Requests;
   private readonly clockMs: () => number;
+  private readonly after: After;
   private clockOffsetMs: number;
-  private jobs: Job[] = [];
   private sweepWaiters: (() => void)[] = [];
   private running: Promise<void> | undefined;
+  private endLinger: (() => void) | undefined;
   private commitStartedMs: number | undefined;
   private healAtMs = 0;
   private timer: NodeJS.Timeout | undefined;
@@ -77,22 +63,29 @@ export class Coordinator {
   constructor(private readonly options: CoordinatorOptions) {
     const { memory, journal, log, eventsTtlMs, statsdTtlMs } = options;
     this.clockMs = options.clockMs ?? (() => performance.now());
+    this.after = options.after ?? afterRealTime;
     this.clockOffsetMs = -this.clockMs();
     this.ledger = new Ledger(memory, options.eventsMetric);
     this.holds = new Holds(options.zeroFirstMs, this.clockMs);
     this.pool = new BufferPool(options.maxBufferBytes);
-    this.producers = new Producers(this.ledger.recorder, options.maxProducers, this.clockMs);
+    this.producers = new Producers(this.ledger.recorder, options.maxProducers, () => this.ledger.nowMs);
     this.sweeper = new Sweeper(
       this.ledger,
       { eventsTtlMs, statsdTtlMs, isAwaited: (id) => this.holds.isAwaited(id) },
       log,
     );
-    const stall = { afterMs: options.stallMs ?? STALL_MS, onStall: () => this.bypassJournal() };
+    this.requests = new Requests(this.ledger, this.producers, this.sweeper);
+    const stall = { after: this.after, onStall: () => this.bypassJournal() };
     this.committer = journal && new Committer(journal, this.ledger.recorder, this.pool, log, stall);
   }
 
   get isHealthy(): boolean {
     return this.committer?.isHealthy ?? true;
+  }
+
+  /** Acknowledged batches. */
+  get batches(): number {
+    return this.requests.batches;
   }
 
   /** How long the commit under way has taken so far. */
@@ -108,7 +101,8 @@ export class Coordinator {
       restore(image, this.ledger);
       this.producers.restore(image.producers);
     }
-    if (this.committer) await this.checkpoint(this.committer);
+    await this.committer?.journal.open();
+    if (this.committer) await this.checkpoint(this.committer, false);
     this.lastRestoredId = this.ledger.catalog.lastShownId;
     this.holds.releaseUpTo(this.lastRestoredId);
   }
@@ -135,24 +129,19 @@ export class Coordinator {
     if (this.committer?.isStalled) return Promise.resolve(this.sweepInMemory());
     return new Promise((resolve) => {
       this.sweepWaiters.push(resolve);
+      this.endLinger?.();
       this.kick();
     });
   }
 
   /** A sweep for a reader, who would rather have the one before than wait long. */
   async refresh(): Promise<void> {
-    let timer: NodeJS.Timeout | undefined;
-    await Promise.race([this.sweep(), new Promise((resolve) => (timer = setTimeout(resolve, SCRAPE_WAIT_MS)))]);
-    clearTimeout(timer);
+    await this.atMost(SCRAPE_WAIT_MS, this.sweep());
   }
 
   submit(request: Request | Removal): Promise<Verdict> {
     return new Promise((answer) => {
-      if (request.type === 'describe')
-        return answer(this.producers.describe(request.id, request.generation, request.description));
-      if (!this.isHealthy && this.turnAway({ request, answer })) return;
-      this.jobs.push({ request, answer });
-      this.kick();
+      if (this.requests.add({ request, answer }, this.isHealthy)) this.kick();
     });
   }
 
@@ -165,11 +154,7 @@ export class Coordinator {
     if (!committer) return true;
     // Whoever asks from here on is not served.
     this.running = Promise.resolve();
-    let isSaved = committer.isHealthy;
-    if (!isSaved) {
-      await committer.journal.spendReserve();
-      isSaved = await this.checkpoint(committer);
-    }
+    const isSaved = committer.isHealthy || (await this.checkpoint(committer, true));
     if (isSaved) await committer.markClosed();
     await committer.journal.close();
     return isSaved;
@@ -181,13 +166,24 @@ export class Coordinator {
 
   private async loop(): Promise<void> {
     do {
-      const lingerMs = this.jobs.length > 0 && this.sweepWaiters.length === 0 ? this.options.lingerMs() : 0;
-      await (lingerMs > 0 && this.committer ? sleep(lingerMs) : turn());
+      const lingerMs = this.requests.areWaiting && this.sweepWaiters.length === 0 ? this.options.lingerMs() : 0;
+      await (lingerMs > 0 && this.committer ? this.linger(lingerMs) : turn());
       this.commitStartedMs = this.clockMs();
       await this.commit();
       this.commitStartedMs = undefined;
-    } while (this.jobs.length + this.sweepWaiters.length > 0);
+    } while (this.requests.areWaiting || this.sweepWaiters.length > 0);
     this.running = undefined;
+  }
+
+  /** A sweep cuts it short: neither a scrape nor --journal.interval may wait for a long linger. */
+  private linger(lingerMs: number): Promise<void> {
+    return this.atMost(lingerMs, new Promise((resolve) => (this.endLinger = resolve)));
+  }
+
+  private async atMost(waitMs: number, event: Promise<void>): Promise<void> {
+    let cancel!: () => void;
+    await Promise.race([event, new Promise<void>((resolve) => (cancel = this.after(waitMs, resolve)))]);
+    cancel();
   }
 
   private async commit(): Promise<void> {
@@ -195,8 +191,7 @@ export class Coordinator {
     const waiters = this.sweepWaiters;
     this.sweepWaiters = [];
     if (committer && (committer.isHealthy ? committer.journal.wantsCheckpoint : this.clockMs() >= this.healAtMs)) {
-      if (!committer.isHealthy && committer.journal.isWorthTheReserve) await committer.journal.spendReserve();
-      await this.checkpoint(committer);
+      await this.checkpoint(committer, !committer.isHealthy && committer.journal.isWorthTheReserve);
     } else if (this.isHealthy) {
       await this.append(waiters.length > 0);
     }
@@ -206,81 +201,29 @@ export class Coordinator {
   }
 
   private async append(withSweep: boolean): Promise<void> {
-    const staging = new Staging(this.ledger);
-    const answers: [Job, Verdict][] = [];
-    const work = this.stage(withSweep, staging, answers);
+    const work = this.stage(withSweep);
     const isDone = await (this.committer?.append(work) ?? runWithoutJournal(work));
-    if (isDone) {
-      staging.apply();
-      this.producers.commit();
-    } else {
-      staging.undo();
-      this.producers.undo();
-      this.healAtMs = this.clockMs() + MIN_HEAL_PAUSE_MS;
-    }
+    if (!isDone) this.healAtMs = this.clockMs() + MIN_HEAL_PAUSE_MS;
+    // Answers are promises, so nobody hears one before the batch is shown.
+    this.requests.settle(isDone);
     this.publish();
-    for (const [job, verdict] of answers) {
-      if (!isDone) this.turnAway(job);
-      else job.answer(verdict);
-      if (isDone && job.request.type === 'batch' && verdict.outcome === 'done') this.batches++;
-    }
   }
 
-  private *stage(withSweep: boolean, staging: Staging, answers: [Job, Verdict][]): Work {
-    const { sweeper } = this;
+  private *stage(withSweep: boolean): Work {
     this.setTime();
     if (withSweep) {
-      yield* sweeper.sweep(false);
-      this.producers.forgetSilent(() => sweeper.endLongFrame());
+      yield* this.sweeper.sweep(false);
+      this.producers.forgetSilent(() => this.sweeper.endLongFrame());
     }
-    const { jobs } = this;
-    this.jobs = [];
-    for (const job of jobs) {
-      sweeper.removeEvicted();
-      answers.push([job, this.decide(job.request, staging)]);
-      if (this.ledger.recorder.isOn) this.ledger.recorder.encoder.endFrame();
-    }
-    for (const [{ request }, { outcome }] of answers) {
-      if (request.type === 'batch' && outcome !== 'done' && outcome !== 'stale') staging.abandon(request.changes);
-    }
+    this.requests.stage();
   }
 
-  private decide(request: Request | Removal, staging: Staging): Verdict {
-    const { producers } = this;
-    switch (request.type) {
-      case 'join':
-        return producers.join(request.id, request.token, request.description);
-      case 'leave':
-        return producers.leave(request.id, request.generation);
-      case 'describe':
-        return producers.describe(request.id, request.generation, request.description);
-      case 'remove':
-        return { outcome: 'done', removed: request.slots.filter((slot) => this.remove(slot, request.lastId)).length };
-      case 'batch': {
-        const verdict = request.origin && producers.check(request.origin);
-        if (verdict) return verdict;
-        if (request.isRefused) return { outcome: 'refused' };
-        if (!staging.isFresh(request.changes)) return { outcome: 'stale' };
-        staging.add(request.changes);
-        this.sweeper.wake();
-        return { outcome: 'done', describe: request.origin && producers.advance(request.origin) };
-      }
-    }
-  }
-
-  private remove(slot: number, lastId: number): boolean {
-    const { ledger } = this;
-    const id = ledger.catalog.ids[slot];
-    if (id === 0 || id > lastId || ledger.slots.state(slot) === State.Retired) return false;
-    ledger.remove(slot, 'deleted');
-    this.sweeper.endLongFrame();
-    return true;
-  }
-
-  private async checkpoint(committer: Committer): Promise<boolean> {
+  private async checkpoint(committer: Committer, onReserve: boolean): Promise<boolean> {
     const startedMs = this.clockMs();
     this.setTime();
-    const isDone = await committer.checkpoint(this.everything());
+    const isDone = await (onReserve
+      ? committer.checkpointOnReserve(this.everything())
+      : committer.checkpoint(this.everything()));
     // Attempts on a full disk take a tenth of the time at most.
     this.healAtMs = isDone ? 0 : this.clockMs() + Math.max(MIN_HEAL_PAUSE_MS, 10 * (this.clockMs() - startedMs));
     if (isDone) this.publish();
@@ -295,20 +238,9 @@ export class Coordinator {
 
   /** While the journal cannot be written, nobody waits for it. */
   private bypassJournal(): void {
-    this.jobs = this.jobs.filter((job) => !this.turnAway(job));
+    this.requests.turnAwayWaiting();
     this.sweepInMemory();
     for (const resolve of this.sweepWaiters.splice(0)) resolve();
-  }
-
-  /** Answers without the disk, unless the answer depends on a commit that is still under way. */
-  private turnAway({ request, answer }: Job): boolean {
-    if (request.type !== 'batch') return (answer(UNAVAILABLE), true);
-    const { origin } = request;
-    if (origin && this.producers.isChanging(origin.id)) return false;
-    new Staging(this.ledger).abandon(request.changes);
-    // "Nothing was counted" would not be true of a duplicate.
-    answer((origin && this.producers.check(origin)) ?? UNAVAILABLE);
-    return true;
   }
 
   private sweepInMemory(all = false): void {
@@ -316,8 +248,12 @@ export class Coordinator {
     const { isOn } = recorder;
     recorder.isOn = false;
     this.setTime();
-    Array.from(this.sweeper.sweep(all));
-    this.publish();
+    const show = (): void => {
+      Array.from(this.sweeper.sweep(all));
+      this.publish();
+    };
+    if (this.requests.staging) this.requests.staging.without(show);
+    else show();
     recorder.isOn = isOn;
   }
 
@@ -329,6 +265,11 @@ export class Coordinator {
   private setTime(): void {
     this.ledger.setTime(this.clockMs() + this.clockOffsetMs, Date.now());
   }
+}
+
+function afterRealTime(delayMs: number, action: () => void): () => void {
+  const timer = setTimeout(action, delayMs);
+  return () => clearTimeout(timer);
 }
 
 async function runWithoutJournal(work: Work): Promise<boolean> {

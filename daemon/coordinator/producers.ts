@@ -12,10 +12,9 @@ const TOKEN_CHECKS = 2 ** 12;
 interface Producer extends StoredProducer {
   /** Unknown after a restart. */
   readonly token?: string;
-  readonly seenAtMs: number;
 }
 
-export interface ProducerListing extends StoredProducer {
+export interface ProducerListing extends Omit<StoredProducer, 'seenAtMs'> {
   readonly id: string;
   /** JSON. */
   readonly description: string | undefined;
@@ -33,6 +32,7 @@ export class Producers {
   constructor(
     private readonly recorder: Recorder,
     private readonly maxProducers: number,
+    /** The journal's clock. */
     private readonly nowMs: () => number,
   ) {}
 
@@ -41,14 +41,16 @@ export class Producers {
   }
 
   restore(stored: ReadonlyMap<string, StoredProducer>): void {
-    for (const [id, state] of stored) this.table.set(id, { ...state, seenAtMs: this.nowMs() });
+    for (const [id, state] of stored) this.table.set(id, state);
   }
 
   join(id: string, token: string | undefined, description: string | undefined): Verdict {
     const known = this.table.get(id);
     if (!known && this.table.size >= this.maxProducers) return { outcome: 'too_many_producers' };
-    if (known && token !== undefined && repeatsJoin(known, token))
+    if (known && token !== undefined && repeatsJoin(known, token)) {
+      if (description !== undefined) this.setDescription(id, description);
       return { outcome: 'done', generation: known.generation };
+    }
     // Only chance can promise a number that was never issued, when a wipe leaves nothing to count from.
     const check = token === undefined ? randomInt(TOKEN_CHECKS) : tokenCheck(token);
     const generation = randomInt(1, 2 ** 53 / TOKEN_CHECKS) * TOKEN_CHECKS + check;

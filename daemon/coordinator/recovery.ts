@@ -1,5 +1,6 @@
 import { MeterdError } from '../../protocol/error.js';
 import type { Image } from '../../protocol/journal/image.js';
+import type { Shape } from '../../protocol/shape.js';
 import { Key } from '../../workers/shared/key.js';
 import { Slot, State, type Stored } from '../../workers/shared/layout.js';
 import { MetricNames } from '../../workers/shared/metric-names.js';
@@ -9,9 +10,12 @@ import type { Ledger } from './ledger.js';
 export function measure(image: Image | undefined): Stored {
   const stored = { slots: 0, heapBytes: 0, cells: 0 };
   const metrics = new Uint8Array(image?.metricsEnd ?? 0);
+  const shapes = new Set<Shape>();
   for (const series of image?.series() ?? []) {
+    shapes.add(series.shape);
     if (metrics[series.metric] === 0) {
-      const { name, source } = image!.metric(series.metric);
+      const { name, shape, source } = image!.metric(series.metric);
+      shapes.add(shape);
       metrics[series.metric] = 1;
       stored.slots++;
       stored.heapBytes += 32 + 4 * (name.length + source.length);
@@ -20,6 +24,8 @@ export function measure(image: Image | undefined): Stored {
     stored.heapBytes += 16 + 1.25 * series.labelText.length + 64 * series.bins.length;
     stored.cells += 2 * series.totals.length;
   }
+  stored.slots += shapes.size;
+  for (const shape of shapes) stored.heapBytes += 32 + 1.25 * Buffer.byteLength(JSON.stringify(shape));
   return stored;
 }
 

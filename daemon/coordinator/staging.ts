@@ -1,9 +1,14 @@
 import type { Bins } from '../../protocol/bins.js';
-import { Change, lifeOf, seriesOf, slotOf } from '../../workers/shared/changes.js';
+import { Change, lifeOf, slotOf } from '../../workers/shared/changes.js';
 import { Timer } from '../../workers/shared/lanes.js';
 import { Slot, State } from '../../workers/shared/layout.js';
 import { currentTick } from '../../workers/shared/pages.js';
 import type { Ledger } from './ledger.js';
+
+interface TimerTotals {
+  readonly totals: Float64Array;
+  readonly bins: Bins;
+}
 
 /**
  * The acknowledged batches of one commit. Counters and timers go into the coordinator's lane at once, which no
@@ -16,7 +21,7 @@ export class Staging {
   private readonly gauges = new Map<number, number>();
   /** Pairs of a series and what its counter held. */
   private readonly countersBefore: number[] = [];
-  private readonly timersBefore = new Map<number, { totals: Float64Array; bins: Bins }>();
+  private readonly timersBefore = new Map<number, TimerTotals>();
   /** Series that nothing but these batches has written. */
   private readonly unexposed: number[] = [];
 
@@ -57,7 +62,7 @@ export class Staging {
         if (Number.isFinite(next)) this.gauges.set(slot, next);
       } else {
         const timer = Timer.of(shape);
-        if (!this.timersBefore.has(series)) this.rememberTimer(series, cell, timer);
+        if (!this.timersBefore.has(series)) this.timersBefore.set(series, this.ownTotals(cell, timer));
         lanes.observe(cell, timer, value, changes[at + Change.Detail]);
       }
     }
@@ -90,35 +95,57 @@ export class Staging {
     }
   }
 
+  /** Runs `show` as if the batches had not come. A slow write may yet fail, and no total may fall then. */
+  without(show: () => void): void {
+    this.swap(true);
+    show();
+    this.swap(false);
+  }
+
   /** The write failed: leaves memory, and what is shown, as if the batches had never come. */
   undo(): void {
-    const { ledger, countersBefore } = this;
-    const { slots, lanes, catalog } = ledger;
-    const restore = (series: number, put: (cell: number, slot: number) => void): void => {
-      if (!this.isAlive(series)) return;
-      put(slots.get(slotOf(series), Slot.Cell), slotOf(series));
-      ledger.record(slotOf(series));
-    };
-    for (let at = countersBefore.length - 2; at >= 0; at -= 2) {
-      restore(countersBefore[at], (cell) => (lanes.own[cell] = countersBefore[at + 1]));
+    const { ledger } = this;
+    const { slots, catalog } = ledger;
+    this.swap(true);
+    for (const slot of this.gauges.keys()) {
+      if (catalog.ids[slot] !== 0 && slots.state(slot) < State.Evicted) ledger.record(slot);
     }
-    for (const [series, { totals, bins }] of this.timersBefore) {
-      restore(series, (cell, slot) => {
-        lanes.own.set(totals, cell);
-        if (slots.shapeOf(slot).kind === 'histogram') lanes.pages.setNative(cell + totals.length, bins);
-      });
-    }
-    for (const slot of this.gauges.keys()) if (catalog.ids[slot] !== 0) restore(seriesOf(slots, slot), () => undefined);
-    const unused = this.unexposed.filter((series) => this.isAlive(series)).map(slotOf);
+    const unused = this.unexposed
+      .filter((series) => this.isAlive(series) && slots.state(slotOf(series)) === State.Resolved)
+      .map(slotOf);
     for (const slot of unused) catalog.drop(slot);
     catalog.publish();
     for (const slot of unused) ledger.abandon(slot);
   }
 
-  private rememberTimer(series: number, cell: number, timer: Timer): void {
+  /** Exchanges the totals in the coordinator's lane with those that are remembered. */
+  private swap(isBackwards: boolean): void {
+    const { ledger, countersBefore: counters } = this;
+    const { slots, lanes } = ledger;
+    for (let step = 0; step < counters.length; step += 2) {
+      const at = isBackwards ? counters.length - 2 - step : step;
+      if (!this.isAlive(counters[at])) continue;
+      const cell = slots.get(slotOf(counters[at]), Slot.Cell);
+      [lanes.own[cell], counters[at + 1]] = [counters[at + 1], lanes.own[cell]];
+      ledger.recordWrite(slotOf(counters[at]));
+    }
+    for (const [series, { totals, bins }] of this.timersBefore) {
+      if (!this.isAlive(series)) continue;
+      const cell = slots.get(slotOf(series), Slot.Cell);
+      const timer = Timer.of(slots.shapeOf(slotOf(series)));
+      this.timersBefore.set(series, this.ownTotals(cell, timer));
+      lanes.own.set(totals, cell);
+      if (timer.nativeScale !== 0) lanes.pages.setNative(cell + timer.pagesAt, bins);
+      ledger.recordWrite(slotOf(series));
+    }
+    // Nothing may expire while its batch waits for the disk.
+    for (const slot of this.gauges.keys()) if (ledger.catalog.ids[slot] !== 0) ledger.activeAtMs[slot] = ledger.nowMs;
+  }
+
+  private ownTotals(cell: number, timer: Timer): TimerTotals {
     const { lanes, table } = this.ledger;
     const bins = timer.nativeScale === 0 ? [] : lanes.pages.read(cell + timer.pagesAt, 0, table.writer);
-    this.timersBefore.set(series, { totals: lanes.own.slice(cell, cell + timer.pagesAt), bins });
+    return { totals: lanes.own.slice(cell, cell + timer.pagesAt), bins };
   }
 
   private isAlive(series: number): boolean {

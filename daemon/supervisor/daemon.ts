@@ -5,7 +5,7 @@ import { type Libc, Linux, loadLibc } from '../../workers/shared/net/libc.js';
 import { Stats } from '../../workers/shared/stats.js';
 import { type Configuration, reloadConfiguration } from '../config/configuration.js';
 import { BufferPool } from '../coordinator/buffer-pool.js';
-import { lockDataDir, makeDataDir } from '../coordinator/journal/lock.js';
+import { lockDataDir, lockThroughLibc, makeDataDir } from '../coordinator/journal/lock.js';
 import { VERSION } from '../version.js';
 import { ownRows } from '../web/own-metrics.js';
 import type { Parts } from '../web/parts.js';
@@ -63,7 +63,7 @@ export class Daemon {
     await listeners.open();
     if (settings['data.dir'] !== '') {
       makeDataDir(settings['data.dir']);
-      lockDataDir(settings['data.dir'], libc && ((fd) => libc.flock(fd, Linux.LOCK_EX | Linux.LOCK_NB) === 0));
+      lockDataDir(settings['data.dir'], libc && lockThroughLibc(libc));
     }
     await this.web.listen(listeners.of.web?.sockets ?? []);
 

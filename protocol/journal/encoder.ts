@@ -11,7 +11,7 @@ export class JournalEncoder {
   out = AppendBuffer.ofSize(0);
   /** How long daemons have run on this journal, in all. Each frame notes it, so that downtime ages no series. */
   clockSeconds = 0;
-  /** What strings, metrics and series have taken in this segment. */
+  /** How much of this segment a checkpoint would have to repeat, apart from counters' and gauges' values. */
   definitionBytes = 0;
   private readonly dictionary = new Dictionary();
   private readonly labelNumbers: number[] = [];
@@ -141,6 +141,7 @@ export class JournalEncoder {
     // Of fixed size, so that what a producer takes on disk does not depend on chance.
     this.out.float64(state.generation);
     this.out.varint(state.sequence);
+    this.out.varint(Math.max(this.clockSeconds - Math.floor(state.seenAtMs / 1000), 0));
   }
 
   private number(value: number): void {

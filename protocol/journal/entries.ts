@@ -16,4 +16,6 @@ export const FLOAT_MARK = 1;
 export interface StoredProducer {
   readonly generation: number;
   readonly sequence: number;
+  /** On the journal's clock. Without it, a daemon that restarts every week would never forget a producer. */
+  readonly seenAtMs: number;
 }

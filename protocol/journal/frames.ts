@@ -42,10 +42,10 @@ export interface Frame {
   readonly end: number;
 }
 
-export function encodeHeader(salt: number): Buffer {
+export function encodeHeader(salt: number, version = FORMAT_VERSION): Buffer {
   const header = Buffer.alloc(Header.Bytes);
   MAGIC.copy(header, Header.Magic);
-  header.writeUInt32LE(FORMAT_VERSION, Header.Version);
+  header.writeUInt32LE(version, Header.Version);
   header.writeUInt32LE(salt, Header.Salt);
   header.writeUInt32LE(crc32(header.subarray(0, Header.Checksum)), Header.Checksum);
   return header;
@@ -101,13 +101,13 @@ export function decodeFrame(bytes: Buffer, start: number, salt: number): Frame |
   };
 }
 
-/** The first whole frame that starts at or after `from`. */
-export function findFrame(bytes: Buffer, from: number, salt: number): Frame | undefined {
+/** The first whole frame that starts at or after `from`. `salt` may depend on where a frame would start. */
+export function findFrame(bytes: Buffer, from: number, salt: number | ((start: number) => number)): Frame | undefined {
   for (let start = from; start + FrameAt.Payload <= bytes.length; start++) {
     const type = bytes[start + FrameAt.Type];
     if (type < FrameType.Changes || type > FrameType.Closed || bytes.readUInt32LE(start + FrameAt.Type) !== type)
       continue;
-    const frame = decodeFrame(bytes, start, salt);
+    const frame = decodeFrame(bytes, start, typeof salt === 'number' ? salt : salt(start));
     if (typeof frame !== 'string') return frame;
   }
   return undefined;

@@ -27,6 +27,8 @@ export interface StoredSeries {
 
 const OVERFLOW = Buffer.from(OVERFLOW_LABEL);
 const [COMMA, EQUALS, QUOTE] = Buffer.from(',="');
+/** Stands where a removed series' totals were. */
+const REMOVED = -1;
 const KINDS = ['counter', 'gauge', 'summary', 'histogram'];
 
 /**
@@ -36,8 +38,7 @@ const KINDS = ['counter', 'gauge', 'summary', 'histogram'];
 export class Image {
   clockSeconds = 0;
   readonly producers = new Map<string, StoredProducer>();
-  /** The numbers of series, and of producers' ids, that have entries but whose definition is lost. */
-  readonly orphanSeries = new Set<number>();
+  /** The numbers of the ids of producers that have entries, but whose id is lost. */
   readonly orphanProducers = new Set<number>();
   private readonly stringAt = new IntList();
   private readonly stringLength = new IntList();
@@ -62,7 +63,16 @@ export class Image {
     return this.metricAt.length;
   }
 
-  /** Throws a `BadEntry`. An entry that refers to something undefined is passed over, and noted as an orphan. */
+  /** Series are numbered without gaps, so each that is neither defined nor removed was lost. */
+  get lostSeries(): number {
+    let lost = 0;
+    for (let number = 1; number < this.seriesAt.length; number++) {
+      if (this.seriesAt.at(number) === 0 && this.totalsAt.at(number) !== REMOVED) lost++;
+    }
+    return lost;
+  }
+
+  /** Throws a `BadEntry`. An entry that refers to something undefined is passed over, and noted as lost. */
   apply(frame: Frame): void {
     const { cursor } = this;
     this.clockSeconds = cursor.seek(frame.payload, frame.end).varint();
@@ -120,10 +130,11 @@ export class Image {
       case Entry.Totals:
         return this.applyTotals(number);
       case Entry.Removal:
-        this.orphanSeries.delete(number);
+        this.totalsAt.set(number, REMOVED);
         return this.seriesAt.set(number, 0);
       case Entry.Producer: {
-        const state = { generation: cursor.float64(), sequence: cursor.varint() };
+        const [generation, sequence, silentSeconds] = [cursor.float64(), cursor.varint(), cursor.varint()];
+        const state = { generation, sequence, seenAtMs: (this.clockSeconds - silentSeconds) * 1000 };
         return void (this.has(number)
           ? this.producers.set(this.text(number), state)
           : this.orphanProducers.add(number));
@@ -209,7 +220,7 @@ export class Image {
   }
 
   private hasSeries(number: number): boolean {
-    if (this.seriesAt.at(number) === 0) this.orphanSeries.add(number);
+    if (number >= this.seriesAt.length) this.seriesAt.set(number, 0);
     return this.seriesAt.at(number) !== 0;
   }
 

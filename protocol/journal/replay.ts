@@ -1,5 +1,6 @@
 import { BadEntry } from './cursor.js';
 import { decodeFrame, decodeHeader, findFrame, FORMAT_VERSION, type Frame, FrameType, Header } from './frames.js';
+import { deduceHeader } from './header-deduction.js';
 import { Image } from './image.js';
 
 /** Bytes that had been synced and cannot be read. */
@@ -25,11 +26,13 @@ export interface Replay {
  * be only a torn tail. It is damage if it lies in the checkpoint, or if a later frame says that it was synced.
  */
 export function replay(bytes: Buffer): Replay {
-  const { version, salt, fault } = decodeHeader(bytes);
+  const header = decodeHeader(bytes);
+  const { fault } = header;
+  const { version, salt } = fault ? deduceHeader(bytes, header) : header;
   const image = new Image(bytes);
   const damage: Damage[] = fault ? [{ offset: 0, bytes: Math.min(Header.Bytes, bytes.length), cause: fault }] : [];
   const result = { version, image, frames: 0, damage, tornBytes: 0, wasClosed: false };
-  if (!fault && version > FORMAT_VERSION) return result;
+  if (version > FORMAT_VERSION) return result;
 
   let sequence = 0;
   let isInCheckpoint = true;
@@ -61,7 +64,7 @@ export function replay(bytes: Buffer): Replay {
   }
   if (isInCheckpoint && bytes.length >= Header.Bytes)
     damage.push({ offset: bytes.length, bytes: 0, cause: 'the checkpoint has no end' });
-  if (damage.length === 0 && image.orphanSeries.size + image.orphanProducers.size > 0) {
+  if (damage.length === 0 && image.lostSeries + image.orphanProducers.size > 0) {
     damage.push({ offset: Header.Bytes, bytes: 0, cause: 'an entry refers to something that is not defined' });
   }
   return result;

@@ -24,7 +24,8 @@ export interface Disk {
   syncFolder(): Promise<void>;
 }
 
-export function realDisk(path: string): Disk {
+/** With `owner`, each file that is opened is given to that user and group. */
+export function realDisk(path: string, owner?: { uid: number; gid: number }): Disk {
   return {
     path,
     list: () => readdir(path),
@@ -34,6 +35,7 @@ export function realDisk(path: string): Disk {
     remove: (name) => rm(join(path, name), { force: true }),
     async open(name) {
       const file = await open(join(path, name), constants.O_RDWR | constants.O_CREAT, 0o640);
+      if (owner) await file.chown(owner.uid, owner.gid);
       return {
         async write(bytes, position) {
           for (let done = 0; done < bytes.length;) {

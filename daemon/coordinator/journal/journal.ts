@@ -1,13 +1,13 @@
-import { randomBytes } from 'node:crypto';
 import { messageOf, MeterdError } from '../../../protocol/error.js';
 import type { Disk, DiskFile } from './disk.js';
+import { Reserve } from './reserve.js';
 import { listSegments, segmentName } from './segments.js';
 
 const CHECKPOINT_NAME = 'checkpoint.tmp';
-const RESERVE_NAME = 'reserve';
-const RESERVE_STEP_BYTES = 256 * 1024;
 /** A segment is replaced once it is this many times its checkpoint, so checkpoints take a bounded share of the work. */
 const GROWTH_FACTOR = 4;
+/** A segment is read in one piece, which Node allows up to 2 GiB. */
+const MAX_GROWTH_BYTES = 512 * 1024 * 1024;
 
 /** After this, nobody knows what is on disk. */
 export class SyncFailure extends MeterdError {
@@ -22,18 +22,20 @@ export class SyncFailure extends MeterdError {
 export class Journal {
   syncs = 0;
   checkpoints = 0;
+  readonly reserve: Reserve;
   private segment: DiskFile | undefined;
   private checkpoint: DiskFile | undefined;
   private checkpointBytes = 0;
   private syncedBytes = 0;
   /** Where the next write goes, in the checkpoint if there is one. */
   private position = 0;
-  private reserveBytes = 0;
 
   constructor(
     private readonly disk: Disk,
     private readonly minSegmentBytes = 16 * 1024 * 1024,
-  ) {}
+  ) {
+    this.reserve = new Reserve(disk);
+  }
 
   get sizeBytes(): number {
     return this.syncedBytes;
@@ -44,12 +46,20 @@ export class Journal {
   }
 
   get wantsCheckpoint(): boolean {
-    return this.syncedBytes > Math.max(this.minSegmentBytes, GROWTH_FACTOR * this.checkpointBytes);
+    const grownBytes = Math.min(GROWTH_FACTOR * this.checkpointBytes, this.checkpointBytes + MAX_GROWTH_BYTES);
+    return this.syncedBytes > Math.max(this.minSegmentBytes, grownBytes);
   }
 
   /** Whether a checkpoint would free more room than the reserve that it may need. */
   get isWorthTheReserve(): boolean {
-    return this.syncedBytes > 2 * this.reserveBytes;
+    return this.syncedBytes > 2 * this.reserve.wantedBytes;
+  }
+
+  /** Looks at what is there, which decides whether a start on a full disk can make room by itself. */
+  async open(): Promise<void> {
+    const newest = (await listSegments(this.disk)).at(-1);
+    if (newest !== undefined) this.position = this.syncedBytes = await this.disk.size(segmentName(newest));
+    await this.reserve.open();
   }
 
   /** Writes go to a new segment from here on, which takes the old one's place at `commit`. */
@@ -82,42 +92,13 @@ export class Journal {
     this.position = this.syncedBytes;
   }
 
-  lacksReserve(newDefinitionBytes: number): boolean {
-    const neededBytes = this.nextCheckpointBytes(newDefinitionBytes);
-    return neededBytes > this.reserveBytes || this.reserveBytes > 4 * neededBytes;
-  }
-
-  /** Keeps room on the disk for the next checkpoint, as far as there is any. */
-  async reserve(newDefinitionBytes: number): Promise<void> {
-    const neededBytes = this.nextCheckpointBytes(newDefinitionBytes);
-    this.reserveBytes = Math.ceil((neededBytes * 1.25) / RESERVE_STEP_BYTES) * RESERVE_STEP_BYTES;
-    await this.tidy(async () => {
-      const file = await this.disk.open(RESERVE_NAME);
-      try {
-        // Zeros would take no room on a file system that compresses.
-        const filler = randomBytes(RESERVE_STEP_BYTES);
-        for (let at = await this.disk.size(RESERVE_NAME); at < this.reserveBytes; at += filler.length) {
-          await file.write(filler, at);
-        }
-        await file.truncate(this.reserveBytes);
-      } finally {
-        await file.close();
-      }
-    });
-  }
-
-  async spendReserve(): Promise<void> {
-    this.reserveBytes = 0;
-    await this.tidy(() => this.disk.remove(RESERVE_NAME).then(() => this.disk.syncFolder()));
+  /** A generous guess at the next checkpoint: totals grow longer, and each new series brings its own. */
+  aimReserve(newDefinitionBytes: number): void {
+    this.reserve.aimAt(this.checkpointBytes * 1.25 + newDefinitionBytes * 2);
   }
 
   async close(): Promise<void> {
     await this.segment?.close();
-  }
-
-  /** A generous guess: totals grow longer, and each new series brings its own. */
-  private nextCheckpointBytes(newDefinitionBytes: number): number {
-    return this.checkpointBytes * 1.25 + newDefinitionBytes * 2 + RESERVE_STEP_BYTES / 2;
   }
 
   private async install(checkpoint: DiskFile): Promise<void> {

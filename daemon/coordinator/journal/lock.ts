@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { accessSync, closeSync, constants, fsyncSync, mkdirSync, openSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { codeOf, messageOf, MeterdError } from '../../../protocol/error.js';
+import { type Libc, Linux } from '../../../workers/shared/net/libc.js';
 
 /** `open` takes the lock itself on macOS and the BSDs. */
 const O_EXLOCK = 0x20;
@@ -42,10 +43,17 @@ export function lockDataDir(path: string, tryLock: TryLock = lockThroughProgram)
   throw new MeterdError('locked', `another meterd is using ${resolve(path)}: stop it, or choose another --data.dir`);
 }
 
+/** A lock that is taken throws `EAGAIN`; a file system that has no locks throws something else. */
+export function lockThroughLibc(libc: Libc): TryLock {
+  return (fd) => libc.check(libc.flock(fd, Linux.LOCK_EX | Linux.LOCK_NB), 'flock') === 0;
+}
+
 /** The lock belongs to the open directory, not to the process that took it, so it outlasts `flock`. */
 function lockThroughProgram(fd: number): boolean {
-  const { status, error } = spawnSync('flock', ['-n', '3'], { stdio: ['ignore', 'ignore', 'ignore', fd] });
+  const { status, error, stderr } = spawnSync('flock', ['-n', '3'], { stdio: ['ignore', 'ignore', 'pipe', fd] });
   if (error) throw new Error(`the program flock is needed to lock it (${error.message})`);
+  // A lock that is taken is the one failure that `flock` keeps quiet about.
+  if (status !== 0 && stderr.length > 0) throw new Error(`it cannot be locked (${stderr.toString().trim()})`);
   return status === 0;
 }
 

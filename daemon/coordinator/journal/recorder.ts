@@ -14,6 +14,8 @@ export class Recorder {
   private readonly numbers: Int32Array;
   /** By slot: the shape that a series was last written with. */
   private readonly shapes: Int32Array;
+  /** By slot: the most that a timer's totals have taken in this segment. */
+  private readonly timerBytes: Int32Array;
   private end = 0;
 
   constructor(
@@ -23,6 +25,7 @@ export class Recorder {
   ) {
     this.numbers = new Int32Array(slotCapacity);
     this.shapes = new Int32Array(slotCapacity);
+    this.timerBytes = new Int32Array(slotCapacity);
   }
 
   beginSegment(salt: number): void {
@@ -36,6 +39,7 @@ export class Recorder {
     const { slots, catalog, encoder } = this;
     const shape = slots.get(slot, Slot.Shape);
     if (this.numbers[slot] === 0) {
+      if (totals > 1) this.timerBytes[slot] = 0;
       const metric = this.metric(slots.get(slot, Slot.Parent));
       const start = slots.keyStart(slot);
       const end = start + slots.keyLength(slot);
@@ -49,7 +53,13 @@ export class Recorder {
     this.shapes[slot] = shape;
     const bins = (totals > 1 && catalog.writtenBins.get(slot)) || NO_BINS;
     const silentSeconds = Math.floor(Math.max(silentMs, 0) / 1000);
+    const from = encoder.out.length;
     encoder.totals(this.numbers[slot], silentSeconds, catalog.written, slots.get(slot, Slot.Cell), totals, bins);
+    if (totals === 1) return;
+    // Buckets can take far more room than the series' definition, and the reserve must cover them.
+    const grownBytes = Math.max(encoder.out.length - from - this.timerBytes[slot], 0);
+    this.timerBytes[slot] += grownBytes;
+    encoder.definitionBytes += grownBytes;
   }
 
   removal(slot: number): void {

@@ -28,9 +28,10 @@ export async function readNewestSegment(disk: Disk): Promise<Segment | undefined
   const name = segmentName(number);
   const bytes = await disk.read(name);
   const segment = { ...replay(bytes), name, sizeBytes: bytes.length };
-  if (segment.damage.length === 0 && segment.version > FORMAT_VERSION) {
+  if (segment.version > FORMAT_VERSION) {
     const versions = `format version ${segment.version}, and this meterd reads up to ${FORMAT_VERSION}`;
-    throw new MeterdError('journal_too_new', `${join(disk.path, name)} has ${versions}: run a newer meterd`);
+    const has = segment.damage.length > 0 ? 'has a damaged header that points to' : 'has';
+    throw new MeterdError('journal_too_new', `${join(disk.path, name)} ${has} ${versions}: run a newer meterd`);
   }
   return segment;
 }

@@ -1,0 +1,118 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { MeterdError } from '../../protocol/error.js';
+import { printable } from '../../protocol/printable.js';
+import { loadLibc } from '../../workers/shared/net/libc.js';
+import { loadSettings } from '../config/settings.js';
+import { usageError } from '../config/usage-error.js';
+import { realDisk } from '../coordinator/journal/disk.js';
+import { lockDataDir, lockThroughLibc, type TryLock } from '../coordinator/journal/lock.js';
+import { readNewestSegment, type Segment } from '../coordinator/journal/segments.js';
+import { repair } from '../coordinator/repair.js';
+
+const USAGE = 'meterd journal inspect|repair [DIR] [FLAG...]';
+const MAX_LISTED_RANGES = 100;
+
+const HELP = `Usage: ${USAGE}
+
+Reads or mends the data directory of a daemon that is stopped.
+
+  inspect   Say what the journal holds, and where it is damaged. Changes nothing. Exits with 1 on damage.
+  repair    Replace a damaged journal with all that can be read of it, and keep a copy of the damaged file.
+            A sound journal is left alone.
+
+Without DIR the directory is found as the daemon finds it: from --data.dir, METERD_DATA_DIR or --config.file.
+`;
+
+export async function run(args: string[]): Promise<number> {
+  if (args.includes('--help') || args.includes('-h')) {
+    process.stdout.write(HELP);
+    return 0;
+  }
+  const [action, ...rest] = args;
+  if (action !== 'inspect' && action !== 'repair') throw usageError(`usage: ${USAGE}`);
+  const { settings } = await loadSettings(withFolderAsFlag(rest));
+  const path = settings['data.dir'];
+  if (path === '') throw usageError('--data.dir is empty, so there is no journal');
+  lockDataDir(path, settings.native ? nativeLock() : undefined);
+  // What root writes here must stay open to the daemon's user.
+  const disk = realDisk(path, process.getuid?.() === 0 ? statSync(path) : undefined);
+  const segment = await readNewestSegment(disk);
+  if (!segment) throw new MeterdError('no_journal', `${path} holds no journal: name the daemon's --data.dir`);
+
+  print(`file       ${join(path, segment.name)}`, ...contentsOf(segment), '');
+  if (segment.damage.length === 0) {
+    print(action === 'repair' ? 'The journal is sound. Nothing was changed.' : 'The journal is sound.');
+    return 0;
+  }
+  print(...lossesOf(segment), '');
+  if (action === 'inspect') {
+    print(`The journal is damaged. To save what is left, run: meterd journal repair --data.dir=${path}`);
+    return 1;
+  }
+  const copies = await repair(disk, segment.image);
+  print(...copies.map((name) => `Kept ${join(path, name)}`), 'The journal is repaired.');
+  return 0;
+}
+
+/** Turns a plain argument into the flag that it stands for. */
+function withFolderAsFlag(args: string[]): string[] {
+  const { tokens } = parseArgs({ args, strict: false, tokens: true });
+  const takesValue = (index: number): boolean => /^--(?!no-)[^=]+$/.test(args[index] ?? '');
+  const folders = tokens.filter(
+    (token) => token.kind === 'positional' && !token.value.startsWith('@') && !takesValue(token.index - 1),
+  );
+  if (folders.length === 0) return args;
+  if (folders.length > 1 || tokens.some((token) => token.kind === 'option' && token.name === 'data.dir')) {
+    throw usageError('name one data directory');
+  }
+  const [{ index }] = folders;
+  return [...args.filter((arg, at) => at !== index && arg !== '--'), `--data.dir=${args[index]}`];
+}
+
+function nativeLock(): TryLock | undefined {
+  try {
+    return lockThroughLibc(loadLibc());
+  } catch {
+    return undefined;
+  }
+}
+
+function contentsOf({ image, version, sizeBytes, frames, wasClosed, tornBytes }: Segment): string[] {
+  const kinds = new Map<string, number>();
+  let series = 0;
+  for (const { shape } of image.series()) {
+    kinds.set(shape.kind, (kinds.get(shape.kind) ?? 0) + 1);
+    series++;
+  }
+  const byKind = [...kinds].map(([kind, count]) => `${kind} ${count}`).sort();
+  return [
+    `format     ${version || 'unknown'}`,
+    `bytes      ${sizeBytes}`,
+    `frames     ${frames}`,
+    `series     ${series}${series > 0 ? ` (${byKind.join(', ')})` : ''}`,
+    `producers  ${image.producers.size}`,
+    `last stop  ${wasClosed ? 'clean' : 'not recorded'}`,
+    ...(tornBytes > 0 ? [`torn tail  ${tornBytes} bytes that a crash cut short; a start leaves them out`] : []),
+  ];
+}
+
+function lossesOf({ damage, image, frames }: Segment): string[] {
+  const ranges = damage.slice(0, MAX_LISTED_RANGES).map(({ offset, bytes, cause }) => {
+    return `Damaged at offset ${offset}${bytes > 0 ? `, up to ${offset + bytes}` : ''}: ${cause}.`;
+  });
+  if (damage.length > ranges.length) ranges.push(`Damaged in ${damage.length - ranges.length} more places.`);
+  if (frames === 0) return [...ranges, 'Nothing can be read: every series and producer is lost.'];
+  if (damage.every(({ offset }) => offset === 0)) return [...ranges, 'Every frame can be read, so nothing is lost.'];
+  return [
+    ...ranges,
+    `Lost: ${image.lostSeries} series and ${image.orphanProducers.size} producers, and any that only the damaged bytes knew of.`,
+    'Totals may be lower than they were, and a removed series may be back.',
+    "A producer's sequence may have gone back, so a batch that it sends again may count twice.",
+  ];
+}
+
+function print(...lines: string[]): void {
+  process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
+}
