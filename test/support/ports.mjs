@@ -12,7 +12,7 @@ const taken = new Set();
 export async function freePort() {
   for (let tries = 0; tries < 100; tries++) {
     const port = randomInt(10_000, 32_000);
-    if (taken.has(port)) continue;
+    if (taken.has(port) || !(await reserve(port))) continue;
     const probes = [createServer().listen(port, '127.0.0.1'), createSocket('udp4').bind(port, '127.0.0.1')];
     const results = await Promise.allSettled(probes.map((probe) => once(probe, 'listening')));
     await Promise.all(probes.map((probe) => new Promise((resolve) => probe.close(resolve))));
@@ -21,4 +21,17 @@ export async function freePort() {
     return port;
   }
   throw new Error('no free port');
+}
+
+/**
+ * Keeps other test processes from picking `port` while nothing is bound to it. The lock is a name in Linux's abstract
+ * socket namespace, which goes with this process.
+ */
+function reserve(port) {
+  if (process.platform !== 'linux') return true;
+  const lock = createServer().listen(`\0meterd-test-port-${port}`).unref();
+  return once(lock, 'listening').then(
+    () => true,
+    () => false,
+  );
 }
