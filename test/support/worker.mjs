@@ -85,3 +85,9 @@ export function shown({ ledger: { catalog, slots } }) {
   }
   return samples;
 }
+
+/** Removes every series that the coordinator shows. */
+export function removeAll(coordinator) {
+  const { slots, lastId } = coordinator.ledger.catalog.listing();
+  return coordinator.submit({ type: 'remove', slots: [...slots], lastId });
+}

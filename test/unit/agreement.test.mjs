@@ -1,0 +1,43 @@
+import fc from 'fast-check';
+import t from 'tap';
+import { Reframer } from '../../dist/protocol/lines/reframer.js';
+import { checkAgreement } from '../support/agreement.mjs';
+import { makeCoordinator, makeMemory, makeWorker, shown } from '../support/worker.mjs';
+
+t.test('the parsers and the line cache agree with a slow version on generated lines', async (t) => {
+  let counted = 0;
+  for (let seed = 1; seed <= 200; seed++) counted += await checkAgreement(seed);
+  t.ok(counted > 20_000, `${counted} lines were counted`);
+});
+
+t.test('a cached line reads every decimal number as Number does', async (t) => {
+  const memory = makeMemory();
+  const [worker, coordinator] = [makeWorker(memory), makeCoordinator(memory)];
+  const decimal = fc.stringMatching(/^\d{1,18}(\.\d{0,18})?(e-?\d{1,2})?$/);
+  const property = fc.asyncProperty(decimal, async (text) => {
+    worker.send(`g:${text}|g`);
+    await coordinator.sweep();
+    return shown(coordinator).g === Number(text);
+  });
+  await t.resolves(fc.assert(property, { seed: 1, numRuns: 2000 }));
+});
+
+t.test('no bytes make the pipeline or the reframer throw, or lose track of a line', async (t) => {
+  const worker = makeWorker(makeMemory());
+  const property = fc.property(fc.uint8Array({ maxLength: 2000, size: 'max' }), fc.constantFrom('', '{', '[', 'a:1|', '\xff\xfe'), (noise, start) => {
+    const bytes = Buffer.concat([Buffer.from(start, 'latin1'), noise]);
+    const reframer = new Reframer();
+    worker.send(Buffer.concat([reframer.push(bytes), reframer.end()]));
+    const lines = bytes.toString('latin1').split('\n');
+    return worker.send(bytes) === lines.filter((line) => !/^([ \t\r\0]|\xef\xbb\xbf)*$/.test(line)).length;
+  });
+  t.doesNotThrow(() => fc.assert(property, { seed: 2, numRuns: 1000 }));
+});
+
+t.test('a cached line does not lend its meaning to a line that is cut elsewhere', async (t) => {
+  const memory = makeMemory();
+  const [worker, coordinator] = [makeWorker(memory), makeCoordinator(memory)];
+  worker.send('a:1|c|#abc:|@0.5\na:|c|#abc:5|@0.5\nb:c:1|ms\nb:c:1:2|ms\nn:1|c\nn:1:2|c');
+  await coordinator.sweep();
+  t.strictSame(shown(coordinator), { a: 2, b_c_sum: 0.001, b_c_count: 1, b_c_1_sum: 0.002, b_c_1_count: 1, n: 1 });
+});
