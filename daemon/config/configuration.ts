@@ -1,5 +1,6 @@
 import { MeterdError } from '../../protocol/error.js';
 import type { WebSecurity } from '../../protocol/http/security.js';
+import type { LineOptions } from '../../protocol/lines/interpreter.js';
 import type { MappingConfig } from '../../protocol/mapping/config.js';
 import type { Access } from '../../workers/ingest/messages.js';
 import { loadMapping } from './mapping-file.js';
@@ -42,6 +43,19 @@ export async function reloadConfiguration(args: string[], current: Configuration
     throw new MeterdError('usage', 'turning TLS on or off needs a restart');
   }
   return next;
+}
+
+export function lineOptionsOf(settings: Settings): LineOptions {
+  return {
+    eventsMetric: settings['events.metric'],
+    apiLabel: settings['events.api-label'],
+    tagStyles: {
+      dogstatsd: settings['statsd.parse-dogstatsd-tags'],
+      influxdb: settings['statsd.parse-influxdb-tags'],
+      librato: settings['statsd.parse-librato-tags'],
+      signalfx: settings['statsd.parse-signalfx-tags'],
+    },
+  };
 }
 
 async function loadFiles(settings: Settings, notes: string[]): Promise<Omit<Configuration, 'remoteWrite'>> {

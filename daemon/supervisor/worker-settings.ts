@@ -1,6 +1,6 @@
 import { messageOf, MeterdError } from '../../protocol/error.js';
 import type { WorkerSettings } from '../../workers/ingest/messages.js';
-import { lineOptionsOf } from '../config/line-options.js';
+import { lineOptionsOf } from '../config/configuration.js';
 import type { Settings } from '../config/settings.js';
 import { resolveHost } from './listeners.js';
 

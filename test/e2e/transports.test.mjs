@@ -1,5 +1,6 @@
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
+import { request } from 'node:http';
 import { connect } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
@@ -89,7 +90,9 @@ for (const [path, flags] of PATHS) {
       (await tcp(daemon)).write(`kept:1|c\n${sabotage}\n`);
       await reaches(daemon, 'kept', 2 + round * 101);
       for (let i = 0; i < 99; i++) await daemon.udp('kept:1|c');
-      t.equal((await daemon.post('kept:1|c')).status, 200, sabotage);
+      // On a connection of its own: one that the dead worker had accepted is gone with it.
+      const posted = request(`${daemon.http}/v1/events`, { method: 'POST', agent: false }).end('kept:1|c');
+      t.equal((await once(posted, 'response'))[0].resume().statusCode, 200, sabotage);
       await reaches(daemon, 'kept', 102 + round * 101);
     }
     t.has(await daemon.scrape(), { kept: 203, meterd_worker_restarts_total: 2, 'meterd_connections{transport="tcp"}': 0 });

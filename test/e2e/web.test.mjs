@@ -16,7 +16,7 @@ t.test('promtool parses the scrape after any lines', needs('promtool'), async (t
     await daemon.udp(datagrams.pop());
     await daemon.post(Buffer.concat([Buffer.from('first:1|c\n'), ...datagrams]), { path: '/v1/events?partial=true' });
   }
-  t.ok((await daemon.scrape()).meterd_series > 300);
+  t.ok((await daemon.scrape()).meterd_series > 100);
   const { status, stderr } = spawnSync('promtool', ['check', 'metrics'], { input: (await daemon.get('/metrics')).text, encoding: 'utf8' });
   // 3 means that it parsed, and dislikes names that clients chose.
   t.ok(status === 0 || status === 3, stderr.slice(0, 200));

@@ -1,0 +1,112 @@
+// npm run fuzz -- [SECONDS] [SEED]: feeds random input to the parsers and to the journal's reader.
+import { deepStrictEqual, ok } from 'node:assert';
+import { readdirSync, readFileSync } from 'node:fs';
+import { realDisk } from '../../dist/daemon/coordinator/journal/disk.js';
+import { Journal } from '../../dist/daemon/coordinator/journal/journal.js';
+import { measure } from '../../dist/daemon/coordinator/recovery.js';
+import { MeterdError } from '../../dist/protocol/error.js';
+import { decodeFrame, decodeHeader, sealFrame } from '../../dist/protocol/journal/frames.js';
+import { replay } from '../../dist/protocol/journal/replay.js';
+import { Reframer } from '../../dist/protocol/lines/reframer.js';
+import { Mapper } from '../../dist/protocol/mapping/mapper.js';
+import { parseMapping } from '../../dist/protocol/mapping/parser.js';
+import { checkAgreement } from '../support/agreement.mjs';
+import { lineGenerator, seededRandom } from '../support/line-generator.mjs';
+import { scratch } from '../support/scratch.mjs';
+import { makeCoordinator, makeMemory, makeWorker, removeAll } from '../support/worker.mjs';
+import { footprint } from './footprint.mjs';
+
+const [seconds = 600, firstSeed = Date.now() % 1e9] = process.argv.slice(2).map(Number);
+const HEADER_BYTES = 20;
+const MAPPING = `defaults: {observer_type: histogram, ttl: 1m}
+mappings:
+- match: a.*
+  name: a_\${1}
+  labels: &l {k: "$1"}
+  histogram_options: {buckets: [0.1, 1]}
+- {match: '(?P<x>w).*', match_type: regex, name: w, labels: {<<: *l}, observer_type: summary, scale: 2}
+`;
+
+function mutated(source, random) {
+  let bytes = Buffer.from(source);
+  const below = (limit) => Math.floor(random() * limit);
+  for (let changes = 1 + below(3); changes > 0; changes--) {
+    const [at, from] = [below(bytes.length), below(bytes.length)];
+    const insert = [Buffer.from([below(256)]), bytes.subarray(from, from + below(40)), Buffer.alloc(below(8))][below(3)];
+    bytes = Buffer.concat([bytes.subarray(0, at), insert, bytes.subarray(at + (random() < 0.7 ? insert.length : below(20)))]);
+  }
+  return bytes;
+}
+
+/** A segment with every kind of entry. */
+async function sampleSegment() {
+  const [folder, memory] = [scratch(), makeMemory()];
+  const coordinator = makeCoordinator(memory, { journal: new Journal(realDisk(folder)) });
+  const worker = makeWorker(memory, 0, { mapping: parseMapping(MAPPING, 'mapping').config });
+  await coordinator.open(undefined);
+  for (let seed = 1; seed <= 30; seed++) {
+    worker.send(lineGenerator(seed).datagram());
+    await coordinator.sweep();
+    await coordinator.submit({ type: 'join', id: `producer-${seed % 3}` });
+    if (seed === 10) await removeAll(coordinator);
+  }
+  await coordinator.close();
+  return readFileSync(`${folder}/${readdirSync(folder).find((name) => name.endsWith('.log'))}`);
+}
+
+const segment = await sampleSegment();
+const { salt } = decodeHeader(segment);
+const frames = [];
+for (let at = HEADER_BYTES; at < segment.length; at = frames.at(-1).end) frames.push(decodeFrame(segment, at, salt));
+
+const TARGETS = {
+  lines: (seed) => checkAgreement(seed),
+  bodies(seed, random) {
+    const events = [{ api: 'A', error: 'x"\\]}' }, 7, { api: 'é', error: null }];
+    const body = mutated([JSON.stringify(events, null, seed % 3), JSON.stringify(events[0], null, 2).repeat(2)][seed % 2], random);
+    const reframe = (pieceBytes) => {
+      const [reframer, pieces] = [new Reframer(), []];
+      for (let at = 0; at < body.length; at += pieceBytes) pieces.push(reframer.push(body.subarray(at, at + pieceBytes)));
+      return Buffer.concat([...pieces, reframer.end()]).toString('latin1');
+    };
+    deepStrictEqual(reframe(1 + (seed % 9)), reframe(body.length), 'the lines depend on how the body arrives');
+  },
+  mappings(_, random) {
+    try {
+      const mapper = new Mapper(parseMapping(mutated(MAPPING, random).toString(), 'mapping').config);
+      for (const name of ['a.b', 'w', '']) ok(mapper.map(name, 'observer').shape.kind);
+    } catch (error) {
+      if (!(error instanceof MeterdError)) throw error;
+    }
+  },
+  'damaged journals'(_, random) {
+    const bytes = mutated(segment, random);
+    const { image, damage, tornBytes, wasClosed } = replay(bytes);
+    ok(bytes.equals(segment) || damage.length > 0 || tornBytes > 0 || !wasClosed, 'damage went unnoticed');
+    measure(image);
+  },
+  'journals with right checksums'(_, random) {
+    const bytes = Buffer.from(segment);
+    const frame = frames[Math.floor(random() * frames.length)];
+    mutated(bytes.subarray(frame.payload, frame.end), random).copy(bytes.subarray(frame.payload, frame.end));
+    sealFrame(bytes, frame, salt);
+    measure(replay(bytes).image);
+  },
+};
+
+let seed = firstSeed;
+const round = async () => {
+  for (const [name, target] of Object.entries(TARGETS)) {
+    try {
+      await target(seed, seededRandom(seed));
+    } catch (cause) {
+      throw new Error(`${name} failed; repeat it with: npm run fuzz -- 0 ${seed}`, { cause });
+    }
+  }
+  seed++;
+};
+await round();
+console.log(`start: ${footprint(process.pid)}`);
+for (const endMs = performance.now() + seconds * 1000; performance.now() < endMs; ) await round();
+console.log(`end:   ${footprint(process.pid)}`);
+console.log(`seeds ${firstSeed} to ${seed - 1} passed for: ${Object.keys(TARGETS).join(', ')}`);
