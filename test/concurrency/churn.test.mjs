@@ -19,7 +19,9 @@ t.test('a million short-lived series pass through a limit of 10,000, and memory 
 
   const rounds = [];
   for (let round = 100; round < 200; round++) {
-    const linesOf = (id) => [`c:1|c|#u:${round}.${id}.$\ng:1|g|#u:${round}.${id}.$\nt:1|ms|#u:${round}.${id}.$\nm${round}_${id}_$:1|c`];
+    const linesOf = (id) => [
+      `c:1|c|#u:${round}.${id}.$\ng:1|g|#u:${round}.${id}.$\nt:1|ms|#u:${round}.${id}.$\nm${round}_${id}_$:1|c`,
+    ];
     const refusals = await Promise.all(threads.map((each, id) => each.send({ lines: linesOf(id), times: 1250 })));
     if (refusals.flat().length > 0) return t.fail(`round ${round} was refused: ${refusals}`);
     await coordinator.sweep();

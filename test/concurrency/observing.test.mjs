@@ -8,7 +8,9 @@ import { race, startThread } from '../support/threads.mjs';
 import { makeCoordinator, makeMemory } from '../support/worker.mjs';
 
 t.test('while all workers observe, every scrape agrees with itself and with the one before', async (t) => {
-  const folder = scratch({ 'm.yml': 'defaults: {observer_type: histogram, histogram_options: {buckets: [1, 10, 100]}}' });
+  const folder = scratch({
+    'm.yml': 'defaults: {observer_type: histogram, histogram_options: {buckets: [1, 10, 100]}}',
+  });
   const { config: mapping } = await loadMapping(`${folder}/m.yml`);
   const memory = makeMemory({ workers: 4 });
   const threads = await Promise.all([0, 1, 2, 3].map((id) => startThread(memory, id, { mapping })));

@@ -28,11 +28,18 @@ t.test(`${THREADS} threads, with only 8 different hashes`, async (t) => {
   t.strictSame(pair, { slots: 1, values: [32_000], reasons: [] }, 'one new pair is one slot');
 
   const pairs = range(600, (i) => `{"api":"A${i % 20}","error":"E${Math.floor(i / 20)}"}`);
-  const many = await added((id) => ({ lines: id % 2 ? pairs : pairs.toReversed(), times: 2 }), 'api_events_total{api="A');
+  const many = await added(
+    (id) => ({ lines: id % 2 ? pairs : pairs.toReversed(), times: 2 }),
+    'api_events_total{api="A',
+  );
   t.strictSame(many, { slots: 600, values: Array(600).fill(2 * THREADS), reasons: [] }, 'so is each of many');
 
   const exact = await added(() => ({ lines: ['exact:1|c|#n:$'], times: 1000 }), 'exact');
-  t.strictSame(exact, { slots: 1000, values: Array(1000).fill(THREADS), reasons: [] }, 'racing for the last room overflows nothing');
+  t.strictSame(
+    exact,
+    { slots: 1000, values: Array(1000).fill(THREADS), reasons: [] },
+    'racing for the last room overflows nothing',
+  );
 
   const over = await added((id) => ({ lines: [`over:1|c|#n:${id}_$`], times: 50 }), 'over');
   t.strictSame([over.slots, sum(over.values)], [1000, 50 * THREADS], 'the limit is exact, and so is the sum');
@@ -44,14 +51,26 @@ t.test(`${THREADS} threads, with only 8 different hashes`, async (t) => {
   await race(threads, (id) => ({ lines: [['t$:1|h', 't$_count:1|c', 't$_sum:1|g', 't$:1|c'][id % 4]], times: 50 }));
   await read();
   const { catalog } = coordinator.ledger;
-  const kinds = new Map([...catalog.listing().slots].map((slot) => catalog.row(slot)).map((row) => [row.name, row.shape.kind]));
+  const kinds = new Map(
+    [...catalog.listing().slots].map((slot) => catalog.row(slot)).map((row) => [row.name, row.shape.kind]),
+  );
   const others = range(50, (i) => [kinds.has(`t${i}_count`), kinds.has(`t${i}_sum`)]);
-  t.strictSame(others, range(50, (i) => Array(2).fill(kinds.get(`t${i}`) === 'counter')), 'a name goes to one metric');
+  t.strictSame(
+    others,
+    range(50, (i) => Array(2).fill(kinds.get(`t${i}`) === 'counter')),
+    'a name goes to one metric',
+  );
 });
 
 t.test('no count is lost or lands on another series while slots expire and are reused', async (t) => {
   let nowMs = 0;
-  const { threads, coordinator, read, table } = await setUp(t, THREADS, {}, { hashMask: 0x7ff }, { statsdTtlMs: 1, clockMs: () => nowMs });
+  const { threads, coordinator, read, table } = await setUp(
+    t,
+    THREADS,
+    {},
+    { hashMask: 0x7ff },
+    { statsdTtlMs: 1, clockMs: () => nowMs },
+  );
   const { catalog } = coordinator.ledger;
   const expired = new Map();
   catalog.listeners.push({
@@ -75,7 +94,10 @@ t.test('no count is lost or lands on another series while slots expire and are r
   await sweeping;
   while (Object.keys(await read()).length > 0) nowMs += 10;
 
-  t.strictSame(range(400, (i) => expired.get(String(i))), range(400, (i) => (i + 1) * THREADS * ROUNDS));
+  t.strictSame(
+    range(400, (i) => expired.get(String(i))),
+    range(400, (i) => (i + 1) * THREADS * ROUNDS),
+  );
   t.ok(coordinator.ledger.removed.expired > 1000, `${coordinator.ledger.removed.expired} series expired`);
   t.ok(table.top < coordinator.ledger.removed.expired, 'slots were reused');
   t.equal(table.quota.series, 0);

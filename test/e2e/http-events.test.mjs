@@ -28,7 +28,10 @@ for (const [path, flags] of PATHS) {
     const refused = await daemon.post(mixed);
     t.equal(refused.headers.get('content-type'), 'application/problem+json');
     t.has(refused, { status: 400, body: { code: 'bad_lines', rejected: 31, rejects: { length: 20 } } });
-    t.has(refused.body.rejects, [{ line: 3, reason: 'bad_value' }, { line: 30_004, reason: 'conflict' }]);
+    t.has(refused.body.rejects, [
+      { line: 3, reason: 'bad_value' },
+      { line: 30_004, reason: 'conflict' },
+    ]);
 
     const problems = [
       [413, 'too_large', 'hits:1|c\n'.repeat(200_000)],
@@ -41,14 +44,20 @@ for (const [path, flags] of PATHS) {
       [404, 'not_found', 'hits:1|c', { path: '/metrics' }],
       [400, 'bad_lines', '["hits:1|c"]'],
     ];
-    for (const [status, code, body, options] of problems) t.has(await daemon.post(body, options), { status, body: { code, status } }, code);
+    for (const [status, code, body, options] of problems)
+      t.has(await daemon.post(body, options), { status, body: { code, status } }, code);
     t.strictSame(await daemon.series(), counted, 'nothing of a refused request counts');
 
     await accepts('fresh:3|g', 1);
     const partial = await daemon.post(mixed, { path: '/v1/events?partial=true' });
-    t.has(partial, { status: 200, body: { accepted: 30_000, rejected: 32, rejects: [{ line: 1, reason: 'conflict' }] } });
+    t.has(partial, {
+      status: 200,
+      body: { accepted: 30_000, rejected: 32, rejects: [{ line: 1, reason: 'conflict' }] },
+    });
 
-    const halfClosed = connect(daemon.httpPort, '127.0.0.1').end('POST /v1/events HTTP/1.0\r\nContent-Length: 8\r\n\r\nhits:1|c');
+    const halfClosed = connect(daemon.httpPort, '127.0.0.1').end(
+      'POST /v1/events HTTP/1.0\r\nContent-Length: 8\r\n\r\nhits:1|c',
+    );
     t.match(await text(halfClosed), /^HTTP\/1.1 200/, 'a sender that has closed its half still gets its answer');
     t.strictSame(await daemon.series(), { ...counted, hits: 130_002, fresh: 3 });
   });

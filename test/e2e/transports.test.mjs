@@ -20,7 +20,8 @@ async function tcp(daemon) {
 }
 
 const write = (socket, data) => new Promise((resolve) => socket.write(data, resolve));
-const reaches = (daemon, name, value) => until(async () => total(await daemon.scrape(), name) >= value, `${name} to reach ${value}`);
+const reaches = (daemon, name, value) =>
+  until(async () => total(await daemon.scrape(), name) >= value, `${name} to reach ${value}`);
 
 for (const [path, flags] of PATHS) {
   t.test(`datagrams and streams on the ${path} path`, async (t) => {
@@ -42,7 +43,13 @@ for (const [path, flags] of PATHS) {
     broken.resetAndDestroy();
 
     const samples = await daemon.afterLines(8107);
-    t.strictSame(clientSamples(samples), { big: 8000, 'api_events_total{api="A",error="X"}': 1, order: 100, piece: 7, whole: 1 });
+    t.strictSame(clientSamples(samples), {
+      big: 8000,
+      'api_events_total{api="A",error="X"}': 1,
+      order: 100,
+      piece: 7,
+      whole: 1,
+    });
     t.has(samples, {
       meterd_series: 5,
       meterd_udp_datagrams_total: 101,
@@ -54,7 +61,11 @@ for (const [path, flags] of PATHS) {
 
     await daemon.udp('oops');
     const latest = async () => (await daemon.get('/v1/rejects')).body.rejects.find(({ line }) => line === 'oops');
-    t.has(await until(latest), { transport: 'udp', reason: 'malformed', sender: `127.0.0.1:${daemon.sender.address().port}` });
+    t.has(await until(latest), {
+      transport: 'udp',
+      reason: 'malformed',
+      sender: `127.0.0.1:${daemon.sender.address().port}`,
+    });
   });
 
   t.test(`a flood on the ${path} path ends with sent = received + dropped`, onLinux, async (t) => {
@@ -64,7 +75,8 @@ for (const [path, flags] of PATHS) {
     const flood = (each) =>
       Promise.all(
         senders.map(async (sender) => {
-          for (let i = 0; i < each; i++) await new Promise((resolve) => sender.send('flood:1|c', daemon.statsdPort, '127.0.0.1', resolve));
+          for (let i = 0; i < each; i++)
+            await new Promise((resolve) => sender.send('flood:1|c', daemon.statsdPort, '127.0.0.1', resolve));
         }),
       );
     await flood(1000);
@@ -95,7 +107,11 @@ for (const [path, flags] of PATHS) {
       t.equal((await once(posted, 'response'))[0].resume().statusCode, 200, sabotage);
       await reaches(daemon, 'kept', 102 + round * 101);
     }
-    t.has(await daemon.scrape(), { kept: 203, meterd_worker_restarts_total: 2, 'meterd_connections{transport="tcp"}': 0 });
+    t.has(await daemon.scrape(), {
+      kept: 203,
+      meterd_worker_restarts_total: 2,
+      'meterd_connections{transport="tcp"}': 0,
+    });
     t.match(daemon.log, /a sabotaged worker dies[^]*a worker is stuck/);
   });
 

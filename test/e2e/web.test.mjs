@@ -17,23 +17,37 @@ t.test('promtool parses the scrape after any lines', needs('promtool'), async (t
     await daemon.post(Buffer.concat([Buffer.from('first:1|c\n'), ...datagrams]), { path: '/v1/events?partial=true' });
   }
   t.ok((await daemon.scrape()).meterd_series > 100);
-  const { status, stderr } = spawnSync('promtool', ['check', 'metrics'], { input: (await daemon.get('/metrics')).text, encoding: 'utf8' });
+  const { status, stderr } = spawnSync('promtool', ['check', 'metrics'], {
+    input: (await daemon.get('/metrics')).text,
+    encoding: 'utf8',
+  });
   // 3 means that it parsed, and dislikes names that clients chose.
   t.ok(status === 0 || status === 3, stderr.slice(0, 200));
   t.notMatch(stderr, /^(meterd|process)_|error/m);
 });
 
 t.test('the web port', async (t) => {
-  const daemon = await startDaemon(t, ['--web.enable-admin-api', '--events.api-label=request', '--events.metric=errors_total']);
+  const daemon = await startDaemon(t, [
+    '--web.enable-admin-api',
+    '--events.api-label=request',
+    '--events.metric=errors_total',
+  ]);
 
   await t.test('health, compression and the list of own metrics', async (t) => {
     for (const path of ['/-/healthy', '/-/ready']) t.equal((await daemon.get(path)).status, 200);
-    for (const [accepted, encoding] of [['gzip', 'gzip'], ['identity', null]]) {
+    for (const [accepted, encoding] of [
+      ['gzip', 'gzip'],
+      ['identity', null],
+    ]) {
       const { headers, text } = await daemon.get('/metrics', { headers: { 'Accept-Encoding': accepted } });
       t.equal(headers.get('content-encoding'), encoding);
       t.match(headers.get('content-type'), 'text/plain; version=0.0.4');
       const page = readFileSync(new URL('../../docs/metrics.md', import.meta.url), 'utf8');
-      t.strictSame(text.match(/(?<=^# TYPE )\w+/gm).filter((name) => !page.includes(`\`${name}`)), [], 'each is documented');
+      t.strictSame(
+        text.match(/(?<=^# TYPE )\w+/gm).filter((name) => !page.includes(`\`${name}`)),
+        [],
+        'each is documented',
+      );
     }
   });
 
@@ -41,7 +55,13 @@ t.test('the web port', async (t) => {
     const remove = async (path) => (await daemon.get(path, { method: 'DELETE' })).body;
     const events = ['A', 'B'].flatMap((api) => ['X', 'Y', 'Z'].map((error) => JSON.stringify({ api, error })));
     await daemon.post([...events, 'n:1|c|#u:1', 'n:1|c|#u:2', 'm:1|c'].join('\n'));
-    for (const path of ['/v1/meters', '/v1/meters?api=', '/v1/meters?api=A&eror=X', '/v1/series', '/v1/series?all=false']) {
+    for (const path of [
+      '/v1/meters',
+      '/v1/meters?api=',
+      '/v1/meters?api=A&eror=X',
+      '/v1/series',
+      '/v1/series?all=false',
+    ]) {
       t.has(await remove(path), { code: 'bad_request' }, path);
     }
     t.strictSame(await remove('/v1/meters?api=A&error=X'), { removed: 1 });

@@ -32,8 +32,14 @@ function mutated(source, random) {
   const below = (limit) => Math.floor(random() * limit);
   for (let changes = 1 + below(3); changes > 0; changes--) {
     const [at, from] = [below(bytes.length), below(bytes.length)];
-    const insert = [Buffer.from([below(256)]), bytes.subarray(from, from + below(40)), Buffer.alloc(below(8))][below(3)];
-    bytes = Buffer.concat([bytes.subarray(0, at), insert, bytes.subarray(at + (random() < 0.7 ? insert.length : below(20)))]);
+    const insert = [Buffer.from([below(256)]), bytes.subarray(from, from + below(40)), Buffer.alloc(below(8))][
+      below(3)
+    ];
+    bytes = Buffer.concat([
+      bytes.subarray(0, at),
+      insert,
+      bytes.subarray(at + (random() < 0.7 ? insert.length : below(20))),
+    ]);
   }
   return bytes;
 }
@@ -63,10 +69,14 @@ const TARGETS = {
   lines: (seed) => checkAgreement(seed),
   bodies(seed, random) {
     const events = [{ api: 'A', error: 'x"\\]}' }, 7, { api: 'é', error: null }];
-    const body = mutated([JSON.stringify(events, null, seed % 3), JSON.stringify(events[0], null, 2).repeat(2)][seed % 2], random);
+    const body = mutated(
+      [JSON.stringify(events, null, seed % 3), JSON.stringify(events[0], null, 2).repeat(2)][seed % 2],
+      random,
+    );
     const reframe = (pieceBytes) => {
       const [reframer, pieces] = [new Reframer(), []];
-      for (let at = 0; at < body.length; at += pieceBytes) pieces.push(reframer.push(body.subarray(at, at + pieceBytes)));
+      for (let at = 0; at < body.length; at += pieceBytes)
+        pieces.push(reframer.push(body.subarray(at, at + pieceBytes)));
       return Buffer.concat([...pieces, reframer.end()]).toString('latin1');
     };
     deepStrictEqual(reframe(1 + (seed % 9)), reframe(body.length), 'the lines depend on how the body arrives');
@@ -107,6 +117,6 @@ const round = async () => {
 };
 await round();
 console.log(`start: ${footprint(process.pid)}`);
-for (const endMs = performance.now() + seconds * 1000; performance.now() < endMs; ) await round();
+for (const endMs = performance.now() + seconds * 1000; performance.now() < endMs;) await round();
 console.log(`end:   ${footprint(process.pid)}`);
 console.log(`seeds ${firstSeed} to ${seed - 1} passed for: ${Object.keys(TARGETS).join(', ')}`);

@@ -33,12 +33,19 @@ let before = totals({});
 console.log(`start: ${footprint(daemon.process.pid)}`);
 await Promise.all([
   every(5, async (round) => {
-    await daemon.udp(lines(100, (i) => `soak.udp:1|c|#n:${(round * 100 + i) % 5000}\nsoak.wait:${i}|ms\nsoak.size:${round}|h`));
+    await daemon.udp(
+      lines(100, (i) => `soak.udp:1|c|#n:${(round * 100 + i) % 5000}\nsoak.wait:${i}|ms\nsoak.size:${round}|h`),
+    );
     for (const name of ['soak_udp', 'soak_wait_count', 'soak_size_count']) sent[name] += 100;
     await daemon.udp(`churn.c:1|c|#id:${round}\nchurn.g:1|g|#id:${round}\nchurn.t${round}:1|ms\nbad line ${round}`);
   }),
   every(50, async () => {
-    await once(connect(daemon.statsdPort, '127.0.0.1').end(lines(1000, () => 'soak.tcp:1|c')).resume(), 'close');
+    await once(
+      connect(daemon.statsdPort, '127.0.0.1')
+        .end(lines(1000, () => 'soak.tcp:1|c'))
+        .resume(),
+      'close',
+    );
     sent.soak_tcp += 1000;
   }),
   every(5, async (round) => {

@@ -34,7 +34,8 @@ export async function checkAgreement(seed, datagrams = 150) {
   for (const [key, value] of Object.entries(slow.samples)) {
     // A batch sums its counters first, which rounds in another order.
     const slack = seed % 2 === 1 ? 0 : 1e-12 * Math.abs(value);
-    const isRight = Math.abs(real[key] - value) <= slack || (/_count(\{|$)/.test(key) && real[key] === Math.floor(value + 1e-6));
+    const isRight =
+      Math.abs(real[key] - value) <= slack || (/_count(\{|$)/.test(key) && real[key] === Math.floor(value + 1e-6));
     strictEqual(isRight, true, `seed ${seed}: ${key} is ${real[key]}, not ${value}`);
   }
   return lines - refused;

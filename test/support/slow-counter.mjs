@@ -8,7 +8,8 @@ const refuse = () => {
   throw REFUSED;
 };
 const numberOf = (text) => (NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text) : refuse());
-const escapeName = (name) => [...name.replace(/-+/g, '-').replace(/^\d/, '_$&')].map((char) => (/^\w$/.test(char) ? char : '_')).join('');
+const escapeName = (name) =>
+  [...name.replace(/-+/g, '-').replace(/^\d/, '_$&')].map((char) => (/^\w$/.test(char) ? char : '_')).join('');
 
 function addTags(labels, list, separator) {
   for (const tag of list.split(',')) {
@@ -49,7 +50,12 @@ function readStatsd(line) {
     const type = Object.hasOwn(TYPES, letters) ? TYPES[letters] : refuse();
     const rate = (type === 'gauge' ? 1 : numberOf(rateText)) || 1;
     if (rate < 1e-6 || rate > 1 || (values.length > 1 && type !== 'timer')) refuse();
-    return values.map((text) => ({ type, rate, value: numberOf(text) / (letters === 'ms' ? 1000 : 1), signed: /^\s*[+-]/.test(text) }));
+    return values.map((text) => ({
+      type,
+      rate,
+      value: numberOf(text) / (letters === 'ms' ? 1000 : 1),
+      signed: /^\s*[+-]/.test(text),
+    }));
   });
   return { name: escapeName(name), labels, samples };
 }
@@ -73,7 +79,11 @@ function readEvent(line) {
   labels.set('api', textOf(event.api).trim() || refuse());
   labels.set('error', (event.error === null ? '' : textOf(event.error).trim()) || 'NONE');
   if ([...labels.values()].some((value) => !value.isWellFormed())) refuse();
-  return { name: 'api_events_total', labels, samples: [{ type: 'counter', rate: 1, value: numberOf(textOf(event.count ?? 1)) }] };
+  return {
+    name: 'api_events_total',
+    labels,
+    samples: [{ type: 'counter', rate: 1, value: numberOf(textOf(event.count ?? 1)) }],
+  };
 }
 
 /** Counts short lines with no mapping and no limits. */
@@ -106,10 +116,13 @@ export class SlowCounter {
     if (type === 'timer' && ['_sum', '_count'].some((suffix) => this.#types.has(name + suffix))) refuse();
 
     const pairs = [...labels].sort(([a], [b]) => (a < b ? -1 : 1));
-    const escaped = pairs.map(([label, value]) => `${label}="${value.replace(/[\\"]/g, '\\$&').replaceAll('\n', '\\n')}"`);
+    const escaped = pairs.map(
+      ([label, value]) => `${label}="${value.replace(/[\\"]/g, '\\$&').replaceAll('\n', '\\n')}"`,
+    );
     const braces = escaped.length > 0 ? `{${escaped}}` : '';
     const next = new Map();
-    const add = (key, step) => next.set(key, (next.get(key) ?? (Object.hasOwn(this.samples, key) ? this.samples[key] : 0)) + step);
+    const add = (key, step) =>
+      next.set(key, (next.get(key) ?? (Object.hasOwn(this.samples, key) ? this.samples[key] : 0)) + step);
     for (const { value, rate, signed } of samples) {
       if (type === 'counter') add(name + braces, value >= 0 && value / rate <= 2 ** 48 ? value / rate : refuse());
       if (type === 'gauge' && !signed) next.set(name + braces, 0);

@@ -34,7 +34,8 @@ if (!isMainThread) {
     if (gate) Atomics.add(gate, 1, 1);
     if (gate) Atomics.wait(gate, 0, 0);
     for (let round = 0; round < times; round++) {
-      for (const datagram of datagrams) worker.send(datagram.includes('$') ? String(datagram).replaceAll('$', round) : datagram);
+      for (const datagram of datagrams)
+        worker.send(datagram.includes('$') ? String(datagram).replaceAll('$', round) : datagram);
     }
     worker.context.rejects.flush();
     parentPort.postMessage(worker.rejects.splice(0).map(({ reason }) => reason));

@@ -24,13 +24,17 @@ t.test('a cached line reads every decimal number as Number does', async (t) => {
 
 t.test('no bytes make the pipeline or the reframer throw, or lose track of a line', async (t) => {
   const worker = makeWorker(makeMemory());
-  const property = fc.property(fc.uint8Array({ maxLength: 2000, size: 'max' }), fc.constantFrom('', '{', '[', 'a:1|', '\xff\xfe'), (noise, start) => {
-    const bytes = Buffer.concat([Buffer.from(start, 'latin1'), noise]);
-    const reframer = new Reframer();
-    worker.send(Buffer.concat([reframer.push(bytes), reframer.end()]));
-    const lines = bytes.toString('latin1').split('\n');
-    return worker.send(bytes) === lines.filter((line) => !/^([ \t\r\0]|\xef\xbb\xbf)*$/.test(line)).length;
-  });
+  const property = fc.property(
+    fc.uint8Array({ maxLength: 2000, size: 'max' }),
+    fc.constantFrom('', '{', '[', 'a:1|', '\xff\xfe'),
+    (noise, start) => {
+      const bytes = Buffer.concat([Buffer.from(start, 'latin1'), noise]);
+      const reframer = new Reframer();
+      worker.send(Buffer.concat([reframer.push(bytes), reframer.end()]));
+      const lines = bytes.toString('latin1').split('\n');
+      return worker.send(bytes) === lines.filter((line) => !/^([ \t\r\0]|\xef\xbb\xbf)*$/.test(line)).length;
+    },
+  );
   t.doesNotThrow(() => fc.assert(property, { seed: 2, numRuns: 1000 }));
 });
 

@@ -23,14 +23,44 @@ const COUNTED = [
   [`wide:1|c|#${tags(64)}`, 1],
   [`n:1|c|#k:${'x'.repeat(4094)}`, 1],
   ['{"API":" Pay ","Error":404,"COUNT":"2.5","at":1}', { [meter('api="Pay",error="404"')]: 2.5 }],
-  ['{"api":"Pay","error":null}\napi_events_total:2|c|#api:Pay,error:NONE\n{"api":"Pay","error":" "}', { [meter('api="Pay",error="NONE"')]: 4 }],
-  ['{"api":"Pay","error":"a\\nb","count":0,"labels":{"a.b":false,"n":null,"e":""}}', { [meter('a_b="false",api="Pay",error="a\\nb"')]: 0 }],
+  [
+    '{"api":"Pay","error":null}\napi_events_total:2|c|#api:Pay,error:NONE\n{"api":"Pay","error":" "}',
+    { [meter('api="Pay",error="NONE"')]: 4 },
+  ],
+  [
+    '{"api":"Pay","error":"a\\nb","count":0,"labels":{"a.b":false,"n":null,"e":""}}',
+    { [meter('a_b="false",api="Pay",error="a\\nb"')]: 0 },
+  ],
   [`{"api":"Pay","error":"X","deep":${'['.repeat(31)}${']'.repeat(31)}}`, 1],
 ];
 
 const REFUSED = {
-  malformed: ['word', 'n:1', ':1|c', 'n:1|', ',a=b:1|c', 'n:80:1|c', 'n:1|c|#a:b:4|ms', 'n:1|c|@0.5|@0.5', 'n:1|c|#a:1|#b:2', '{"api":', "{'api':1}"],
-  bad_value: ['n:|c', 'n:NaN|c', 'n:0x1|c', 'n:1,5|c', 'n:1e999|g', 'n:3e14|c', 'n:1e9|c|@0.000001', 'n:1|c:x|c', 'n:1e308|h|@0.1', '{"api":"A","error":"X","count":true}', '{"api":[],"error":"X"}'],
+  malformed: [
+    'word',
+    'n:1',
+    ':1|c',
+    'n:1|',
+    ',a=b:1|c',
+    'n:80:1|c',
+    'n:1|c|#a:b:4|ms',
+    'n:1|c|@0.5|@0.5',
+    'n:1|c|#a:1|#b:2',
+    '{"api":',
+    "{'api':1}",
+  ],
+  bad_value: [
+    'n:|c',
+    'n:NaN|c',
+    'n:0x1|c',
+    'n:1,5|c',
+    'n:1e999|g',
+    'n:3e14|c',
+    'n:1e9|c|@0.000001',
+    'n:1|c:x|c',
+    'n:1e308|h|@0.1',
+    '{"api":"A","error":"X","count":true}',
+    '{"api":[],"error":"X"}',
+  ],
   bad_rate: ['n:1|c|@1.01', 'n:1|c|@-1', 'n:1|ms|@1e-7', 'n:1|c|@'],
   bad_encoding: [Buffer.from('n:1|c|#city:K\xf6ln', 'latin1'), '{"api":"\\udc00","error":"X"}'],
   negative_counter: ['n:-0.1|c', '{"api":"A","error":"X","count":-1}'],
@@ -38,9 +68,19 @@ const REFUSED = {
   unsupported_type: ['n:bob|s', 'n:1|kv', '_e{1,1}:a|b', '_sc|up|0'],
   mixed_tags: ['n#a=1:1|c|#b:2'],
   reserved_name: ['meterd.series:1|g', 'process_open_fds:1|g'],
-  reserved_label: ['n:1|c|#__a:1', 'n:1|c|#meterd.overflow:1', 'n:1|ms|#le:1', '{"api":"A","error":"X","labels":{"error":"Y"}}'],
+  reserved_label: [
+    'n:1|c|#__a:1',
+    'n:1|c|#meterd.overflow:1',
+    'n:1|ms|#le:1',
+    '{"api":"A","error":"X","labels":{"error":"Y"}}',
+  ],
   conflict: ['n:1|c:1|g', 'api_events_total:1|g'],
-  too_large: [`n:1|c|#${tags(65)}`, `n:1|c|#k:${'é'.repeat(2048)}`, `n:1|c|x:${'y'.repeat(65_536)}`, `{"api":"A","error":"X","deep":${'['.repeat(32)}${']'.repeat(32)}}`],
+  too_large: [
+    `n:1|c|#${tags(65)}`,
+    `n:1|c|#k:${'é'.repeat(2048)}`,
+    `n:1|c|x:${'y'.repeat(65_536)}`,
+    `{"api":"A","error":"X","deep":${'['.repeat(32)}${']'.repeat(32)}}`,
+  ],
 };
 
 function setUp(limits) {
@@ -92,7 +132,17 @@ t.test('no change makes a value infinite', async (t) => {
 
 t.test('past a limit, sums and error ratios stay true', async (t) => {
   const events = ['{"api":"A","error":"X"}', '{"api":"B","error":"X","count":2}', '{"api":"B","error":null,"count":3}'];
-  const others = ['n:1|c|#u:1', 'n:2|c|#u:2', 'n:3|c|#u:3', 'n:4|c|#u:1', 'g:1|g|#u:1', 'g:1|g|#u:2', 't:1|h|#u:1', 't:2|h|#u:2', 'new:1|c'];
+  const others = [
+    'n:1|c|#u:1',
+    'n:2|c|#u:2',
+    'n:3|c|#u:3',
+    'n:4|c|#u:1',
+    'g:1|g|#u:1',
+    'g:1|g|#u:2',
+    't:1|h|#u:1',
+    't:2|h|#u:2',
+    'new:1|c',
+  ];
   t.strictSame(await count([...events, ...others].join('\n'), { maxSeries: 4, maxSeriesPerMetric: 1 }), {
     series: {
       [meter('api="A",error="X"')]: 1,

@@ -39,7 +39,9 @@ t.test('quantiles over two workers and a batch are within 1% of the exact ones',
     const { quantiles, count } = await observed(values.map((value) => `v:${value}|h`));
     values.sort((a, b) => a - b);
     t.equal(count, values.length);
-    [0.5, 0.9, 0.99].forEach((q, i) => assertNear(t, quantiles[i], values[Math.ceil(q * values.length) - 1], `${name}, ${q}`));
+    [0.5, 0.9, 0.99].forEach((q, i) =>
+      assertNear(t, quantiles[i], values[Math.ceil(q * values.length) - 1], `${name}, ${q}`),
+    );
   }
 });
 
@@ -72,8 +74,29 @@ t.test('native buckets hold their upper bound, and merge in pairs past their lim
   t.strictSame(nativeBucketsOf(bins, 0, 7), {
     ...common,
     schema: 0,
-    negative: [[0, 1], [2, 1]],
-    positive: [[-1, 1], [0, 1], [1, 1], [2, 1], [3, 1]],
+    negative: [
+      [0, 1],
+      [2, 1],
+    ],
+    positive: [
+      [-1, 1],
+      [0, 1],
+      [1, 1],
+      [2, 1],
+      [3, 1],
+    ],
   });
-  t.strictSame(nativeBucketsOf(bins, 0, 6), { ...common, schema: -1, negative: [[0, 1], [1, 1]], positive: [[0, 2], [1, 2], [2, 1]] });
+  t.strictSame(nativeBucketsOf(bins, 0, 6), {
+    ...common,
+    schema: -1,
+    negative: [
+      [0, 1],
+      [1, 1],
+    ],
+    positive: [
+      [0, 2],
+      [1, 2],
+      [2, 1],
+    ],
+  });
 });

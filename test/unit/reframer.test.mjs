@@ -1,14 +1,20 @@
 import t from 'tap';
 import { Reframer } from '../../dist/protocol/lines/reframer.js';
 
-const EVENTS = [{ api: 'a}],"\\', error: 'é😀' }, { api: 'B', error: null, labels: { x: [1] } }];
+const EVENTS = [
+  { api: 'a}],"\\', error: 'é😀' },
+  { api: 'B', error: null, labels: { x: [1] } },
+];
 const LINES = EVENTS.map((event) => JSON.stringify(event));
 const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le');
 
 function reframe(input, pieceBytes) {
   const [bytes, reframer, pieces] = [Buffer.from(input), new Reframer(), []];
   for (let at = 0; at < bytes.length; at += pieceBytes) pieces.push(reframer.push(bytes.subarray(at, at + pieceBytes)));
-  return Buffer.concat([...pieces, reframer.end()]).toString().split('\n').filter(Boolean);
+  return Buffer.concat([...pieces, reframer.end()])
+    .toString()
+    .split('\n')
+    .filter(Boolean);
 }
 
 function parsed(line) {
@@ -30,13 +36,20 @@ t.test('every form gives one line for each event, however it arrives', async (t)
     'UTF-16 array, big-endian': utf16(JSON.stringify(EVENTS)).swap16(),
   };
   for (const [form, input] of Object.entries(forms)) {
-    for (const pieceBytes of [1, 7, 1000]) t.strictSame(reframe(input, pieceBytes).map(parsed), EVENTS, `${form}, by ${pieceBytes}`);
+    for (const pieceBytes of [1, 7, 1000])
+      t.strictSame(reframe(input, pieceBytes).map(parsed), EVENTS, `${form}, by ${pieceBytes}`);
   }
 });
 
 t.test('what is broken stays broken, and costs no other item', async (t) => {
   const [first, second] = LINES;
-  t.strictSame(reframe(`[${first},"n:1|c",7,[${first}],${second}]`, 5).map(parsed), [EVENTS[0], 'broken', 'broken', 'broken', EVENTS[1]]);
+  t.strictSame(reframe(`[${first},"n:1|c",7,[${first}],${second}]`, 5).map(parsed), [
+    EVENTS[0],
+    'broken',
+    'broken',
+    'broken',
+    EVENTS[1],
+  ]);
   t.strictSame(reframe(`[${first},`, 5).map(parsed), [EVENTS[0], 'broken'], 'an array that is cut short');
   t.strictSame(reframe(`[${first},{"api":"B`, 5).map(parsed), [EVENTS[0], 'broken'], 'an item that is cut short');
   t.strictSame(reframe('[{"api":"a\nb"}]', 5).map(parsed), ['broken'], 'a raw line break in a string');

@@ -13,12 +13,20 @@ function setUp(limits, options) {
   return { memory, coordinator, table: coordinator.ledger.table, worker: makeWorker(memory), after };
 }
 
-const submit = (coordinator, { changes }, isRefused = false) => coordinator.submit({ type: 'batch', changes, isRefused });
+const submit = (coordinator, { changes }, isRefused = false) =>
+  coordinator.submit({ type: 'batch', changes, isRefused });
 
 t.test('of 126 APIs and 135 errors, 6 marked pairs take 6 slots', async (t) => {
   const { worker, table, after } = setUp();
   t.strictSame([await after(0), table.quota.series, table.quota.usedBytes], [{}, 0, 0]);
-  const pairs = [[0, 0], [0, 134], [17, 3], [64, 64], [125, 0], [125, 134]];
+  const pairs = [
+    [0, 0],
+    [0, 134],
+    [17, 3],
+    [64, 64],
+    [125, 0],
+    [125, 134],
+  ];
   const marks = pairs.map(([api, error]) => JSON.stringify({ api: `Api${api}`, error: `ERROR_${error}` })).join('\n');
   worker.send(marks);
   t.strictSame([Object.values(await after(0)), table.quota.series], [[1, 1, 1, 1, 1, 1], 6]);
@@ -72,7 +80,13 @@ t.test('any write keeps a series from expiring, also one that changes nothing', 
   await after(0);
   worker.send(kept);
   t.has(await after(600), { once: 1 });
-  t.strictSame(await after(600), { zero: 0, same: 7, timer_sum: 0, timer_count: 2, 'api_events_total{api="A",error="X"}': 1 });
+  t.strictSame(await after(600), {
+    zero: 0,
+    same: 7,
+    timer_sum: 0,
+    timer_count: 2,
+    'api_events_total{api="A",error="X"}': 1,
+  });
   t.strictSame(await after(4000), {});
   worker.send('same:+1|g\ntimer:1|c');
   t.strictSame(await after(0), { same: 1, timer: 1 }, 'and what comes back starts anew, under any type');
