@@ -1,6 +1,17 @@
 // Compiles the package into dist/. It is also npm's `prepare` step.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 
@@ -8,11 +19,30 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const run = (program, ...args) => execFileSync(program, args, { stdio: ['ignore', 2, 2] });
 const compiler = 'node_modules/typescript/bin/tsc';
 
+/** Installs what compiling needs, at its locked versions, without the hundreds of packages that only tests use. */
+function installCompiler() {
+  const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
+  const tools = Object.entries(manifest.devDependencies).filter(([name]) => /^(typescript$|@types\/)/.test(name));
+  const stage = mkdtempSync('.build-');
+  try {
+    writeFileSync(`${stage}/package.json`, JSON.stringify({ ...manifest, devDependencies: Object.fromEntries(tools) }));
+    copyFileSync('package-lock.json', `${stage}/package-lock.json`);
+    const options = ['--global=false', '--include=dev', '--include=optional', '--ignore-scripts', '--no-audit'];
+    run('npm', 'install', ...options, '--prefix', stage);
+    rmSync('node_modules', { recursive: true, force: true });
+    renameSync(`${stage}/node_modules`, 'node_modules');
+  } finally {
+    rmSync(stage, { recursive: true, force: true });
+  }
+}
+
 try {
   // A global install from a git URL runs `prepare` without the development dependencies.
-  if (!existsSync(compiler)) run('npm', 'ci', '--global=false', '--include=dev', '--ignore-scripts', '--prefix', '.');
+  if (!existsSync(compiler)) installCompiler();
   run(process.execPath, compiler);
-} catch {
+} catch (error) {
+  // A program that failed has said why.
+  if (!error.status) throw error;
   process.exit(1);
 }
 if (existsSync('dist/daemon/cli/main.js')) chmodSync('dist/daemon/cli/main.js', 0o755);
