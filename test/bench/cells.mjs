@@ -47,10 +47,10 @@ export async function createSeries({ peer, form, series }, packet = 'full') {
   await peer.audit();
 }
 
-/** Offers a cell its `load`, or else the stream of events for its series. */
-export function offer({ peer, form, series, load }, packet, eventsPerSecond, seconds) {
+/** Offers a cell its stream of events. */
+export function offer({ peer, form, series }, packet, eventsPerSecond, seconds) {
   const send = packet === 'batch' ? sendHttp : sendUdp;
-  return send(peer, load ?? stream(form, series, packet), eventsPerSecond, seconds);
+  return send(peer, stream(form, series, packet), eventsPerSecond, seconds);
 }
 
 /** Repeats `send` until `disturbance` is over. Returns what that gave, and the tallies. */

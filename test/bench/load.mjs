@@ -36,13 +36,14 @@ const FORMS = {
 };
 
 /** A line for the `index`-th series, and what it adds to the total that a scrape shows. */
-function event(form, index, random) {
+function event(form, index, random, timings = 1) {
   const api = index % APIS.length;
   const error = (Math.floor(index / APIS.length) + api) % ERRORS.length;
   const count = random() < 0.7 ? 1 : Math.ceil(logNormal(random, 8, 1));
-  const value = form === 'timer' ? logNormal(random, 20, 1).toFixed(2) : count;
+  const timing = () => logNormal(random, 20, 1).toFixed(2);
+  const value = form === 'timer' ? Array.from({ length: timings }, timing).join(':') : count;
   const line = FORMS[form](APIS[api], ERRORS[error], 1 + Math.floor(index / PAIRS), value);
-  return { line, amount: form === 'timer' ? 1 : count };
+  return { line, amount: form === 'timer' ? timings : count };
 }
 
 /** Packets that are sent in a circle. */
@@ -109,10 +110,14 @@ export function stream(form, series, packet) {
   });
 }
 
-/** One event for each of `series` series in turn, `rounds` times. */
-export function census(form, series, packet = 'full', rounds = 1) {
-  return cached(
-    `census ${form} ${series} ${packet} ${rounds}`,
-    (random) => new Load(packet, series * rounds, (index) => event(form, index % series, random)),
-  );
+/** One event for each of `series` series. */
+export function census(form, series, packet = 'full') {
+  const build = (random) => new Load(packet, series, (index) => event(form, index, random));
+  return cached(`census ${form} ${series} ${packet}`, build);
+}
+
+/** `values` values for each of `series` timers, in turn and ten to a line. */
+export function timings(series, values) {
+  const [random, perLine] = [seededRandom(), 10];
+  return new Load('full', (series * values) / perLine, (index) => event('timer', index % series, random, perLine));
 }

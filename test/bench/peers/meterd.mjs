@@ -31,20 +31,26 @@ export class Meterd extends Peer {
     await this.daemon?.stop(signal);
   }
 
+  /** The data directory: its size, and the name and size of its newest segment. */
+  disk() {
+    const names = readdirSync(this.daemon.path('data')).sort();
+    const bytesOf = (name) => statSync(this.daemon.path(`data/${name}`), { throwIfNoEntry: false })?.size ?? 0;
+    const segment = names.findLast((name) => name.endsWith('.log'));
+    return { bytes: sum(names.map(bytesOf)), segment, segmentBytes: bytesOf(segment) };
+  }
+
   /**
    * Waits until a checkpoint has put a new segment in place, or `seconds` have passed. It watches the data directory,
-   * because a scrape would be load of its own. Returns the most bytes that it saw there.
+   * because a scrape would be load of its own. Returns the largest sizes that it saw.
    */
   async nextCheckpoint(seconds) {
-    const list = () => readdirSync(this.daemon.path('data'));
-    const bytesOf = (name) => statSync(this.daemon.path(`data/${name}`), { throwIfNoEntry: false })?.size ?? 0;
-    const [before, deadline] = [list(), performance.now() + seconds * 1000];
-    const isNewSegment = (name) => /\d/.test(name) && !before.includes(name);
-    for (let peakBytes = 0; ; await sleep(10)) {
-      const names = list();
-      peakBytes = Math.max(peakBytes, sum(names.map(bytesOf)));
-      if (names.some(isNewSegment) || performance.now() > deadline) return peakBytes;
+    const [peak, deadline] = [this.disk(), performance.now() + seconds * 1000];
+    for (let now = peak; now.segment === peak.segment && performance.now() < deadline;) {
+      await sleep(10);
+      now = this.disk();
+      for (const size of ['bytes', 'segmentBytes']) peak[size] = Math.max(peak[size], now[size]);
     }
+    return peak;
   }
 
   /** The daemon's own metrics of these `names`, each summed over its labels. */

@@ -51,7 +51,7 @@ async function diskUse(report, each) {
   const [atStart] = await peer.own('meterd_journal_checkpoints_total');
   const cycles = [];
   for (let cycle = 0; cycle < CYCLES; cycle++) {
-    const [peakBytes, tallies] = await sendDuring(
+    const [peak, tallies] = await sendDuring(
       () => peer.nextCheckpoint(CYCLE_WAIT_SECONDS),
       () => offer(each, 'batch', Infinity, sized(0.5, 0.1)),
     );
@@ -59,7 +59,7 @@ async function diskUse(report, each) {
     cycles.push({
       'Checkpoints so far': checkpoints - atStart,
       'Events since the last': sum(tallies.map(({ events }) => events)),
-      'Most MiB on disk': mib(peakBytes),
+      'Most MiB on disk': mib(peak.bytes),
       Counts: await counts(peer),
     });
   }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cell, counts, createSeries, pick, running } from '../cells.mjs';
 import { cpuWatch, residentBytes } from '../kernel.mjs';
-import { census, PAIRS, SIZES } from '../load.mjs';
+import { PAIRS, SIZES, timings } from '../load.mjs';
 import { options, sized } from '../options.mjs';
 import { Baseline } from '../peers/baseline.mjs';
 import { Collectd } from '../peers/collectd.mjs';
@@ -15,9 +15,11 @@ export const about = 'Resident memory, scrape time, idle CPU, laziness and summa
 export const needs = ['cc'];
 
 const SETTLE_MS = sized(500, 0);
+/** V8 collects the garbage of the start some seconds later, once. That is no cost of being idle. */
+const IDLE_AFTER_MS = sized(20_000, 0);
 
-async function idle(report, { peer }) {
-  await sleep(sized(2000, 0));
+async function idle(report, { peer }, startedAt) {
+  await sleep(Math.max(0, startedAt + IDLE_AFTER_MS - performance.now()));
   const [seconds, cpuNs] = [sized(10, 0.5), cpuWatch(peer.pid)];
   await sleep(seconds * 1000);
   report.target('Idle: % of a core', (100 * cpuNs()) / (seconds * 1e9), 'below', 0.5);
@@ -83,7 +85,7 @@ async function summaries(report, { peer, series }) {
   const values = sized(1000, 10);
   await sleep(SETTLE_MS);
   const idleBytes = residentBytes(peer.pid);
-  await deliverUdp(peer, census('timer', series, 'full', values));
+  await deliverUdp(peer, timings(series, values));
   const checked = await counts(peer);
   const added = mib(residentBytes(peer.pid) - idleBytes);
   const [usedBytes] = await peer.own('meterd_memory_used_bytes');
@@ -93,8 +95,10 @@ async function summaries(report, { peer, series }) {
 }
 
 export async function run(report) {
-  await footprints(report);
-  for (const each of cell(Meterd, PAIRS, 'tagged'))
-    await running([each], () => idle(report, each).then(() => laziness(report, each)));
+  const [idlers, startedAt] = [cell(Meterd, PAIRS, 'tagged'), performance.now()];
+  await running(idlers, async () => {
+    await footprints(report);
+    for (const each of idlers) await idle(report, each, startedAt).then(() => laziness(report, each));
+  });
   for (const each of cell(Meterd, 10_000, 'timer')) await running([each], () => summaries(report, each));
 }

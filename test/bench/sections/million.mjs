@@ -13,7 +13,7 @@ export const about = '1,000,000 series: creation, scrapes, start-up, and drops m
 export const needs = ['cc'];
 
 const [SMALL, LARGE] = sized([100_000, 1_000_000], [1000, 10_000]);
-const CHECKPOINT_WAIT_SECONDS = sized(40, 0.5);
+const CHECKPOINT_WAIT_SECONDS = sized(30, 0.2);
 const CHECKPOINTS = 'meterd_journal_checkpoints_total';
 
 /** Series are created over HTTP, where the last reply tells exactly when they all exist. */
@@ -36,12 +36,12 @@ async function lifeCycle(each) {
   return { ...result, laterScrapeMs: median(scrapesMs), startsMs, counts: await counts(peer) };
 }
 
-/** Offers half the highest rate until `disturbance` is over. */
-async function dropsDuring(what, each, disturbance) {
-  const half = (await highestRate(each, 'full')).rate / 2;
-  if (Number.isNaN(half)) throw new Error(`meterd dropped datagrams at every rate, before ${what}`);
+/** Offers `rate` until `disturbance` is over. */
+async function dropsDuring(what, each, rate, disturbance) {
+  // Enters the drops of earlier floods into the account, so that this one can be exact.
+  await each.peer.audit();
   const [before] = await each.peer.own(CHECKPOINTS);
-  const [, tallies] = await sendDuring(disturbance, () => offer(each, 'full', half, sized(3, 0.1)));
+  const [, tallies] = await sendDuring(disturbance, () => offer(each, 'full', rate, sized(3, 0.1)));
   const [events, seconds, dropped] = ['events', 'seconds', 'dropped'].map((key) => sum(tallies.map((one) => one[key])));
   const [after] = await each.peer.own(CHECKPOINTS);
   return {
@@ -54,17 +54,32 @@ async function dropsDuring(what, each, disturbance) {
   };
 }
 
+/**
+ * Datagrams would take minutes to bring a checkpoint on. Batches fill the journal far faster: once to learn at what
+ * size it is replaced, and again to just below that.
+ */
+async function approachCheckpoint(each) {
+  const { peer } = each;
+  const fill = () => offer(each, 'batch', Infinity, 0.1);
+  const [full] = await sendDuring(() => peer.nextCheckpoint(CHECKPOINT_WAIT_SECONDS), fill);
+  const deadline = performance.now() + CHECKPOINT_WAIT_SECONDS * 1000;
+  while (peer.disk().segmentBytes < 0.97 * full.segmentBytes && performance.now() < deadline) await fill();
+}
+
 async function drops(report, each) {
-  const { peer, form, series } = each;
-  await offer(each, 'full', Infinity, sized(1, 0.1));
-  const inScrapes = await dropsDuring('scrapes', each, async () => {
+  const { peer, series } = each;
+  await offer(each, 'full', Infinity, sized(2, 0.1));
+  const half = (await highestRate(each, 'full')).rate / 2;
+  if (Number.isNaN(half)) throw new Error('meterd dropped datagrams at every rate');
+  const inScrapes = await dropsDuring('scrapes', each, half, async () => {
     await sleep(100);
     for (let turn = 0; turn < options.repeats; turn++) await peer.scrape();
   });
-  // The journal grows with the series that change, so only a load that goes round all of them brings a checkpoint on.
-  const inTurn = { ...each, load: census(form, series) };
-  const inCheckpoint = await dropsDuring('a checkpoint', inTurn, () => peer.nextCheckpoint(CHECKPOINT_WAIT_SECONDS));
-  report.table(`${figure(series)} series, at half the highest rate of each load`, [inScrapes, inCheckpoint]);
+  await approachCheckpoint(each);
+  const inCheckpoint = await dropsDuring('a checkpoint', each, half, () =>
+    peer.nextCheckpoint(CHECKPOINT_WAIT_SECONDS),
+  );
+  report.table(`${figure(series)} series, at half the highest rate`, [inScrapes, inCheckpoint]);
   report.target('Datagrams dropped during scrapes', inScrapes['Datagrams dropped'], 'at most', 0);
   if (inCheckpoint.Checkpoints === 0) report.print(`Not judged: no checkpoint came in ${CHECKPOINT_WAIT_SECONDS} s.`);
   else report.target('Datagrams dropped during a checkpoint', inCheckpoint['Datagrams dropped'], 'at most', 0);
