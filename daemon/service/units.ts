@@ -1,8 +1,8 @@
-import { lookup } from 'node:dns/promises';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, MeterdError } from '../../protocol/error.js';
 import { formatAddress, type Settings } from '../config/settings.js';
+import { resolveHost } from '../supervisor/listeners.js';
 import type { Installation } from './installation.js';
 
 export const UNIT_HEADER =
@@ -35,7 +35,7 @@ export async function renderUnits({ node, main }: Installation, settings: Settin
   });
   // systemd expands variables in a command's arguments, but not in its program.
   const command = `${word(node)} ${word(main.replaceAll('$', () => '$$'))}`;
-  return [{ name: 'meterd.service', text: service.replaceAll(TEMPLATE_COMMAND, () => command) }, ...sockets];
+  return [{ name: 'meterd.service', text: service.replace(TEMPLATE_COMMAND, () => command) }, ...sockets];
 }
 
 /** For each listener, its addresses come first. */
@@ -68,10 +68,10 @@ async function listenAddresses(
   const { host, port } = address;
   if (port === 0) throw new MeterdError('usage', `${name} needs a port other than 0 for systemd to listen on`);
   if (host === '') return [String(port)];
-  const found = await lookup(host).catch((error) => {
+  const found = await resolveHost(host).catch((error) => {
     throw new MeterdError('usage', `${name}: cannot find the host ${host}: ${messageOf(error)}`);
   });
-  const [ip, zone] = found.address.split('%');
+  const [ip, zone] = found.split('%');
   return [literal(formatAddress({ host: ip, port }) + (zone ? `%${zone}` : ''))];
 }
 

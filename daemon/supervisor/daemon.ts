@@ -179,6 +179,7 @@ export class Daemon {
   private async reloadNow(): Promise<void> {
     const { log, notifier, configuration: before } = this;
     const { pool, coordinator, reloads } = this.parts;
+    let outcome: keyof typeof reloads = 'failure';
     await notifier.reloading();
     try {
       const next = (this.configuration = await reloadConfiguration(this.args, before));
@@ -190,14 +191,14 @@ export class Daemon {
       coordinator.schedule();
       await pool.setAccess(next.ingestAccess);
       for (const warning of next.warnings) log.warn(warning);
-      reloads.success++;
+      outcome = 'success';
       log.info({ rules: next.mapping.rules.length }, 'reloaded the configuration');
     } catch (error) {
-      reloads.failure++;
       log.error({ cause: messageOf(error) }, 'the reload failed and changed nothing');
       throw error;
     } finally {
-      await notifier.ready(this.statusLine());
+      reloads[outcome]++;
+      await notifier.reloaded(outcome, this.statusLine());
     }
   }
 

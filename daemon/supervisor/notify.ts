@@ -1,3 +1,5 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { messageOf } from '../../protocol/error.js';
 
@@ -28,13 +30,25 @@ export class Notifier {
     private readonly env: NodeJS.ProcessEnv = process.env,
   ) {}
 
-  /** Also ends a reload, whether or not it succeeded. */
   ready(status: string): Promise<void> {
     return this.send('READY=1', statusField(status));
   }
 
   reloading(): Promise<void> {
     return this.send('RELOADING=1', `MONOTONIC_USEC=${process.hrtime.bigint() / 1000n}`);
+  }
+
+  /**
+   * Ends a reload. The protocol cannot say that one failed, so the outcome goes to a file for the unit's
+   * `ExecReload=`. That command cannot check the config itself: it is not shown the service's credentials.
+   */
+  async reloaded(outcome: 'success' | 'failure', status: string): Promise<void> {
+    await this.ready(status);
+    const folder = this.env.NOTIFY_SOCKET && this.env.RUNTIME_DIRECTORY?.split(':')[0];
+    if (!folder) return;
+    await writeFile(join(folder, 'reload'), `${outcome}\n`).catch((error) => {
+      this.log.warn({ cause: messageOf(error) }, 'cannot tell the service manager how the reload ended');
+    });
   }
 
   stopping(): Promise<void> {

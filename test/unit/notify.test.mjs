@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import t from 'tap';
 import { Notifier } from '../../dist/daemon/supervisor/notify.js';
 import { notifySocket } from '../support/notify-socket.mjs';
@@ -22,6 +24,16 @@ t.test('a status cannot carry another field', async (t) => {
   const { notifier, messages } = recorded({ NOTIFY_SOCKET: '@x' });
   await notifier.status('a\nMAINPID=1\0');
   t.same(messages, ['STATUS=a MAINPID=1 ']);
+});
+
+t.test("a reload's outcome is left for the unit's reload command", async (t) => {
+  const folder = scratch();
+  const { notifier, messages } = recorded({ NOTIFY_SOCKET: '@x', RUNTIME_DIRECTORY: `${folder}:/other` });
+  for (const outcome of ['failure', 'success']) {
+    await notifier.reloaded(outcome, 'Serving');
+    t.equal(readFileSync(join(folder, 'reload'), 'utf8'), `${outcome}\n`);
+  }
+  t.same(messages, Array(2).fill('READY=1\nSTATUS=Serving'));
 });
 
 t.test('a failure is logged once, and never rejects', async (t) => {
