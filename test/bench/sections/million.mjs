@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cell, counts, offer, pick, running, sendDuring } from '../cells.mjs';
 import { highestRate } from '../highest-rate.mjs';
-import { deliverHttp } from '../http-sender.mjs';
+import { deliverHttp, sendHttp } from '../http-sender.mjs';
 import { peakWatch } from '../kernel.mjs';
 import { census } from '../load.mjs';
 import { options, sized } from '../options.mjs';
@@ -13,7 +13,7 @@ export const about = '1,000,000 series: creation, scrapes, start-up, and drops m
 export const needs = ['cc'];
 
 const [SMALL, LARGE] = sized([100_000, 1_000_000], [1000, 10_000]);
-const CHECKPOINT_WAIT_SECONDS = sized(30, 0.2);
+const CHECKPOINT_WAIT_SECONDS = sized(40, 0.2);
 const CHECKPOINTS = 'meterd_journal_checkpoints_total';
 
 /** Series are created over HTTP, where the last reply tells exactly when they all exist. */
@@ -58,9 +58,9 @@ async function dropsDuring(what, each, rate, disturbance) {
  * Datagrams would take minutes to bring a checkpoint on. Batches fill the journal far faster: once to learn at what
  * size it is replaced, and again to just below that.
  */
-async function approachCheckpoint(each) {
-  const { peer } = each;
-  const fill = () => offer(each, 'batch', Infinity, 0.1);
+async function approachCheckpoint({ peer, form }) {
+  // Few enough series to be cached, and none twice in a batch, so that each line is a change to write.
+  const fill = () => sendHttp(peer, census(form, SMALL / 20, 'batch'), Infinity, 0.2);
   const [full] = await sendDuring(() => peer.nextCheckpoint(CHECKPOINT_WAIT_SECONDS), fill);
   const deadline = performance.now() + CHECKPOINT_WAIT_SECONDS * 1000;
   while (peer.disk().segmentBytes < 0.97 * full.segmentBytes && performance.now() < deadline) await fill();
