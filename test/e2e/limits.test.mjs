@@ -1,6 +1,7 @@
 import t from 'tap';
 import { getHead, openConnection, postHead } from '../support/connection.mjs';
 import { startDaemon } from '../support/daemon.mjs';
+import { total } from '../support/exposition.mjs';
 import { until } from '../support/until.mjs';
 
 const busy = (flag) => new RegExp(`^HTTP/1.1 429 [^]*Retry-After: 1[^]*"busy".*${flag}`);
@@ -99,4 +100,21 @@ t.test('--limits.max-scrapes refuses a further scrape, until a stalled one has g
   t.equal((await daemon.get('/-/ready')).status, 200);
   await until(async () => (await daemon.get('/metrics')).status === 200);
   t.notMatch((await stalled.resume().ended).slice(-5), '0\r\n\r\n', 'its reply is cut short');
+});
+
+t.test('a backlog of bad lines does not keep another sender waiting for its end', async (t) => {
+  const [senders, lines] = [8, 200_000];
+  const bad = '{x}\n'.repeat(lines);
+  for (const transport of ['tcp', 'http']) {
+    const daemon = await startDaemon(t, ['--workers=1']);
+    const [port, data] = transport === 'tcp' ? [daemon.statsdPort, bad] : [daemon.httpPort, postHead(bad.length) + bad];
+    const stream = await openConnection(t, daemon.statsdPort);
+    await Promise.all(Array.from({ length: senders }, () => openConnection(t, port, data)));
+    for (let sent = 1; sent <= 3; sent++) {
+      stream.write('good:1|c\n');
+      await until(async () => (await daemon.series()).good === sent);
+    }
+    t.ok(total(await daemon.scrape(), 'meterd_lines_rejected_total') < (senders * lines) / 2, transport);
+    await daemon.stop('SIGKILL');
+  }
 });

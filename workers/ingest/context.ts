@@ -7,6 +7,7 @@ import type { FromWorker, TransportName } from './messages.js';
 import { Pipeline, type PipelineOptions } from './pipeline.js';
 import { RejectLog } from './reject-log.js';
 import { LaneSink } from './sink.js';
+import { Turns } from './turns.js';
 
 /** A worker logs this often at most; the main thread limits each message further. */
 const MAX_LOGS_PER_SECOND = 10;
@@ -18,6 +19,7 @@ export class Context {
   readonly stats: Stats;
   readonly pipeline: Pipeline;
   readonly rejects: RejectLog;
+  readonly turns = new Turns();
   private logSecond = 0;
   private logs = 0;
 

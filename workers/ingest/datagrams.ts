@@ -17,8 +17,11 @@ const LINGER_MS = 1;
 /** This many datagrams in two lingers are load; and this many empty reads in a row end it. */
 const BUSY_DATAGRAMS = 4;
 const IDLE_READS = 8;
-/** After this many calls in a row, the worker's other sockets get their turn. */
+/** After this many calls in a row, or this long, the worker's other sockets get their turn. */
 const READS_PER_TURN = 16;
+const MAX_TURN_MS = 200;
+/** What one call reads is counted without a pause, so it asks for about this much at most. */
+const BYTES_PER_READ = 256 * 1024;
 /** The kernel charges a datagram about this much besides its bytes. */
 const DATAGRAM_OVERHEAD_BYTES = 768;
 /** At a stop, a flood that outruns the worker is read for this long. */
@@ -98,6 +101,10 @@ export class TunedDatagrams extends PlainDatagrams {
   private current = 0;
   /** What the last `drain` took from the socket's buffer. */
   private drainedBytes = 0;
+  /** Whether the last drain ended before the socket was empty. */
+  private isBehind = false;
+  /** The mean size of the latest datagrams, as the kernel charges them. */
+  private usualBytes = DATAGRAM_OVERHEAD_BYTES;
   private recent = 0;
   private recentSinceMs = 0;
   private emptyReads = 0;
@@ -126,7 +133,8 @@ export class TunedDatagrams extends PlainDatagrams {
     this.isStopped = true;
     this.socket?.close();
     const deadlineMs = performance.now() + MAX_DRAIN_MS;
-    while (this.drain() === READS_PER_TURN * InboxAt.Datagrams && performance.now() < deadlineMs);
+    do this.drain();
+    while (this.isBehind && performance.now() < deadlineMs);
     return Promise.resolve();
   }
 
@@ -134,6 +142,7 @@ export class TunedDatagrams extends PlainDatagrams {
     if (this.transport === Transport.Unixgram && datagram.length >= MAX_DATAGRAM_BYTES)
       datagram = this.cutShort(datagram);
     super.onDatagram(datagram, from);
+    this.usualBytes = datagram.length + DATAGRAM_OVERHEAD_BYTES;
     const nowMs = performance.now();
     if (nowMs - this.recentSinceMs > 2 * LINGER_MS) [this.recent, this.recentSinceMs] = [0, nowMs];
     this.recent += 1 + this.drain();
@@ -165,7 +174,7 @@ export class TunedDatagrams extends PlainDatagrams {
     const datagrams = this.drain();
     this.emptyReads = datagrams === 0 ? this.emptyReads + 1 : 0;
     // Waiting is safe only while the socket's buffer would hold several times what has just come.
-    const mustHurry = datagrams === READS_PER_TURN * InboxAt.Datagrams || this.drainedBytes * 4 > this.bufferBytes;
+    const mustHurry = this.isBehind || this.drainedBytes * 4 > this.bufferBytes;
     if (mustHurry && datagrams > 0) setImmediate(() => this.poll());
     else if (this.emptyReads < IDLE_READS) this.timer.refresh();
     else this.watchAgain();
@@ -185,11 +194,14 @@ export class TunedDatagrams extends PlainDatagrams {
     let total = 0;
     this.from = undefined;
     this.drainedBytes = 0;
+    const untilMs = performance.now() + MAX_TURN_MS;
     for (let reads = 0; reads < READS_PER_TURN; reads++) {
-      const datagrams = this.receiver.receive();
+      const wanted = Math.min(Math.ceil(BYTES_PER_READ / this.usualBytes), InboxAt.Datagrams);
+      const datagrams = this.receiver.receive(wanted);
       if (datagrams > 0) this.countInbox(datagrams);
       total += datagrams;
-      if (datagrams < InboxAt.Datagrams) break;
+      this.isBehind = datagrams === wanted;
+      if (!this.isBehind || performance.now() > untilMs) break;
     }
     return total;
   }
@@ -211,6 +223,7 @@ export class TunedDatagrams extends PlainDatagrams {
     }
     pipeline.leave();
     this.drainedBytes += bytes;
+    this.usualBytes = bytes / datagrams;
   }
 
   /** Only a Unix datagram can be longer than what is read. Its whole lines count, and the rest is one refusal. */

@@ -1,5 +1,4 @@
 import type { IncomingMessage } from 'node:http';
-import { setImmediate as turn } from 'node:timers/promises';
 import { Problem } from '../../protocol/http/problem.js';
 import { Reframer } from '../../protocol/lines/reframer.js';
 import { senderOf } from '../shared/net/socket-address.js';
@@ -9,7 +8,7 @@ import type { CoordinatorLink } from './coordinator-link.js';
 import type { Origin } from './messages.js';
 
 /** Between two slices of a large body, the worker reads its other sockets. */
-const SLICE_BYTES = 128 * 1024;
+const SLICE_BYTES = 64 * 1024;
 /** A batch is read again if one of its series was removed on its way, which takes a rare coincidence each time. */
 const MAX_TRIES = 8;
 
@@ -59,7 +58,7 @@ export class EventsRoute {
     let unfinished: Buffer[] = [];
     let lineNumber = 1;
     for (let start = 0; start < body.length && !batch.hasTooManyChanges; start += SLICE_BYTES) {
-      if (start > 0) await turn();
+      if (body.length > SLICE_BYTES) await this.context.turns.next();
       const isLast = start + SLICE_BYTES >= body.length;
       const text = join([
         reframer.push(body.subarray(start, start + SLICE_BYTES)),

@@ -45,9 +45,9 @@ export class Receiver {
     }
   }
 
-  /** Returns how many datagrams there are, without waiting. */
-  receive(): number {
-    return Math.max(this.libc.recvmmsg(this.fd, this.bytes, InboxAt.Datagrams, Linux.MSG_DONTWAIT, null), 0);
+  /** Returns how many datagrams there are, up to `most`, without waiting. */
+  receive(most: number): number {
+    return Math.max(this.libc.recvmmsg(this.fd, this.bytes, most, Linux.MSG_DONTWAIT, null), 0);
   }
 
   length(datagram: number): number {

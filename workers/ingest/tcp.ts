@@ -12,6 +12,7 @@ import type { Context } from './context.js';
 import type { WorkerSettings } from './messages.js';
 import type { Relay } from './relay.js';
 import type { LaneSink } from './sink.js';
+import { LONG_WORK_MS } from './turns.js';
 
 const NOTHING = Buffer.alloc(0);
 const CUT_OFF = new Refusal('malformed', 'the connection broke in the middle of a line');
@@ -66,10 +67,12 @@ export class TcpLines {
       }
       const end = chunk.lastIndexOf(10) + 1;
       if (end > 0) {
+        const startMs = performance.now();
         this.count(
           unfinished.length > 0 ? Buffer.concat([unfinished, chunk.subarray(0, end)]) : chunk.subarray(0, end),
         );
         unfinished = NOTHING;
+        if (performance.now() - startMs > LONG_WORK_MS) this.sitOut(socket);
       }
       if (end < chunk.length) unfinished = Buffer.concat([unfinished, chunk.subarray(end)]);
       if (unfinished.length <= MAX_LINE_BYTES) return;
@@ -86,6 +89,14 @@ export class TcpLines {
     socket.on('close', () => {
       this.sender = sender;
       if (unfinished.length > 0) this.refuse(CUT_OFF, unfinished);
+    });
+  }
+
+  private sitOut(socket: Socket): void {
+    socket.pause();
+    void this.context.turns.next().then(() => {
+      this.activity++;
+      socket.resume();
     });
   }
 
