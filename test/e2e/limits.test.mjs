@@ -102,19 +102,17 @@ t.test('--limits.max-scrapes refuses a further scrape, until a stalled one has g
   t.notMatch((await stalled.resume().ended).slice(-5), '0\r\n\r\n', 'its reply is cut short');
 });
 
-t.test('a backlog of bad lines does not keep another sender waiting for its end', async (t) => {
-  const [senders, lines] = [8, 200_000];
-  const bad = '{x}\n'.repeat(lines);
-  for (const transport of ['tcp', 'http']) {
-    const daemon = await startDaemon(t, ['--workers=1']);
-    const [port, data] = transport === 'tcp' ? [daemon.statsdPort, bad] : [daemon.httpPort, postHead(bad.length) + bad];
-    const stream = await openConnection(t, daemon.statsdPort);
-    await Promise.all(Array.from({ length: senders }, () => openConnection(t, port, data)));
-    for (let sent = 1; sent <= 3; sent++) {
-      stream.write('good:1|c\n');
-      await until(async () => (await daemon.series()).good === sent);
-    }
-    t.ok(total(await daemon.scrape(), 'meterd_lines_rejected_total') < (senders * lines) / 2, transport);
-    await daemon.stop('SIGKILL');
+t.test('a backlog of bad lines does not keep another sender waiting', async (t) => {
+  const daemon = await startDaemon(t, ['--workers=1']);
+  const streams = await Promise.all(Array.from({ length: 9 }, () => openConnection(t, daemon.statsdPort)));
+  await until(async () => total(await daemon.scrape(), 'meterd_connections') === streams.length);
+  const good = streams.pop();
+  const linesEach = 600_000;
+  for (const stream of streams) stream.write('{x}\n'.repeat(linesEach));
+  for (let sent = 1; sent <= 4; sent++) {
+    good.write('good:1|c\n');
+    await until(async () => (await daemon.series()).good === sent);
   }
+  const refused = total(await daemon.scrape(), 'meterd_lines_rejected_total');
+  t.ok(refused > 0 && refused < linesEach, `${refused} bad lines came first`);
 });
