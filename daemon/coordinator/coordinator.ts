@@ -212,7 +212,7 @@ export class Coordinator {
   private *stage(withSweep: boolean): Work {
     this.setTime();
     if (withSweep) {
-      yield* this.sweeper.sweep(false);
+      yield* this.sweepSlices(false);
       this.producers.forgetSilent(() => this.sweeper.endLongFrame());
     }
     this.requests.stage();
@@ -220,7 +220,6 @@ export class Coordinator {
 
   private async checkpoint(committer: Committer, onReserve: boolean): Promise<boolean> {
     const startedMs = this.clockMs();
-    this.setTime();
     const isDone = await (onReserve
       ? committer.checkpointOnReserve(this.everything())
       : committer.checkpoint(this.everything()));
@@ -232,8 +231,14 @@ export class Coordinator {
   }
 
   private *everything(): Work {
-    yield* this.sweeper.sweep(true);
+    yield* this.sweepSlices(true);
     this.producers.recordAll(() => this.sweeper.endLongFrame());
+  }
+
+  /** The disk may take its time before each slice, and a series must not seem older by that. */
+  private *sweepSlices(all: boolean): Work {
+    this.setTime();
+    for (const slices = this.sweeper.sweep(all); !slices.next().done; this.setTime()) yield;
   }
 
   /** While the journal cannot be written, nobody waits for it. */

@@ -51,7 +51,8 @@ export function restore(image: Image, ledger: Ledger): void {
       slot = orFail(table.addSeries(key, shapeSlot, series.isOverflow, 0));
     }
     const cell = slots.get(slot, Slot.Cell);
-    for (let i = 0; i < series.totals.length; i++) lanes.own[cell + i] = series.totals[i];
+    // Also as written, or the first sweep would take the series for one that has just changed.
+    for (let i = 0; i < series.totals.length; i++) catalog.written[cell + i] = lanes.own[cell + i] = series.totals[i];
     if (series.bins.length > 0) lanes.pages.setNative(cell + series.totals.length, series.bins);
     slots.advance(slot, State.Resolved, State.Exposed);
     catalog.adopt(slot, series.createdMs);

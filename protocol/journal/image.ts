@@ -111,9 +111,11 @@ export class Image {
     const start = cursor.at;
     switch (entry) {
       case Entry.String:
+        if (this.has(number)) throw new BadEntry('a string is defined twice');
         this.stringLength.set(number, cursor.varint());
         return this.stringAt.set(number, cursor.skip(this.stringLength.at(number)));
       case Entry.Metric: {
+        if (this.metricAt.at(number) !== 0) throw new BadEntry('a metric is defined twice');
         const [name, shape, source] = [cursor.varint(), cursor.varint(), cursor.varint()];
         const isWhole = this.has(name) && this.hasShape(shape) && (source === 0 || this.has(source));
         return this.metricAt.set(number, isWhole ? start : 0);
