@@ -6,6 +6,8 @@ import { Batch } from '../../dist/workers/ingest/batch.js';
 import { Context } from '../../dist/workers/ingest/context.js';
 import { createMemory } from '../../dist/workers/shared/layout.js';
 
+const SILENT = pino({ level: 'silent' });
+
 export const LINE_OPTIONS = {
   eventsMetric: 'api_events_total',
   apiLabel: 'api',
@@ -55,7 +57,7 @@ export function makeWorker(memory, id = 0, { mapping = NO_MAPPING, ...options } 
 export function makeCoordinator(memory, options = {}) {
   return new Coordinator({
     memory,
-    log: pino({ level: 'silent' }),
+    log: SILENT,
     eventsMetric: LINE_OPTIONS.eventsMetric,
     eventsTtlMs: 0,
     statsdTtlMs: 0,

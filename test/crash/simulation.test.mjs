@@ -1,0 +1,38 @@
+// SIMULATION_SEED=N replays one schedule; with SIMULATION_SCHEDULES it is the first of that many.
+import { once } from 'node:events';
+import { Worker } from 'node:worker_threads';
+import t from 'tap';
+
+const { SIMULATION_SEED, SIMULATION_SCHEDULES } = process.env;
+const FIRST_SEED = Number(SIMULATION_SEED ?? 1);
+const SCHEDULES = Number(SIMULATION_SCHEDULES ?? (SIMULATION_SEED ? 1 : 2000));
+const CHECKPOINT_STEPS = [
+  ...['remove', 'open', 'write', 'sync', 'rename'].map((what) => `${what} checkpoint.tmp`),
+  ...['list .', 'sync .', 'close journal', 'remove journal'],
+];
+const FAULTS = [
+  ...[...CHECKPOINT_STEPS, 'write journal', 'sync journal', 'truncate journal', 'write reserve'].flatMap((step) => [
+    `a crash before ${step}`,
+    `an error in ${step}`,
+    `a stall in ${step}`,
+  ]),
+  ...['a torn tail', 'a failed sync', 'a start that cannot write', 'a clean stop on a full disk'],
+];
+
+async function simulate(seeds) {
+  const thread = new Worker(new URL('simulation/thread.mjs', import.meta.url), { workerData: seeds });
+  const [faults] = await once(thread, 'message');
+  return faults;
+}
+
+t.test('no schedule of faults loses an acknowledged event, counts one twice or takes back a scraped one', async (t) => {
+  const seen = new Set((await simulate(Array.from({ length: SCHEDULES }, (_, i) => FIRST_SEED + i))).flat());
+  const missed = SCHEDULES < 2000 ? [] : FAULTS.filter((fault) => !seen.has(fault));
+  t.same(missed, [], 'every kind of fault happened');
+});
+
+t.test('a schedule is the same each time', async (t) => {
+  const faults = await simulate([1, 2, 3, 1, 2, 3]);
+  t.same(faults.slice(0, 3), faults.slice(3));
+  t.notSame(faults[0], faults[1]);
+});

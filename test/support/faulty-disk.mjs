@@ -1,0 +1,151 @@
+/** Numbers from 0 up to 1, the same for the same seed. */
+export function seededRandom(seed) {
+  let state = Math.imul(seed, 0x9e3779b1);
+  return () => {
+    let mixed = (state = (state + 0x61c88647) | 0);
+    mixed = Math.imul(mixed ^ (mixed >>> 16), 0x7feb352d);
+    mixed = Math.imul(mixed ^ (mixed >>> 15), 0x846ca68b);
+    return ((mixed ^ (mixed >>> 16)) >>> 0) / 2 ** 32;
+  };
+}
+
+export function systemError(code, syscall) {
+  return Object.assign(new Error(`${code}: ${syscall}`), { code, syscall });
+}
+
+/** A data directory in memory, which keeps no more promises than POSIX makes. */
+export class FaultyDisk {
+  capacityBytes = Infinity;
+  /** By name: `{ bytes, synced, unsynced }`, that is what a read sees, what is safe, and the changes between them. */
+  #files = new Map();
+  #syncedFiles = new Map();
+  #unsyncedEntries = [];
+  #random;
+
+  constructor(random = seededRandom(1), files = {}) {
+    this.#random = random;
+    for (const [name, bytes] of Object.entries(files)) this.#files.set(name, { bytes, synced: bytes, unsynced: [] });
+    this.#syncedFiles = new Map(this.#files);
+  }
+
+  get usedBytes() {
+    return [...this.#files.values()].reduce((sum, { bytes }) => sum + bytes.length, 0);
+  }
+
+  /** The bytes of each file, by name. */
+  get files() {
+    return Object.fromEntries([...this.#files].map(([name, { bytes }]) => [name, bytes]));
+  }
+
+  /** Of all that was not synced, any part is lost: pieces of writes, cuts, and entries of the directory. */
+  cutPower() {
+    const share = [0, 0.5, 0.9, 1][Math.floor(this.#random() * 4)];
+    for (const change of this.#unsyncedEntries.splice(0)) if (this.#random() < 0.5) change(this.#syncedFiles);
+    this.#files = new Map(this.#syncedFiles);
+    for (const file of this.#files.values()) this.#flush(file, share);
+  }
+
+  /**
+   * The `Disk` for one process. Each call first awaits `before(call, name)`, which may throw, take long or never end.
+   * A write that fails has written some of its bytes, and a sync that fails has lost some.
+   */
+  mount(before = () => {}) {
+    const call = async (what, name, act, onFailure) => {
+      try {
+        await before(what, name);
+      } catch (error) {
+        onFailure?.();
+        throw error;
+      }
+      return act();
+    };
+    const handle = (name, file) => {
+      const nameNow = () => [...this.#files].find(([, each]) => each === file)?.[0] ?? name;
+      const some = (bytes) => bytes.subarray(0, Math.floor(this.#random() * (bytes.length + 1)));
+      return {
+        write: (bytes, at) =>
+          call(
+            'write',
+            nameNow(),
+            () => this.#write(file, bytes, at),
+            () => this.#write(file, some(bytes), at),
+          ),
+        truncate: (sizeBytes) => call('truncate', nameNow(), () => this.#change(file, { sizeBytes })),
+        sync: () =>
+          call(
+            'sync',
+            nameNow(),
+            () => Object.assign(file, { synced: file.bytes, unsynced: [] }),
+            () => this.#flush(file, 0.7),
+          ),
+        close: () => call('close', nameNow(), () => {}),
+      };
+    };
+    return {
+      path: 'memory',
+      list: () => call('list', '.', () => [...this.#files.keys()]),
+      read: (name) => call('read', name, () => this.#find(name).bytes),
+      size: (name) => call('size', name, () => this.#find(name).bytes.length),
+      open: (name) => call('open', name, () => handle(name, this.#files.get(name) ?? this.#create(name))),
+      remove: (name) => call('remove', name, () => this.#changeEntries((files) => files.delete(name))),
+      rename: (from, to) =>
+        call('rename', from, () => {
+          const file = this.#find(from);
+          this.#changeEntries((files) => files.set(to, file).delete(from));
+        }),
+      syncFolder: () =>
+        call('sync', '.', () => ([this.#syncedFiles, this.#unsyncedEntries] = [new Map(this.#files), []])),
+    };
+  }
+
+  #find(name) {
+    if (!this.#files.has(name)) throw systemError('ENOENT', 'open');
+    return this.#files.get(name);
+  }
+
+  #create(name) {
+    const file = { bytes: Buffer.alloc(0), synced: Buffer.alloc(0), unsynced: [] };
+    this.#changeEntries((files) => files.set(name, file));
+    return file;
+  }
+
+  #changeEntries(change) {
+    change(this.#files);
+    this.#unsyncedEntries.push(change);
+  }
+
+  #write(file, bytes, at) {
+    const roomBytes = Math.max(this.capacityBytes - this.usedBytes, 0) + Math.max(file.bytes.length - at, 0);
+    if (roomBytes > 0) this.#change(file, { at, bytes: Buffer.from(bytes.subarray(0, roomBytes)) });
+    if (roomBytes < bytes.length) throw systemError('ENOSPC', 'write');
+  }
+
+  #change(file, change) {
+    file.bytes = changed(file.bytes, change);
+    file.unsynced.push(change);
+  }
+
+  #flush(file, share) {
+    for (const change of file.unsynced.splice(0)) {
+      for (const piece of this.#piecesOf(change)) if (this.#random() < share) file.synced = changed(file.synced, piece);
+    }
+    file.bytes = file.synced;
+  }
+
+  #piecesOf(change) {
+    const { at, bytes } = change;
+    if (!bytes) return [change];
+    const cuts = [0, this.#random(), this.#random(), this.#random(), 1].sort((a, b) => a - b);
+    const offsets = cuts.map((cut) => Math.floor(cut * bytes.length));
+    return offsets.slice(1).map((end, i) => ({ at: at + offsets[i], bytes: bytes.subarray(offsets[i], end) }));
+  }
+}
+
+/** A copy of a file's contents, with a write or a cut. */
+function changed(contents, { at, bytes, sizeBytes = Math.max(contents.length, at + bytes.length) }) {
+  if (!bytes && sizeBytes === contents.length) return contents;
+  if (at === 0 && bytes.length === sizeBytes) return bytes;
+  const copy = Buffer.concat([contents, Buffer.alloc(0)], sizeBytes);
+  bytes?.copy(copy, at);
+  return copy;
+}

@@ -1,0 +1,48 @@
+// A coordinator with a journal and one worker, as the daemon wires them, on a disk and a clock that the test holds.
+import { Journal } from '../../dist/daemon/coordinator/journal/journal.js';
+import { recoverSegment } from '../../dist/daemon/coordinator/journal/segments.js';
+import { measure } from '../../dist/daemon/coordinator/recovery.js';
+import { parseMapping } from '../../dist/protocol/mapping/parser.js';
+import { ManualClock } from './manual-clock.mjs';
+import { makeCoordinator, makeMemory, makeWorker, shown } from './worker.mjs';
+
+/** `latency` is a histogram with classic and native buckets, and `brief` expires after 5 s. Other timers are summaries. */
+export const MAPPING_FILE = `mappings:
+  - match: latency
+    name: latency
+    observer_type: histogram
+    histogram_options: { buckets: [0.1, 1], native_histogram_bucket_factor: 1.1 }
+  - { match: brief, name: brief, ttl: 5s }
+`;
+const MAPPING = parseMapping(MAPPING_FILE, 'mapping.yml').config;
+
+/** `disk` is mounted. The other options go to the coordinator. */
+export async function openJournaled(disk, { minSegmentBytes, limits, mapping = MAPPING, ...options } = {}) {
+  const { clock = new ManualClock() } = options;
+  const segment = await recoverSegment(disk);
+  const memory = makeMemory(limits, measure(segment?.image));
+  const journal = new Journal(disk, minSegmentBytes);
+  const time = { clockMs: () => clock.nowMs(), after: (delayMs, action) => clock.after(delayMs, action) };
+  const coordinator = makeCoordinator(memory, { journal, ...time, ...options });
+  await coordinator.open(segment?.image);
+  const worker = makeWorker(memory, 0, { mapping });
+  return {
+    coordinator,
+    journal,
+    clock,
+    segment,
+    /** Counts lines with no acknowledgement. */
+    send: worker.send,
+    /** Resolves to the verdict on a batch. */
+    post: (lines, origin) => coordinator.submit({ type: 'batch', changes: worker.batch(lines).changes, origin }),
+    join: async (id, token) => (await coordinator.submit({ type: 'join', id, token })).generation,
+    /** Removes a metric's series. */
+    remove(name) {
+      const { catalog } = coordinator.ledger;
+      const { slots, lastId } = catalog.listing();
+      const chosen = [...slots].filter((slot) => catalog.row(slot).name === name);
+      return coordinator.submit({ type: 'remove', slots: chosen, lastId });
+    },
+    shown: () => shown(coordinator),
+  };
+}
