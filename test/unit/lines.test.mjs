@@ -130,6 +130,13 @@ t.test('no change makes a value infinite', async (t) => {
   });
 });
 
+t.test('a refused line claims no name', async (t) => {
+  t.strictSame(await count('n:1e308|h|@0.1\nn:1|c:1|g\nn:+1e308|g:+1e308|g\nn:1|c'), {
+    series: { n: 1 },
+    reasons: ['bad_value', 'conflict', 'bad_value'],
+  });
+});
+
 t.test('past a limit, sums and error ratios stay true', async (t) => {
   const events = ['{"api":"A","error":"X"}', '{"api":"B","error":"X","count":2}', '{"api":"B","error":null,"count":3}'];
   const others = [

@@ -43,7 +43,7 @@ export class Batch implements Sink {
   }
 
   get changes(): Float64Array {
-    return this.numbers.subarray(0, this.length);
+    return this.numbers.slice(0, this.length);
   }
 
   add(slot: number, _: number, value: number): void {

@@ -17,12 +17,12 @@ export class CoordinatorLink {
     if (this.waiting.size >= MAX_WAITING) throw new Problem('busy', 'too many batches are waiting for the disk');
   }
 
-  /** Throws a `Problem` for each verdict that is one. A batch's changes are moved, not copied. */
+  /** Throws a `Problem` for each verdict that is one. */
   async ask(request: Request): Promise<Verdict> {
     this.requireRoom();
     const ticket = this.tickets++;
-    const moved = request.type === 'batch' ? [request.changes.buffer as ArrayBuffer] : [];
-    this.port.postMessage({ type: 'request', ticket, request } satisfies FromWorker, moved);
+    // Changes are copied, never transferred: once a thread has detached any buffer, V8 checks every access to any.
+    this.port.postMessage({ type: 'request', ticket, request } satisfies FromWorker);
     const verdict = await new Promise<Verdict>((resolve) => this.waiting.set(ticket, resolve));
     const { outcome, expected } = verdict;
     switch (outcome) {

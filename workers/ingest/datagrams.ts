@@ -12,9 +12,14 @@ import { MAX_DATAGRAM_BYTES, Receiver } from './receiver.js';
 import type { Relay } from './relay.js';
 import type { LaneSink } from './sink.js';
 
-/** Under load, the socket is read on this timer, so that one wake-up serves many datagrams. */
-const LINGER_MS = 1;
-/** This many datagrams in two lingers are load; and this many empty reads in a row end it. */
+/**
+ * Under load the socket is read on a timer, so that one wake-up serves many datagrams. A wake-up costs as much as
+ * dozens of them. The timer is a millisecond for each MiB of the socket's buffer, which is more than a worker can
+ * count in that time, so a sudden burst still finds room.
+ */
+const MAX_LINGER_MS = 8;
+const BUFFER_BYTES_PER_MS = 1 << 20;
+/** This many datagrams in one linger are load; and this many empty reads in a row end it. */
 const BUSY_DATAGRAMS = 4;
 const IDLE_READS = 8;
 /** After this many calls in a row, or this long, the worker's other sockets get their turn. */
@@ -109,7 +114,8 @@ export class TunedDatagrams extends PlainDatagrams {
   private recentSinceMs = 0;
   private emptyReads = 0;
   private isStopped = false;
-  private readonly timer = setTimeout(() => this.poll(), LINGER_MS);
+  private lingerMs = 1;
+  private timer: NodeJS.Timeout | undefined;
 
   constructor(
     context: Context,
@@ -126,6 +132,7 @@ export class TunedDatagrams extends PlainDatagrams {
   override growBuffer(sizeBytes: number): number {
     const granted = super.growBuffer(sizeBytes);
     this.bufferBytes = 2 * granted;
+    this.lingerMs = Math.max(1, Math.min(Math.floor(this.bufferBytes / BUFFER_BYTES_PER_MS), MAX_LINGER_MS));
     return granted;
   }
 
@@ -144,7 +151,7 @@ export class TunedDatagrams extends PlainDatagrams {
     super.onDatagram(datagram, from);
     this.usualBytes = datagram.length + DATAGRAM_OVERHEAD_BYTES;
     const nowMs = performance.now();
-    if (nowMs - this.recentSinceMs > 2 * LINGER_MS) [this.recent, this.recentSinceMs] = [0, nowMs];
+    if (nowMs - this.recentSinceMs > this.lingerMs) [this.recent, this.recentSinceMs] = [0, nowMs];
     this.recent += 1 + this.drain();
     // A Unix socket holds only a few datagrams, and then makes its senders wait: it must not linger.
     if (this.recent < BUSY_DATAGRAMS || this.transport === Transport.Unixgram) return;
@@ -176,8 +183,12 @@ export class TunedDatagrams extends PlainDatagrams {
     // Waiting is safe only while the socket's buffer would hold several times what has just come.
     const mustHurry = this.isBehind || this.drainedBytes * 4 > this.bufferBytes;
     if (mustHurry && datagrams > 0) setImmediate(() => this.poll());
-    else if (this.emptyReads < IDLE_READS) this.timer.refresh();
+    else if (this.emptyReads < IDLE_READS) this.linger();
     else this.watchAgain();
+  }
+
+  private linger(): void {
+    this.timer = this.timer?.refresh() ?? setTimeout(() => this.poll(), this.lingerMs);
   }
 
   private watchAgain(): void {
@@ -185,7 +196,7 @@ export class TunedDatagrams extends PlainDatagrams {
       this.watch();
     } catch {
       // The process is out of descriptors for now. The timer needs none.
-      this.timer.refresh();
+      this.linger();
     }
   }
 

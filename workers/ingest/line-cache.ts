@@ -1,16 +1,20 @@
 import type { StatType } from '../../protocol/shape.js';
 import type { Timer } from '../shared/lanes.js';
-import { hashOfKey, KEY, type LineScanner } from './line-scanner.js';
+import { INBOX } from './inbox.js';
+import type { LineScanner } from './line-scanner.js';
 
-/** The words of an entry. Its key follows. */
+/** The words of an entry. The head of its key follows, then the tail, each filled up to a multiple of eight bytes. */
 export const enum Cached {
+  /** The bytes of the head, and above them those of the tail. */
   Size,
+  Hash,
   /** The count of removals at which the slot was last seen exposed, or -1. */
   Checked,
   Slot,
   Life,
   Cell,
   Recipe,
+  Unused,
   Key,
 }
 
@@ -42,6 +46,7 @@ const enum Limit {
   Words = 7 << 20,
   PositionMask = (1 << 23) - 1,
   Table = 1 << 21,
+  KeyBytes = 8192,
   Recipes = 4096,
   RecipeChars = 1024,
   /** A key that is not this near its place is not cached, so colliding keys cost no more than others. */
@@ -50,9 +55,12 @@ const enum Limit {
   FullMs = 30_000,
 }
 
+const view = new DataView(INBOX);
+
 /** Leads from a line's key straight to its slot. Each worker has its own, so it needs no lock. */
 export class LineCache {
   readonly entries = new Int32Array(Limit.Words);
+  private readonly chunks = new Float64Array(this.entries.buffer);
   readonly recipes: Recipe[] = [];
   /** The positions of entries, with bits of their hashes above. Only the part up to `mask` is in use. */
   private readonly table = new Int32Array(Limit.Table);
@@ -71,7 +79,7 @@ export class LineCache {
   clear(): void {
     this.table.fill(0, 0, this.mask + 1);
     this.mask = 1023;
-    this.used = 1;
+    this.used = 2;
     this.count = 0;
     this.clearedAtMs = performance.now();
     this.recipeNumbers.clear();
@@ -89,17 +97,18 @@ export class LineCache {
   }
 
   /** The entry of the key that the scanner has, or 0. */
-  find(size: number, hash: number): number {
+  find(scanner: LineScanner): number {
     const { table, entries, mask } = this;
-    const words = size & 0xffff;
+    const { hash, start, valueEnd } = scanner;
+    const headBytes = scanner.valueAt - start;
+    const tailBytes = scanner.next - valueEnd;
     for (let probe = hash, end = hash + Limit.Probes; probe < end; probe++) {
       const held = table[probe & mask];
       if (held === 0) return 0;
       const entry = held & Limit.PositionMask;
-      if ((held ^ (hash << 1)) > Limit.PositionMask || entries[entry + Cached.Size] !== size) continue;
-      let i = 0;
-      while (i < words && entries[entry + Cached.Key + i] === KEY[i]) i++;
-      if (i === words) return entry;
+      if ((held ^ (hash << 1)) > Limit.PositionMask || entries[entry + Cached.Size] !== (headBytes | (tailBytes << 16))) continue;
+      const tail = this.compare((entry + Cached.Key) >> 1, start, headBytes);
+      if (tail !== 0 && this.compare(tail, valueEnd, tailBytes) !== 0) return entry;
     }
     return 0;
   }
@@ -113,26 +122,28 @@ export class LineCache {
   }
 
   /** Whether `add` is worth trying. */
-  makeRoom({ size }: LineScanner): boolean {
-    if (this.used + Cached.Key + (size & 0xffff) <= Limit.Words && this.recipes.length < Limit.Recipes) return true;
+  makeRoom({ start, next }: LineScanner): boolean {
+    if (next - start > Limit.KeyBytes) return false;
+    if (this.used + Cached.Key + Limit.KeyBytes <= Limit.Words && this.recipes.length < Limit.Recipes) return true;
     if (performance.now() - this.clearedAtMs < Limit.FullMs) return false;
     this.clear();
     return true;
   }
 
   /** The entry for the key that the scanner has, to be filled in by the caller; or 0. */
-  add({ size, hash }: LineScanner, recipe: Recipe, shapeSlot: number): number {
+  add(scanner: LineScanner, recipe: Recipe, shapeSlot: number): number {
     const number = this.numberOf(recipe, shapeSlot);
     if (number < 0) return 0;
-    let entry = this.find(size, hash);
+    let entry = this.find(scanner);
     if (entry === 0) {
       if (this.count * 2 > this.mask) this.grow();
-      if (!this.link(this.used, hash)) return 0;
+      if (!this.link(this.used, scanner.hash)) return 0;
       entry = this.used;
-      this.used += Cached.Key + (size & 0xffff);
+      const { start, valueAt, valueEnd, next } = scanner;
+      this.used = 2 * this.copy(this.copy((entry + Cached.Key) >> 1, start, valueAt - start), valueEnd, next - valueEnd);
       this.count++;
-      this.entries[entry + Cached.Size] = size;
-      for (let i = 0; i < (size & 0xffff); i++) this.entries[entry + Cached.Key + i] = KEY[i];
+      this.entries[entry + Cached.Size] = (valueAt - start) | ((next - valueEnd) << 16);
+      this.entries[entry + Cached.Hash] = scanner.hash;
     }
     this.entries[entry + Cached.Recipe] = number;
     return entry;
@@ -158,12 +169,31 @@ export class LineCache {
   }
 
   private grow(): void {
-    const { entries } = this;
+    const held = this.table.slice(0, this.mask + 1);
     this.table.fill(0, 0, this.mask + 1);
     this.mask = this.mask * 2 + 1;
-    for (let entry = 1, words: number; entry < this.used; entry += Cached.Key + words) {
-      words = entries[entry + Cached.Size] & 0xffff;
-      this.link(entry, hashOfKey(entries, entry + Cached.Key, words));
-    }
+    for (const each of held) if (each !== 0) this.link(each & Limit.PositionMask, this.entries[(each & Limit.PositionMask) + Cached.Hash]);
+  }
+
+  private compare(first: number, start: number, length: number): number {
+    let chunk = first | 0;
+    let at = start | 0;
+    const { chunks, entries } = this;
+    const end = (at + length) | 0;
+    for (; ((at + 8) | 0) < end; at = (at + 8) | 0, chunk = (chunk + 1) | 0) if (chunks[chunk] !== view.getFloat64(at, true)) return 0;
+    const low = (entries[chunk << 1] ^ view.getInt32(at, true)) & LOW_MASKS[end - at];
+    const high = (entries[(chunk << 1) | 1] ^ view.getInt32((at + 4) | 0, true)) & HIGH_MASKS[end - at];
+    return (low | high) === 0 ? (chunk + 1) | 0 : 0;
+  }
+
+  private copy(chunk: number, at: number, length: number): number {
+    const end = at + length;
+    do {
+      this.entries[2 * chunk] = view.getInt32(at, true);
+      this.entries[2 * chunk++ + 1] = view.getInt32(at + 4, true);
+    } while ((at += 8) < end);
+    return chunk;
   }
 }
+const LOW_MASKS = Int32Array.of(0, 0xff, 0xffff, 0xffffff, -1, -1, -1, -1, -1);
+const HIGH_MASKS = Int32Array.of(0, 0, 0, 0, 0, 0xff, 0xffff, 0xffffff, -1);

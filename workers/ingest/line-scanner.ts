@@ -1,22 +1,13 @@
 import { randomInt } from 'node:crypto';
-import { parseDecimal } from '../../protocol/lines/decimal.js';
 import { INBOX } from './inbox.js';
-
-const enum Char {
-  Space = 32,
-  Plus = 43,
-  Minus = 45,
-  Dot = 46,
-  Zero = 48,
-  Colon = 58,
-  OpenObject = 123,
-  Bar = 124,
-}
+import { Char, readJsonNumber, readNumber, VALUES } from './line-values.js';
 
 /** Four bytes, as a little-endian word. */
 const enum Word {
-  Colons = 0x3a3a3a3a,
   Newlines = 0x0a0a0a0a,
+  /** A colon differs from a newline only outside these bits. So do `*` and a few bytes that are rare in names. */
+  ColonOrNewline = 0x4f4f4f4f,
+  PastNewlines = 0x0b0b0b0b,
   Ones = 0x01010101,
   Signs = -0x7f7f7f80,
   /** `"cou`, `coun`, `ount`, `unt"` and `nt":` */
@@ -27,79 +18,58 @@ const enum Word {
   NtQuoteColon = 0x3a22746e,
 }
 
-const enum Limit {
-  KeyWords = 1200,
-  Values = 256,
-  NumberBytes = 40,
-  /** Up to here, digits and the power of ten are both exact, so one division rounds as `Number` does. */
-  ExactDigits = 15,
-}
-
 const bytes = Buffer.from(INBOX);
 const view = new DataView(INBOX);
+const values = VALUES;
 const SEED = randomInt(2 ** 30);
-const POWERS_OF_TEN = Float64Array.from({ length: Limit.ExactDigits + 1 }, (_, power) => Number(`1e${power}`));
-
-/** The last line's bytes, less its value, in words. A word that ends at a colon or at the newline is filled with zeros. */
-export const KEY = new Int32Array(Limit.KeyWords + 8);
-export const VALUES = new Float64Array(Limit.Values);
 
 /**
- * Cuts the value out of a line and hashes the rest, a word at a time, with no string and no object. It only guesses
- * where the value is: the pipeline caches a key once the real parser has agreed, and any line with the same key
- * then means the same but for its value.
+ * Cuts the value out of a line and hashes the rest, eight bytes at a time. The head before the value and the tail
+ * after it are the line's key. The scanner only guesses where the value is: a key is cached once the real parser has
+ * agreed, and any line with the same key then means the same but for its value.
+ *
+ * The inbox must have a newline after the last line, and eight more bytes.
  */
 export class LineScanner {
-  /** The key's length in words, with the length of its part before the value in the upper half. */
-  size = 0;
-  hash = 0;
-  /** Where the next line starts. */
-  next = 0;
-  /** Where the first value starts and the last ends. */
+  /** The head runs from `start` to `valueAt`; the tail from `valueEnd`, with the newline, to `next`. */
+  start = 0;
   valueAt = 0;
   valueEnd = 0;
-  /** 0 for a JSON event with no count that could be found. */
+  next = 0;
+  hash = 0;
+  /** 0 for a line that has no value to be found, and is all tail. */
   valueCount = 0;
 
-  /** Returns false if the line has no key. The inbox must hold `\n:\n` at `end`. */
-  scan(start: number, end: number): boolean {
+  scan(start: number): void {
+    this.start = start;
     if (bytes[start] === Char.OpenObject) return this.scanJson(start);
-    let at = start;
-    let words = 0;
     let hash = SEED;
-    for (let isFirstColon = true; ; isFirstColon = false) {
-      let word: number;
-      let found: number;
-      while ((found = zeroBytes((word = view.getInt32(at, true)) ^ Word.Colons)) === 0) {
-        if (words >= Limit.KeyWords) return false;
-        KEY[words++] = word;
-        hash = mix(hash, word);
-        at += 4;
+    for (let at = start | 0; ; at = (at + 8) | 0) {
+      const low = view.getInt32(at, true);
+      const high = view.getInt32((at + 4) | 0, true);
+      const inLow = (((low ^ Word.Newlines) & Word.ColonOrNewline) - Word.Ones) & Word.Signs;
+      const inHigh = (((high ^ Word.Newlines) & Word.ColonOrNewline) - Word.Ones) & Word.Signs;
+      if ((inLow | inHigh) === 0) {
+        hash = mix(hash, low, high);
+        continue;
       }
-      const after = Math.clz32(found & -found);
-      KEY[words++] = word &= -1 >>> after;
-      hash = mix(hash, word);
-      at += 4 - (after >> 3);
-      if (at > end || words >= Limit.KeyWords) return false;
-
-      let count = 0;
-      let valueEnd = readNumber(at, 0);
-      while (
-        isFirstColon &&
-        valueEnd > 0 &&
-        bytes[valueEnd] === Char.Colon &&
-        valueEnd < end &&
-        ++count < Limit.Values
-      ) {
-        valueEnd = readNumber(valueEnd + 1, count);
+      const lowMask = upTo(inLow);
+      const highMask = upTo(inHigh) & allIfZero(inLow);
+      let valueEnd = (at + bytesIn(lowMask, highMask)) | 0;
+      this.valueAt = valueEnd;
+      if (bytes[valueEnd - 1] !== Char.Colon) break;
+      // Most values are a few digits.
+      let value = 0;
+      for (let digit: number; (digit = bytes[valueEnd] - Char.Zero) >>> 0 <= 9; valueEnd = (valueEnd + 1) | 0) {
+        value = (Math.imul(value, 10) + digit) | 0;
       }
-      if (valueEnd > 0 && bytes[valueEnd] === Char.Bar) {
-        this.valueAt = at;
-        this.valueEnd = valueEnd;
-        this.valueCount = count + 1;
-        return this.scanRest(valueEnd, words, hash);
-      }
+      values[0] = value;
+      if (bytes[valueEnd] !== Char.Bar || (valueEnd - this.valueAt - 1) >>> 0 >= 9) valueEnd = readNumber(this.valueAt, 0);
+      if (valueEnd === 0 || bytes[valueEnd] !== Char.Bar) break;
+      this.valueCount = 1;
+      return this.scanTail(valueEnd, mix(hash, low & lowMask, high & highMask));
     }
+    this.scanUnusual(start);
   }
 
   /** Whether a gauge's value is a change. */
@@ -107,119 +77,80 @@ export class LineScanner {
     return bytes[this.valueAt] === Char.Plus || bytes[this.valueAt] === Char.Minus;
   }
 
-  private scanJson(start: number): boolean {
-    let words = 0;
-    let hash = SEED;
-    for (let at = start; words < Limit.KeyWords; at += 4) {
-      const word = view.getInt32(at, true);
-      const found = zeroBytes(word ^ Word.Newlines);
-      if (found !== 0) {
-        this.valueCount = 0;
-        return this.finish(at, word, found, words, 0, hash);
+  /** For packed values, which follow the first colon, and for names with colons in them. */
+  private scanUnusual(start: number): void {
+    for (let at = start, isFirstColon = true; bytes[at] !== Char.Newline; at++) {
+      if (bytes[at] !== Char.Colon) continue;
+      let count = 1;
+      let valueEnd = readNumber(at + 1, 0);
+      while (isFirstColon && valueEnd > 0 && bytes[valueEnd] === Char.Colon && count < values.length) {
+        valueEnd = readNumber(valueEnd + 1, count++);
       }
-      KEY[words++] = word;
-      hash = mix(hash, word);
+      if (valueEnd > 0 && bytes[valueEnd] === Char.Bar) return this.cut(at + 1, valueEnd, count);
+      isFirstColon = false;
+    }
+    this.cut(start, start, 0);
+  }
+
+  private scanJson(start: number): void {
+    for (let at = start | 0; ; at = (at + 4) | 0) {
+      const word = view.getInt32(at, true);
+      if (zeroBytes(word ^ Word.Newlines) !== 0) return this.cut(start, start, 0);
       // Wherever `"count":` lies, one of these four words is aligned.
       if (word !== Word.Coun && word !== Word.Ount && word !== Word.UntQuote && word !== Word.NtQuoteColon) continue;
-      const shift = word === Word.Coun ? 0 : word === Word.Ount ? 1 : word === Word.UntQuote ? 2 : 3;
-      const name = at - shift - 1;
+      const name = at - (word === Word.Coun ? 1 : word === Word.Ount ? 2 : word === Word.UntQuote ? 3 : 4);
       if (view.getInt32(name, true) !== Word.QuoteCou || view.getInt32(name + 4, true) !== Word.NtQuoteColon) continue;
       const valueAt = bytes[name + 8] === Char.Space ? name + 9 : name + 8;
       const valueEnd = readJsonNumber(valueAt);
-      if (valueEnd === 0) continue;
-      this.valueAt = valueAt;
-      this.valueEnd = valueEnd;
-      this.valueCount = 1;
-      // The word before tells where the name ends, and a blank after it means nothing.
-      return this.scanRest(valueEnd, words, hash);
+      if (valueEnd !== 0) return this.cut(valueAt, valueEnd, 1);
     }
-    return false;
   }
 
-  private scanRest(at: number, headWords: number, hash: number): boolean {
-    let words = headWords;
-    let word: number;
-    let found: number;
-    while ((found = zeroBytes((word = view.getInt32(at, true)) ^ Word.Newlines)) === 0) {
-      if (words >= Limit.KeyWords) return false;
-      KEY[words++] = word;
-      hash = mix(hash, word);
-      at += 4;
-    }
-    return this.finish(at, word, found, words, headWords, hash);
+  /** Hashes the head as `scan` does. */
+  private cut(valueAt: number, valueEnd: number, valueCount: number): void {
+    const { start } = this;
+    let hash = SEED;
+    let at = start | 0;
+    for (; at + 8 < valueAt; at = (at + 8) | 0) hash = mix(hash, view.getInt32(at, true), view.getInt32((at + 4) | 0, true));
+    const rest = valueAt - at;
+    this.valueAt = valueAt;
+    this.valueCount = valueCount;
+    this.scanTail(valueEnd, mix(hash, view.getInt32(at, true) & LOW_MASKS[rest], view.getInt32(at + 4, true) & HIGH_MASKS[rest]));
   }
 
-  private finish(at: number, word: number, found: number, words: number, headWords: number, hash: number): boolean {
-    const after = Math.clz32(found & -found);
-    KEY[words] = word &= -1 >>> after;
-    this.size = (headWords << 16) | (words + 1);
-    this.hash = seal(mix(hash, word));
-    this.next = at + 4 - (after >> 3);
-    return true;
+  private scanTail(valueEnd: number, headHash: number): void {
+    let hash = headHash | 0;
+    this.valueEnd = valueEnd;
+    for (let at = valueEnd | 0; ; at = (at + 8) | 0) {
+      const low = view.getInt32(at, true);
+      const high = view.getInt32((at + 4) | 0, true);
+      const isPrintable = (((low - Word.PastNewlines) | (high - Word.PastNewlines)) & Word.Signs) === 0;
+      const inLow = isPrintable ? 0 : zeroBytes(low ^ Word.Newlines);
+      if (isPrintable || (inLow | zeroBytes(high ^ Word.Newlines)) === 0) {
+        hash = mix(hash, low, high);
+        continue;
+      }
+      const lowMask = upTo(inLow);
+      const highMask = upTo(zeroBytes(high ^ Word.Newlines)) & allIfZero(inLow);
+      hash = mix(hash, low & lowMask, high & highMask);
+      hash = Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d);
+      // 30 bits are a small integer to every build of V8.
+      this.hash = (hash ^ (hash >>> 15)) & 0x3fffffff;
+      this.next = (at + bytesIn(lowMask, highMask)) | 0;
+      return;
+    }
   }
 }
 
-/** The hash that the scanner gives for a key. */
-export function hashOfKey(words: Int32Array, start: number, count: number): number {
-  let hash = SEED;
-  for (let i = start; i < start + count; i++) hash = mix(hash, words[i]);
-  return seal(hash);
-}
+/** By a number of bytes from 0 to 8: the bits that they take in the first word and in the second. */
+const LOW_MASKS = Int32Array.of(0, 0xff, 0xffff, 0xffffff, -1, -1, -1, -1, -1);
+const HIGH_MASKS = Int32Array.of(0, 0, 0, 0, 0, 0xff, 0xffff, 0xffffff, -1);
 
 /** Not 0 if a byte of the word is 0; its lowest bit then marks the first such byte. */
-function zeroBytes(word: number): number {
-  return (word - Word.Ones) & ~word & Word.Signs;
-}
-
-function mix(hash: number, word: number): number {
-  return Math.imul(((hash << 13) | (hash >>> 19)) ^ word, -0x61c8864f);
-}
-
-/** 30 bits, which are a small integer to every build of V8. */
-function seal(hash: number): number {
-  hash = Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d);
-  return (hash ^ (hash >>> 15)) & 0x3fffffff;
-}
-
-/** Reads a finite decimal number into `VALUES[index]`, and returns where it ends, or 0. */
-function readNumber(start: number, index: number): number {
-  const first = bytes[start];
-  const digitsAt = first === Char.Minus || first === Char.Plus ? start + 1 : start;
-  let at = digitsAt;
-  let value = 0;
-  let digit: number;
-  for (; (digit = bytes[at] - Char.Zero) >= 0 && digit <= 9; at++) value = value * 10 + digit;
-  let digits = at - digitsAt;
-  if (bytes[at] === Char.Dot) {
-    const fractionAt = ++at;
-    for (; (digit = bytes[at] - Char.Zero) >= 0 && digit <= 9; at++) value = value * 10 + digit;
-    digits += at - fractionAt;
-    if (digits <= Limit.ExactDigits) value /= POWERS_OF_TEN[at - fractionAt];
-  }
-  if (digits === 0) return 0;
-  if (digits > Limit.ExactDigits || (bytes[at] | 32) === 101) return readLongNumber(start, at, index);
-  VALUES[index] = first === Char.Minus ? -value : value;
-  return at;
-}
-
-function readLongNumber(start: number, at: number, index: number): number {
-  if ((bytes[at] | 32) === 101) {
-    at += bytes[at + 1] === Char.Minus || bytes[at + 1] === Char.Plus ? 2 : 1;
-    while (isDigit(bytes[at])) at++;
-  }
-  if (at - start > Limit.NumberBytes) return 0;
-  return Number.isNaN((VALUES[index] = parseDecimal(bytes.toString('latin1', start, at)))) ? 0 : at;
-}
-
-/** JSON is stricter: no plus, no leading zero, and digits on both sides of a point. Exponents are left to the parser. */
-function readJsonNumber(start: number): number {
-  if (!isDigit(bytes[start]) || (bytes[start] === Char.Zero && isDigit(bytes[start + 1]))) return 0;
-  const end = readNumber(start, 0);
-  if (end === 0 || !isDigit(bytes[end - 1])) return 0;
-  for (let at = start + 1; at < end; at++) if (bytes[at] > Char.Colon) return 0;
-  return end;
-}
-
-function isDigit(byte: number): boolean {
-  return byte >= Char.Zero && byte <= Char.Zero + 9;
-}
+const zeroBytes = (word: number): number => (word - Word.Ones) & ~word & Word.Signs;
+/** The bits up to the lowest mark, or all if there is none. */
+const upTo = (marks: number): number => marks ^ (marks - 1);
+const allIfZero = (marks: number): number => ((marks - 1) & ~marks) >> 31;
+const bytesIn = (lowMask: number, highMask: number): number => (64 - Math.clz32(lowMask) - Math.clz32(highMask)) >> 3;
+const mix = (hash: number, low: number, high: number): number =>
+  (Math.imul(((hash << 13) | (hash >>> 19)) ^ low, -0x61c8864f) + high) | 0;

@@ -1,4 +1,4 @@
-import { Interpreter, type LineOptions, type Meaning, type Step } from '../../protocol/lines/interpreter.js';
+import { Interpreter, type LineOptions, type Meaning, type Step, type Target } from '../../protocol/lines/interpreter.js';
 import { decodeLine, skipPadding } from '../../protocol/lines/line-text.js';
 import { Refusal } from '../../protocol/lines/refusal.js';
 import { Mapper } from '../../protocol/mapping/mapper.js';
@@ -11,7 +11,8 @@ import type { SlotTable } from '../shared/slot-table.js';
 import type { Slots } from '../shared/slots.js';
 import { INBOX } from './inbox.js';
 import { Cached, type LineCache, type Remarks } from './line-cache.js';
-import { type LineScanner, VALUES } from './line-scanner.js';
+import type { LineScanner } from './line-scanner.js';
+import { VALUES } from './line-values.js';
 import type { Mapping } from './messages.js';
 import type { Sink } from './sink.js';
 
@@ -48,15 +49,18 @@ export class MissPath implements Policy {
     this.cache.clear();
   }
 
-  /** Counts a line of the inbox whole or not at all. `scanner` is given if it found a key in the line. */
-  count(start: number, end: number, sink: Sink, scanner: LineScanner | undefined): Refusal | 'counted' | 'blank' {
+  /** Counts the line that the scanner has, whole or not at all. */
+  count(scanner: LineScanner, sink: Sink): Refusal | 'counted' | 'blank' {
+    const { start } = scanner;
+    const end = scanner.next - 1;
     const text = decodeLine(bytes, start, end);
     if (text === '') return 'blank';
     const meaning = text instanceof Refusal ? text : this.interpreter.interpret(text);
     if (meaning instanceof Refusal) return meaning;
+    if (!this.staysFinite(meaning.steps, sink)) return NOT_FINITE;
     let slots: number[] | Refusal;
     do {
-      slots = this.resolve(meaning.steps, sink);
+      slots = this.resolve(meaning.steps);
       if (slots instanceof Refusal) return slots;
     } while (sink.writesNow && !slots.every((slot) => slot === 0 || this.slots.expose(slot, this.slots.life(slot))));
 
@@ -64,7 +68,7 @@ export class MissPath implements Policy {
     const remarks = this.remarksOn(meaning, slots);
     if (remarks) sink.remark(remarks);
     if (
-      scanner?.next === end + 1 &&
+      
       this.isWorthCaching(meaning, remarks, scanner) &&
       this.agrees(meaning, text as string, start, end, scanner)
     ) {
@@ -74,32 +78,28 @@ export class MissPath implements Policy {
   }
 
   /** The slot of each step, or 0 for one that is dropped. */
-  private resolve(steps: readonly Step[], sink: Sink): number[] | Refusal {
+  private resolve(steps: readonly Step[]): number[] | Refusal {
     const slots: number[] = [];
-    let isHuge = false;
     for (let i = 0; i < steps.length; i++) {
-      const { target, value } = steps[i];
-      const slot = !target
-        ? 0
-        : i > 0 && target === steps[i - 1].target
-          ? slots[i - 1]
-          : this.resolver.resolve(target, this);
+      const { target } = steps[i];
+      const slot = !target ? 0 : i > 0 && target === steps[i - 1].target ? slots[i - 1] : this.resolver.resolve(target, this);
       if (slot instanceof Refusal) return slot;
       slots.push(slot);
-      isHuge ||= Math.abs(value) >= HARMLESS;
     }
-    return isHuge && !this.staysFinite(steps, slots, sink) ? NOT_FINITE : slots;
+    return slots;
   }
 
-  private staysFinite(steps: readonly Step[], slots: number[], sink: Sink): boolean {
-    const levels = new Map<number, number>();
-    return steps.every(({ target, value, weight, relative }, i) => {
+  /** Makes no slot, so that a line that it refuses claims no name. */
+  private staysFinite(steps: readonly Step[], sink: Sink): boolean {
+    if (steps.every(({ value }) => Math.abs(value) < HARMLESS)) return true;
+    const levels = new Map<Target, number>();
+    return steps.every(({ target, value, weight, relative }) => {
       if (!target) return true;
-      const slot = slots[i];
       const isGauge = target.shape.kind === 'gauge';
-      const before = levels.get(slot) ?? sink.level(slot, this.slots.get(slot, Slot.Cell), isGauge);
-      levels.set(slot, isGauge && !relative ? value : before + value * weight);
-      return Number.isFinite(levels.get(slot));
+      const slot = this.resolver.find(target);
+      const before = levels.get(target) ?? (slot && sink.level(slot, this.slots.get(slot, Slot.Cell), isGauge));
+      levels.set(target, isGauge && !relative ? value : before + value * weight);
+      return Number.isFinite(levels.get(target));
     });
   }
 

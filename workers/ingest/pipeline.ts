@@ -7,7 +7,8 @@ import { State } from '../shared/layout.js';
 import type { SlotTable } from '../shared/slot-table.js';
 import { INBOX, InboxAt, PIECE_BYTES } from './inbox.js';
 import { Cached, LineCache, PLAIN_COUNTER } from './line-cache.js';
-import { LineScanner, VALUES } from './line-scanner.js';
+import { LineScanner } from './line-scanner.js';
+import { Char, VALUES } from './line-values.js';
 import type { Mapping } from './messages.js';
 import { HARMLESS, MissPath } from './miss-path.js';
 import type { Sink } from './sink.js';
@@ -20,8 +21,6 @@ export interface PipelineOptions {
   readonly isSettled: () => boolean;
 }
 
-const NEWLINE = 10;
-const COLON = 58;
 const MAX_STEP = MAX_COUNTER_STEP;
 const bytes = Buffer.from(INBOX);
 const values = VALUES;
@@ -69,11 +68,11 @@ export class Pipeline {
     let lines = 0;
     for (let start = 0, end: number; start < source.length; start = end) {
       end =
-        source.length - start < PIECE_BYTES ? source.length : source.lastIndexOf(NEWLINE, start + PIECE_BYTES - 1) + 1;
+        source.length - start < PIECE_BYTES ? source.length : source.lastIndexOf(Char.Newline, start + PIECE_BYTES - 1) + 1;
       if (end > start) {
         lines += this.count(InboxAt.Start, InboxAt.Start + source.copy(bytes, InboxAt.Start, start, end), sink);
       } else {
-        end = source.indexOf(NEWLINE, start) + 1 || source.length;
+        end = source.indexOf(Char.Newline, start) + 1 || source.length;
         sink.reject(LINE_TOO_LONG, source.subarray(start, end), ++this.linesBefore);
         lines++;
       }
@@ -81,23 +80,22 @@ export class Pipeline {
     return lines;
   }
 
-  /** Counts whole lines in the inbox, and returns how many were not blank. It overwrites three bytes at `end`. */
+  /** Counts whole lines in the inbox, and returns how many were not blank. It overwrites the byte at `end`. */
   count(start: number, end: number, sink: Sink): number {
     const { scanner, cache } = this;
     const { entries } = cache;
     const { removals } = this.missPath;
-    bytes[end] = bytes[end + 2] = NEWLINE;
-    bytes[end + 1] = COLON;
+    bytes[end] = Char.Newline;
     let lines = 0;
     let blanks = 0;
-    for (let at = start; at < end; lines++) {
-      if (bytes[at] === NEWLINE) {
+    for (let at = start | 0; at < end; lines++) {
+      if (bytes[at] === Char.Newline) {
         at++;
         blanks++;
         continue;
       }
-      const hasKey = scanner.scan(at, end);
-      const entry = hasKey ? cache.find(scanner.size, scanner.hash) : 0;
+      scanner.scan(at);
+      const entry = cache.find(scanner);
       if (entry !== 0 && (entries[entry + Cached.Checked] === removals || this.recheck(entry, sink))) {
         const value = values[0];
         if (
@@ -115,9 +113,8 @@ export class Pipeline {
           continue;
         }
       }
-      const lineEnd = bytes.indexOf(NEWLINE, at);
-      if (this.miss(at, lineEnd, sink, hasKey, this.linesBefore + lines + 1)) blanks++;
-      at = lineEnd + 1;
+      if (this.miss(sink, this.linesBefore + lines + 1)) blanks++;
+      at = scanner.next;
     }
     this.linesBefore += lines;
     return lines - blanks;
@@ -159,12 +156,12 @@ export class Pipeline {
   }
 
   /** Returns whether the line was blank. */
-  private miss(start: number, end: number, sink: Sink, hasKey: boolean, lineNumber: number): boolean {
-    const scanner = hasKey ? this.scanner : undefined;
-    let outcome = this.missPath.count(start, end, sink, scanner);
+  private miss(sink: Sink, lineNumber: number): boolean {
+    const { scanner } = this;
+    let outcome = this.missPath.count(scanner, sink);
     // Another worker may have given the name a new type by a mapping that this one has yet to take.
-    if (outcome instanceof Refusal && this.updateMapping()) outcome = this.missPath.count(start, end, sink, scanner);
-    if (outcome instanceof Refusal) sink.reject(outcome, bytes.subarray(start, end), lineNumber);
+    if (outcome instanceof Refusal && this.updateMapping()) outcome = this.missPath.count(scanner, sink);
+    if (outcome instanceof Refusal) sink.reject(outcome, bytes.subarray(scanner.start, scanner.next - 1), lineNumber);
     return outcome === 'blank';
   }
 }

@@ -26,6 +26,13 @@ export class Resolver {
     this.key = new Key(table.memory);
   }
 
+  /** The target's slot if it has one, else 0. */
+  find({ name, labels, shape }: Target): number {
+    const metric = this.names.find(name);
+    const isSameKind = metric !== 0 && this.table.slots.shapeOf(metric).kind === shape.kind;
+    return isSameKind ? this.table.index.find(this.key.setText(metric, labelText(labels))) : 0;
+  }
+
   /** Past a limit it returns an overflow series. The slot stays hidden until it is exposed. Call it in a batch. */
   resolve(target: Target, policy: Policy): number | Refusal {
     const { quota } = this.table;
