@@ -21,6 +21,7 @@ const enum Word {
 const bytes = Buffer.from(INBOX);
 const view = new DataView(INBOX);
 const values = VALUES;
+const masks = firstBytes();
 const SEED = randomInt(2 ** 30);
 
 /**
@@ -64,7 +65,8 @@ export class LineScanner {
         value = (Math.imul(value, 10) + digit) | 0;
       }
       values[0] = value;
-      if (bytes[valueEnd] !== Char.Bar || (valueEnd - this.valueAt - 1) >>> 0 >= 9) valueEnd = readNumber(this.valueAt, 0);
+      if (bytes[valueEnd] !== Char.Bar || (valueEnd - this.valueAt - 1) >>> 0 >= 9)
+        valueEnd = readNumber(this.valueAt, 0);
       if (valueEnd === 0 || bytes[valueEnd] !== Char.Bar) break;
       this.valueCount = 1;
       return this.scanTail(valueEnd, mix(hash, low & lowMask, high & highMask));
@@ -111,11 +113,15 @@ export class LineScanner {
     const { start } = this;
     let hash = SEED;
     let at = start | 0;
-    for (; at + 8 < valueAt; at = (at + 8) | 0) hash = mix(hash, view.getInt32(at, true), view.getInt32((at + 4) | 0, true));
-    const rest = valueAt - at;
+    for (; at + 8 < valueAt; at = (at + 8) | 0)
+      hash = mix(hash, view.getInt32(at, true), view.getInt32((at + 4) | 0, true));
+    const rest = 2 * (valueAt - at);
     this.valueAt = valueAt;
     this.valueCount = valueCount;
-    this.scanTail(valueEnd, mix(hash, view.getInt32(at, true) & LOW_MASKS[rest], view.getInt32(at + 4, true) & HIGH_MASKS[rest]));
+    this.scanTail(
+      valueEnd,
+      mix(hash, view.getInt32(at, true) & masks[rest], view.getInt32(at + 4, true) & masks[rest + 1]),
+    );
   }
 
   private scanTail(valueEnd: number, headHash: number): void {
@@ -142,9 +148,10 @@ export class LineScanner {
   }
 }
 
-/** By a number of bytes from 0 to 8: the bits that they take in the first word and in the second. */
-const LOW_MASKS = Int32Array.of(0, 0xff, 0xffff, 0xffffff, -1, -1, -1, -1, -1);
-const HIGH_MASKS = Int32Array.of(0, 0, 0, 0, 0, 0xff, 0xffff, 0xffffff, -1);
+/** For each number of bytes from 0 to 8, two words: the bits that so many bytes take in the first and in the second. */
+export function firstBytes(): Int32Array {
+  return new Int32Array(Uint8Array.from({ length: 9 * 8 }, (_, i) => (i % 8 < i >> 3 ? 0xff : 0)).buffer);
+}
 
 /** Not 0 if a byte of the word is 0; its lowest bit then marks the first such byte. */
 const zeroBytes = (word: number): number => (word - Word.Ones) & ~word & Word.Signs;

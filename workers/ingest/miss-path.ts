@@ -1,4 +1,10 @@
-import { Interpreter, type LineOptions, type Meaning, type Step, type Target } from '../../protocol/lines/interpreter.js';
+import {
+  Interpreter,
+  type LineOptions,
+  type Meaning,
+  type Step,
+  type Target,
+} from '../../protocol/lines/interpreter.js';
 import { decodeLine, skipPadding } from '../../protocol/lines/line-text.js';
 import { Refusal } from '../../protocol/lines/refusal.js';
 import { Mapper } from '../../protocol/mapping/mapper.js';
@@ -10,7 +16,8 @@ import { Resolver } from '../shared/resolver.js';
 import type { SlotTable } from '../shared/slot-table.js';
 import type { Slots } from '../shared/slots.js';
 import { INBOX } from './inbox.js';
-import { Cached, type LineCache, type Remarks } from './line-cache.js';
+import { Cached, ENTRIES } from './key-table.js';
+import type { LineCache, Remarks } from './line-cache.js';
 import type { LineScanner } from './line-scanner.js';
 import { VALUES } from './line-values.js';
 import type { Mapping } from './messages.js';
@@ -67,11 +74,7 @@ export class MissPath implements Policy {
     for (let i = 0; i < slots.length; i++) if (slots[i] !== 0) this.apply(meaning.steps[i], slots[i], sink);
     const remarks = this.remarksOn(meaning, slots);
     if (remarks) sink.remark(remarks);
-    if (
-      
-      this.isWorthCaching(meaning, remarks, scanner) &&
-      this.agrees(meaning, text as string, start, end, scanner)
-    ) {
+    if (this.isWorthCaching(meaning, remarks, scanner) && this.agrees(meaning, text as string, start, end, scanner)) {
       this.remember(meaning, slots[0], remarks, scanner);
     }
     return 'counted';
@@ -82,7 +85,11 @@ export class MissPath implements Policy {
     const slots: number[] = [];
     for (let i = 0; i < steps.length; i++) {
       const { target } = steps[i];
-      const slot = !target ? 0 : i > 0 && target === steps[i - 1].target ? slots[i - 1] : this.resolver.resolve(target, this);
+      const slot = !target
+        ? 0
+        : i > 0 && target === steps[i - 1].target
+          ? slots[i - 1]
+          : this.resolver.resolve(target, this);
       if (slot instanceof Refusal) return slot;
       slots.push(slot);
     }
@@ -156,9 +163,9 @@ export class MissPath implements Policy {
     const recipe = { type, timer, divisor, scale, weight, constant: scanner.valueCount === 0 ? value : NaN, remarks };
     const entry = cache.add(scanner, recipe, timer ? slots.get(slot, Slot.Shape) : 0);
     if (entry === 0) return;
-    cache.entries[entry + Cached.Checked] = slot === 0 || slots.state(slot) === State.Exposed ? this.removals : -1;
-    cache.entries[entry + Cached.Slot] = slot;
-    cache.entries[entry + Cached.Life] = slots.life(slot);
-    cache.entries[entry + Cached.Cell] = slots.get(slot, Slot.Cell);
+    ENTRIES[entry + Cached.Checked] = slot === 0 || slots.state(slot) === State.Exposed ? this.removals : -1;
+    ENTRIES[entry + Cached.Slot] = slot;
+    ENTRIES[entry + Cached.Life] = slots.life(slot);
+    ENTRIES[entry + Cached.Cell] = slots.get(slot, Slot.Cell);
   }
 }

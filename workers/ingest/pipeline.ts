@@ -6,9 +6,11 @@ import { Epochs } from '../shared/epochs.js';
 import { State } from '../shared/layout.js';
 import type { SlotTable } from '../shared/slot-table.js';
 import { INBOX, InboxAt, PIECE_BYTES } from './inbox.js';
-import { Cached, LineCache, PLAIN_COUNTER } from './line-cache.js';
+import { Cached, ENTRIES, findKey, isLarge } from './key-table.js';
+import { LineCache } from './line-cache.js';
 import { LineScanner } from './line-scanner.js';
 import { Char, VALUES } from './line-values.js';
+import { Lookahead } from './lookahead.js';
 import type { Mapping } from './messages.js';
 import { HARMLESS, MissPath } from './miss-path.js';
 import type { Sink } from './sink.js';
@@ -21,7 +23,12 @@ export interface PipelineOptions {
   readonly isSettled: () => boolean;
 }
 
+/** Less than this is too few lines for their waits to overlap. */
+const MIN_LOOKAHEAD_BYTES = 256;
+// What is imported can change, as far as the compiler knows. These copies cannot, so it builds them into the code.
 const MAX_STEP = MAX_COUNTER_STEP;
+const entries = ENTRIES;
+const find = findKey;
 const bytes = Buffer.from(INBOX);
 const values = VALUES;
 
@@ -29,6 +36,7 @@ const values = VALUES;
 export class Pipeline {
   private readonly scanner = new LineScanner();
   private readonly cache = new LineCache();
+  private readonly lookahead: Lookahead;
   private readonly missPath: MissPath;
   private readonly epochs: Epochs;
   /** Lines, blank ones too, that came before the call of `count` that is under way. */
@@ -39,6 +47,7 @@ export class Pipeline {
     private readonly options: PipelineOptions,
   ) {
     this.epochs = new Epochs(table.memory);
+    this.lookahead = new Lookahead(this.scanner, new Int32Array(table.memory.lanes[table.writer]));
     this.missPath = new MissPath(table, this.cache, options.lines, options.isSettled);
     this.missPath.setMapping(options.mapping);
   }
@@ -47,6 +56,8 @@ export class Pipeline {
   enter(firstLine = 1): void {
     this.missPath.removals = this.epochs.enter(this.table.writer);
     this.linesBefore = firstLine - 1;
+    this.cache.claim();
+    this.lookahead.reset();
     this.updateMapping();
   }
 
@@ -68,7 +79,9 @@ export class Pipeline {
     let lines = 0;
     for (let start = 0, end: number; start < source.length; start = end) {
       end =
-        source.length - start < PIECE_BYTES ? source.length : source.lastIndexOf(Char.Newline, start + PIECE_BYTES - 1) + 1;
+        source.length - start < PIECE_BYTES
+          ? source.length
+          : source.lastIndexOf(Char.Newline, start + PIECE_BYTES - 1) + 1;
       if (end > start) {
         lines += this.count(InboxAt.Start, InboxAt.Start + source.copy(bytes, InboxAt.Start, start, end), sink);
       } else {
@@ -82,28 +95,19 @@ export class Pipeline {
 
   /** Counts whole lines in the inbox, and returns how many were not blank. It overwrites the byte at `end`. */
   count(start: number, end: number, sink: Sink): number {
-    const { scanner, cache } = this;
-    const { entries } = cache;
+    const { scanner, lookahead } = this;
+    const looksAhead = end - start > MIN_LOOKAHEAD_BYTES && isLarge();
     const { removals } = this.missPath;
     bytes[end] = Char.Newline;
     let lines = 0;
     let blanks = 0;
     for (let at = start | 0; at < end; lines++) {
-      if (bytes[at] === Char.Newline) {
-        at++;
-        blanks++;
-        continue;
-      }
-      scanner.scan(at);
-      const entry = cache.find(scanner);
+      if (looksAhead) lookahead.scan(at, end);
+      else scanner.scan(at);
+      const entry = find(scanner);
       if (entry !== 0 && (entries[entry + Cached.Checked] === removals || this.recheck(entry, sink))) {
         const value = values[0];
-        if (
-          entries[entry + Cached.Recipe] === PLAIN_COUNTER &&
-          scanner.valueCount === 1 &&
-          value >= 0 &&
-          value <= MAX_STEP
-        ) {
+        if (entries[entry + Cached.Recipe] === 0 && scanner.valueCount === 1 && value >= 0 && value <= MAX_STEP) {
           sink.add(entries[entry + Cached.Slot], entries[entry + Cached.Cell], value);
           at = scanner.next;
           continue;
@@ -122,7 +126,7 @@ export class Pipeline {
 
   /** Whether a cached slot can still be written, after some slots were removed. */
   private recheck(entry: number, sink: Sink): boolean {
-    const { entries, recipes } = this.cache;
+    const { recipes } = this.cache;
     const { slots } = this.table;
     const slot = entries[entry + Cached.Slot];
     const life = entries[entry + Cached.Life];
@@ -135,7 +139,7 @@ export class Pipeline {
 
   /** Counts a cached line by its recipe. Whatever is out of the ordinary is left to the miss path. */
   private follow(entry: number, sink: Sink): boolean {
-    const { entries, recipes } = this.cache;
+    const { recipes } = this.cache;
     const { valueCount } = this.scanner;
     const { type, timer, divisor, scale, weight, constant, remarks } = recipes[entries[entry + Cached.Recipe]];
     const slot = entries[entry + Cached.Slot];
