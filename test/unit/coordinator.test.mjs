@@ -1,7 +1,8 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import t from 'tap';
+import { recoverSegment } from '../../dist/daemon/coordinator/journal/segments.js';
 import { parseMapping } from '../../dist/protocol/mapping/parser.js';
-import { FaultyDisk, systemError } from '../support/faulty-disk.mjs';
+import { FaultyDisk, seededRandom, systemError } from '../support/faulty-disk.mjs';
 import { openJournaled } from '../support/journaled.mjs';
 import { until } from '../support/until.mjs';
 
@@ -9,8 +10,8 @@ const DAY_MS = 24 * 3600 * 1000;
 const many = (count, line) => Array.from({ length: count }, (_, i) => line(i)).join('\n');
 
 /** A daemon whose next call of a kind can be held: `hold` resolves, once the call is made, to what ends it. */
-async function holdable(options) {
-  const disk = new FaultyDisk();
+async function holdable(options, random) {
+  const disk = new FaultyDisk(random);
   const holds = new Map();
   const mounted = disk.mount((what, name) => {
     const onCall = name.startsWith('journal') && holds.get(what);
@@ -229,4 +230,38 @@ t.test('everything comes back under the lowest limits, even with many shapes', a
   const [before, after] = [daemon, await openJournaled(disk.mount(), { limits })].map(({ shown }) => shown());
   t.equal(Object.keys(after).length, 22_500);
   t.ok(Object.keys(before).every((key) => before[key] === after[key]));
+});
+
+t.test('while the disk is slow, a copy of the batch that is being written waits for its outcome', async (t) => {
+  const { clock, hold, post, join } = await holdable();
+  const origin = { id: 'p', generation: await join('p'), sequence: 1 };
+  const [held, original] = [hold('write'), post('hits:1|c', origin)];
+  const write = await held;
+  clock.advance(5000);
+  const copy = post('hits:1|c', origin);
+  write.reject(systemError('EIO', 'write'));
+  t.match(await Promise.all([original, copy]), Array(2).fill({ outcome: 'journal_unavailable' }));
+});
+
+t.test('a 503 waits until the failed write is cut off for good', async (t) => {
+  const { disk, hold, post } = await holdable();
+  const held = hold('sync');
+  let verdict;
+  disk.capacityBytes = disk.usedBytes + 10;
+  const answer = post('hits:1|c').then((answer) => (verdict = answer));
+  const sync = await Promise.race([held, answer]);
+  t.equal(verdict, undefined);
+  sync.resolve();
+  t.match(await answer, { outcome: 'journal_unavailable' });
+});
+
+t.test('no power cut takes back what a start has read', async (t) => {
+  for (let seed = 1; seed <= 4; seed++) {
+    const killed = await holdable({}, seededRandom(seed));
+    void killed.post('hits:1|c');
+    await killed.hold('sync');
+    const { frames } = await recoverSegment(killed.disk.mount());
+    killed.disk.cutPower();
+    t.match(await recoverSegment(killed.disk.mount()), { frames, tornBytes: 0 });
+  }
 });
