@@ -60,14 +60,22 @@ export function lineOptionsOf(settings: Settings): LineOptions {
 
 async function loadFiles(settings: Settings, notes: string[]): Promise<Omit<Configuration, 'remoteWrite'>> {
   const { config, warnings } = await loadMapping(settings['statsd.mapping-config']);
+  const loadSecurity = async (name: `${'http' | 'web'}.config.file`): Promise<WebSecurity> => {
+    const security = await loadWebConfig(settings[name]);
+    // The format allows an empty file, but so looks one that a failed deployment left.
+    if (settings[name] !== '' && !security.tls && Object.keys(security.users).length === 0) {
+      notes.push(`${name} sets neither TLS nor users`);
+    }
+    return security;
+  };
   return {
     settings,
     mapping: config,
     ingestAccess: {
-      security: await loadWebConfig(settings['http.config.file']),
+      security: await loadSecurity('http.config.file'),
       token: loadToken(settings['http.token-file']),
     },
-    webSecurity: await loadWebConfig(settings['web.config.file']),
+    webSecurity: await loadSecurity('web.config.file'),
     warnings: [...notes, ...warnings],
   };
 }

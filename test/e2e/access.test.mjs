@@ -130,6 +130,11 @@ t.test('a reload replaces the token and the passwords in every worker', async (t
   t.equal(await reload(AS.reader), 200);
   t.same([await statuses(AS.token), await statuses(AS.writer), await statuses('Bearer next')], [[401], [401], [200]]);
   t.same([await reload(AS.reader), await reload(basicAuth('reader', 'next'))], [401, 200]);
+
+  t.notMatch(daemon.log, 'neither TLS nor users');
+  daemon.write('web.yml', '');
+  await reload(basicAuth('reader', 'next'));
+  await until(() => daemon.log.includes('web.config.file sets neither TLS nor users'));
 });
 
 t.test('TLS and client certificates on both ports', needs('openssl', 'prometheus'), async (t) => {
