@@ -1,3 +1,5 @@
+const KEPT_LENGTH = 65_536;
+
 /** A list of 32-bit numbers that stays outside the JavaScript heap, where a million of them burden no collector. */
 export class IntList {
   length = 0;
@@ -17,6 +19,12 @@ export class IntList {
     if (index > this.length) this.values.fill(0, this.length, index);
     this.values[index] = value;
     if (index >= this.length) this.length = index + 1;
+  }
+
+  /** Also lets go of the memory that a burst took. */
+  clear(): void {
+    if (this.values.length > KEPT_LENGTH) this.values = new Int32Array(KEPT_LENGTH);
+    this.length = 0;
   }
 
   push(value: number): void {

@@ -98,7 +98,8 @@ export class Catalog {
     }
     this.lastShownId = this.lastId;
     for (let i = 0; i < adopted.length; i++) if (ids[adopted.at(i)] !== 0) this.tell(adopted.at(i), 'shown', 1);
-    changed.length = adopted.length = 0;
+    changed.clear();
+    adopted.clear();
     this.dropped = [];
   }
 

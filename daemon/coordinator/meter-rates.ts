@@ -43,7 +43,9 @@ export class MeterRates {
     const place = this.places[slot] - 1;
     this.slotAt[place] = slot;
     this.startMs[place] = nowMs;
-    this.startCount[place] = this.tickedCount[place] = count;
+    // Most meters start at 0, and a page that is never written takes no memory.
+    if (this.startCount[place] !== count) this.startCount[place] = count;
+    this.tickedCount[place] = count;
     this.averages.fill(0, 3 * place, 3 * place + 3);
   }
 

@@ -11,6 +11,7 @@ import { ownRows } from '../web/own-metrics.js';
 import type { Parts } from '../web/parts.js';
 import { RecentRejects } from '../web/recent-rejects.js';
 import { WebServer } from '../web/server.js';
+import { keepFootprintSmall } from './footprint.js';
 import { kernelDrops } from './kernel-drops.js';
 import { Listeners } from './listeners.js';
 import { NativeSockets } from './native-sockets.js';
@@ -57,8 +58,7 @@ export class Daemon {
   async start(): Promise<void> {
     const { listeners, log, libc } = this;
     const { settings, mapping, ingestAccess } = this.configuration;
-    // A huge page would turn the first touch of each sparse region into 2 MiB.
-    libc?.prctl(Linux.PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    keepFootprintSmall(libc);
     const workerSettings = await workerSettingsOf(settings, libc !== undefined);
     await listeners.open();
     if (settings['data.dir'] !== '') {

@@ -18,6 +18,7 @@ import type {
 } from '../../workers/ingest/messages.js';
 import { Epochs } from '../../workers/shared/epochs.js';
 import type { Memory } from '../../workers/shared/layout.js';
+import { stopNurseryGrowth } from './footprint.js';
 
 export interface PoolOptions {
   readonly memory: Memory;
@@ -222,6 +223,7 @@ export class Pool {
           return void (run.unansweredPings = 0);
         case 'ready':
           run.isUp = run.wasUp = true;
+          stopNurseryGrowth();
           return onReady(message.readBufferBytes);
       }
     };

@@ -17,10 +17,10 @@ export const enum Cached {
 }
 
 const enum Limit {
-  /** 24 MiB: about 250,000 lines of 60 bytes. An entry's position must fit in `PositionMask`. */
-  Words = 6 << 20,
+  /** 16 MiB: about 170,000 lines of 60 bytes. An entry's position must fit in `PositionMask`. */
+  Words = 4 << 20,
   PositionMask = (1 << 23) - 1,
-  Table = 1 << 21,
+  Table = 1 << 20,
   KeyBytes = 8192,
   NearEntries = 2048,
   /** A key that is not this near its place is not cached, so colliding keys cost no more than others. */

@@ -21,6 +21,8 @@ export const enum Linux {
   LOCK_EX = 2,
   LOCK_NB = 4,
   PR_SET_THP_DISABLE = 41,
+  M_TRIM_THRESHOLD = -1,
+  M_MMAP_THRESHOLD = -3,
 }
 
 /** The calls that Node does not offer. Each returns -1 on failure. */
@@ -38,6 +40,9 @@ export interface Libc {
   close(fd: number): number;
   flock(fd: number, operation: number): number;
   prctl(option: number, a: number, b: number, c: number, d: number): number;
+  /** Only glibc has these two. */
+  mallopt?(parameter: number, value: number): number;
+  malloc_trim?(keepBytes: number): number;
   addressOf(buffer: ArrayBuffer): bigint;
   /** Returns `result`, or throws an error whose `code` is as Node would give it. */
   check(result: number, call: string): number;
@@ -52,6 +57,13 @@ export function loadLibc(): Libc {
   const library = koffi.load(null);
   const declare = <Name extends keyof Libc>(name: Name, ...parameters: string[]): Libc[Name] =>
     library.func(name, 'int', parameters) as Libc[Name];
+  const declareIfPresent: typeof declare = (...args) => {
+    try {
+      return declare(...args);
+    } catch {
+      return undefined as never;
+    }
+  };
   return {
     socket: declare('socket', 'int', 'int', 'int'),
     setsockopt: declare('setsockopt', 'int', 'int', 'int', 'void *', 'uint'),
@@ -66,6 +78,8 @@ export function loadLibc(): Libc {
     close: declare('close', 'int'),
     flock: declare('flock', 'int', 'int'),
     prctl: declare('prctl', 'int', 'ulong', 'ulong', 'ulong', 'ulong'),
+    mallopt: declareIfPresent('mallopt', 'int', 'int'),
+    malloc_trim: declareIfPresent('malloc_trim', 'size_t'),
     addressOf: (buffer) => koffi.address(buffer),
     check(result, call) {
       if (result >= 0) return result;
