@@ -17,10 +17,15 @@ export const NO_ERROR = 'NONE';
 export function parseJsonEvent(line: string): JsonEvent | Refusal {
   if (nestsTooDeep(line)) return new Refusal('too_large', `JSON may be nested ${MAX_JSON_DEPTH} deep at most`);
   let value: unknown;
+  // A stack trace would be most of the cost of a broken line.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
   try {
     value = JSON.parse(line);
   } catch {
     return new Refusal('malformed', 'not valid JSON');
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
   }
   return isObject(value) ? readEvent(value) : new Refusal('malformed', 'an event must be a JSON object');
 }

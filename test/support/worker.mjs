@@ -36,7 +36,6 @@ export function makeWorker(memory, id = 0, { mapping = NO_MAPPING, ...options } 
     (message) => rejects.push(...(message.rejects ?? [])),
   );
   const sink = context.laneSink('udp');
-  const positions = new Int32Array(memory.slotCapacity);
   return {
     context,
     rejects,
@@ -44,7 +43,7 @@ export function makeWorker(memory, id = 0, { mapping = NO_MAPPING, ...options } 
     send: (lines) => context.countLines(typeof lines === 'string' ? Buffer.from(lines) : lines, sink),
     /** Reads lines as if they were a request. Submit its `changes` to the coordinator. */
     batch(lines) {
-      const batch = new Batch(context, positions);
+      const batch = new Batch(context);
       context.pipeline.enter();
       batch.lines = context.pipeline.feed(Buffer.from(lines), batch);
       context.pipeline.leave();

@@ -14,6 +14,9 @@ const MAX_LISTED_REJECTS = 20;
 const MAX_LISTED_KEYS = 20;
 const MAX_KEY_CHARS = 100;
 
+/** By a slot's low bits, where some batch last put a counter. It is only a hint, so all batches share it. */
+const positions = new Int32Array(1 << 18);
+
 /** Reduces the lines of one request to changes, which touch no series until the coordinator has them on disk. */
 export class Batch implements Sink {
   readonly writesNow = false;
@@ -32,11 +35,7 @@ export class Batch implements Sink {
   private dropped = 0;
   private ignoredTags = 0;
 
-  /** `positions` says, by slot, where some batch last put a counter. It is a hint, and all batches share it. */
-  constructor(
-    private readonly context: Context,
-    private readonly positions: Int32Array,
-  ) {}
+  constructor(private readonly context: Context) {}
 
   get listedRejects(): { line: number; reason: Reason; message: string }[] {
     return this.rejects.map(({ line, refusal: { reason, message } }) => ({ line, reason, message }));
@@ -48,9 +47,9 @@ export class Batch implements Sink {
 
   add(slot: number, _: number, value: number): void {
     const series = seriesOf(this.context.table.slots, slot);
-    const at = this.positions[slot];
+    const at = positions[slot & (positions.length - 1)];
     if (at < this.length && this.numbers[at + Change.Series] === series) this.numbers[at + Change.Value] += value;
-    else this.positions[slot] = this.push(series, value, 0);
+    else positions[slot & (positions.length - 1)] = this.push(series, value, 0);
   }
 
   gauge(slot: number, cell: number, value: number, isRelative: boolean): void {

@@ -14,15 +14,11 @@ const MAX_TRIES = 8;
 
 /** `POST /v1/events`. */
 export class EventsRoute {
-  private readonly positions: Int32Array;
-
   constructor(
     private readonly context: Context,
     private readonly link: CoordinatorLink,
     private readonly isDurable: boolean,
-  ) {
-    this.positions = new Int32Array(context.table.memory.slotCapacity);
-  }
+  ) {}
 
   /** Returns the body of a 200. */
   async post(request: IncomingMessage, body: Buffer, isPartial: boolean, origin: Origin | undefined): Promise<object> {
@@ -53,7 +49,7 @@ export class EventsRoute {
 
   private async read(body: Buffer): Promise<Batch> {
     const { pipeline } = this.context;
-    const batch = new Batch(this.context, this.positions);
+    const batch = new Batch(this.context);
     const reframer = new Reframer();
     let unfinished: Buffer[] = [];
     let lineNumber = 1;

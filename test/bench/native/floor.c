@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { BATCH = 64, DATAGRAM_BYTES = 2048, LINGER_US = 1000, QUIET_US = 200000 };
+enum { BATCH = 64, DATAGRAM_BYTES = 2048, LINGER_US = 8000, QUIET_US = 200000 };
 
 int main(int argc, char **argv) {
   if (argc != 2) errx(2, "usage: floor PORT");
