@@ -34,6 +34,7 @@ export default ts.config(
       '@typescript-eslint/consistent-type-imports': ['error', { disallowTypeAnnotations: false }],
       // Offsets and tags are `const enum`s, so that they are inlined; they meet plain numbers read from memory.
       '@typescript-eslint/no-unsafe-enum-comparison': 'off',
+      '@typescript-eslint/no-duplicate-enum-values': 'off',
     },
   },
   room(['protocol/**/*.ts'], ['workers', 'daemon', 'test']),

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { messageOf, MeterdError } from '../../protocol/error.js';
 import { formatSize } from '../../protocol/units.js';
-import { type Libc, Linux, loadLibc } from '../../workers/shared/net/libc.js';
+import { type Libc, loadLibc } from '../../workers/shared/net/libc.js';
 import { Stats } from '../../workers/shared/stats.js';
 import { type Configuration, reloadConfiguration } from '../config/configuration.js';
 import { BufferPool } from '../coordinator/buffer-pool.js';
