@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import t from 'tap';
+import { getHead, openConnection, postHead } from '../support/connection.mjs';
 import { startDaemon } from '../support/daemon.mjs';
 import { lineGenerator } from '../support/line-generator.mjs';
 import { needs } from '../support/programs.mjs';
@@ -82,6 +83,27 @@ t.test('the web port', async (t) => {
     t.strictSame([rejects.length, rejects[99].line], [100, 'bad50']);
     t.strictSame(Object.keys(rejects[0]), ['time', 'transport', 'sender', 'reason', 'message', 'line']);
   });
+
+  await t.test(
+    'pipelined requests apply in order, and those whose connection breaks leave nothing behind',
+    async (t) => {
+      const bodies = ['level:1|g\n'.repeat(20_000), 'level:2|g'];
+      const sender = await openConnection(t, daemon.httpPort);
+      sender.end(bodies.map((body) => postHead(body.length) + body).join(''));
+      t.equal((await sender.ended).match(/ 200 OK/g).length, 2);
+      t.has(await daemon.series(), { level: 2 });
+      await daemon.get('/v1/series?metric=level', { method: 'DELETE' });
+
+      const reader = await openConnection(t, daemon.webPort);
+      reader.write(getHead('/v1/meters') + getHead('/metrics').repeat(600), () => reader.destroy());
+      await reader.ended;
+      await daemon.get('/v1/meters');
+      await until(async () => (await daemon.get('/metrics')).status === 200, 'room for a scrape');
+      const other = await openConnection(t, daemon.webPort);
+      other.end(getHead('/-/healthy').repeat(500));
+      t.equal((await other.ended).match(/ 200 OK/g).length, 500);
+    },
+  );
 
   await t.test('a reader that never reads holds up neither ingestion nor other readers', async (t) => {
     const padding = 'x'.repeat(1000);

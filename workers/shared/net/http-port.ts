@@ -31,6 +31,8 @@ const TOO_MANY_REPLY =
   `Content-Type: application/problem+json\r\nContent-Length: ${TOO_MANY.length}\r\n\r\n${TOO_MANY}`;
 /** A refused connection is read for a moment, or the kernel would reset it and lose the reply. So many at once: */
 const MAX_REFUSING = 64;
+/** Requests that may wait behind an earlier one of their connection. */
+const MAX_PIPELINED = 512;
 
 /** What both HTTP ports have in common: TLS, credentials, limits on connections and time, and problem documents. */
 export class HttpPort {
@@ -41,6 +43,7 @@ export class HttpPort {
   private gate: Gate;
   private isClosing = false;
   private refusing = 0;
+  private pipelined = 0;
 
   constructor(private readonly options: HttpPortOptions) {
     this.security = options.security;
@@ -89,10 +92,11 @@ export class HttpPort {
   }
 
   private async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    this.pending++;
-    response.once('close', () => this.pending--);
     try {
       for (const name in this.security.headers) response.setHeader(name, this.security.headers[name]);
+      if (!response.socket && !(await this.waitForTurn(request, response))) return;
+      this.pending++;
+      response.once('close', () => this.pending--);
       if (this.isClosing) response.setHeader('Connection', 'close');
       if (this.gate.required) await this.authorize(request);
       await this.options.serve(request, response);
@@ -104,6 +108,18 @@ export class HttpPort {
     }
     // A reader that takes nothing for this long loses the rest of its reply.
     if (response.socket?.writableLength) response.setTimeout(this.options.timeoutMs);
+  }
+
+  /**
+   * Node hands over pipelined requests at once. Served so, they would overtake each other, and a reply that never
+   * got the connection would never tell that it has closed. Returns false if the connection ends first.
+   */
+  private async waitForTurn(request: IncomingMessage, response: ServerResponse): Promise<boolean> {
+    if (this.pipelined >= MAX_PIPELINED) throw new Problem('busy', 'too many pipelined requests are waiting');
+    this.pipelined++;
+    await new Promise((resolve) => (response.once('socket', resolve), request.once('close', resolve)));
+    this.pipelined--;
+    return response.socket?.destroyed === false;
   }
 
   private async authorize(request: IncomingMessage): Promise<void> {
