@@ -17,7 +17,10 @@ export class Ledger {
   readonly catalog: Catalog;
   readonly recorder: Recorder;
   readonly reclaimer: Reclaimer;
-  /** By slot: when the series was last seen to change, on the journal's clock. */
+  /**
+   * By slot, on the journal's clock: when the series was last seen to change. For one that was never written, when it
+   * may be abandoned; 0 until a sweep has seen it.
+   */
   readonly activeAtMs: Float64Array;
   readonly removed: Record<RemovalCause, number> = { deleted: 0, expired: 0, replaced: 0 };
   /** The time on the journal's clock, and the Unix time, of the work under way. */
@@ -30,7 +33,10 @@ export class Ledger {
     this.lanes = new Lanes(this.table);
     this.catalog = new Catalog(this.table, this.lanes, eventsMetric);
     this.recorder = new Recorder(this.slots, this.catalog, memory.slotCapacity);
-    this.reclaimer = new Reclaimer(this.table, this.lanes, (slot) => this.recorder.forget(slot));
+    this.reclaimer = new Reclaimer(this.table, this.lanes, (slot) => {
+      this.recorder.forget(slot);
+      if (this.activeAtMs[slot] !== 0) this.activeAtMs[slot] = 0;
+    });
     this.activeAtMs = new Float64Array(memory.slotCapacity);
   }
 

@@ -49,8 +49,8 @@ export class Requests {
   stage(): void {
     const { recorder } = this.ledger;
     const staging = (this.staging = new Staging(this.ledger));
+    this.sweeper.removeEvicted();
     for (const job of this.waiting.splice(0)) {
-      this.sweeper.removeEvicted();
       this.decided.push([job, this.decide(job.request, staging)]);
       if (recorder.isOn) recorder.encoder.endFrame();
     }
@@ -100,8 +100,11 @@ export class Requests {
         return producers.leave(request.id, request.generation);
       case 'describe':
         return this.describe(request);
-      case 'remove':
-        return { outcome: 'done', removed: request.slots.filter((slot) => this.remove(slot, request.lastId)).length };
+      case 'remove': {
+        const removed = request.slots.filter((slot) => this.remove(slot, request.lastId)).length;
+        this.ledger.reclaimer.warnWorkers();
+        return { outcome: 'done', removed };
+      }
       case 'batch': {
         const verdict = request.origin && producers.check(request.origin);
         if (verdict) return verdict;

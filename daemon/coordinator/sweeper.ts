@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import { totalsOf } from '../../protocol/shape.js';
 import { Epochs, type Ticket } from '../../workers/shared/epochs.js';
 import { Parent, Slot, State } from '../../workers/shared/layout.js';
+import { OpenBatches } from '../../workers/shared/open-batches.js';
 import type { Ledger } from './ledger.js';
 
 export interface Expiry {
@@ -11,7 +12,7 @@ export interface Expiry {
   isAwaited(id: number): boolean;
 }
 
-/** A slot that stays unwritten this long belongs to a refused line, or to a worker that died. */
+/** A slot that is unwritten, and this much older than every open batch, is of a refused line or a worker that died. */
 const ABANDON_AFTER_MS = 5000;
 /** Between two slices, the thread serves others. */
 const SLICE_SLOTS = 4096;
@@ -23,13 +24,12 @@ export class Sweeper {
   /** When a series may expire or be abandoned at the earliest, on the journal's clock. */
   dueAtMs = 0;
   private readonly epochs: Epochs;
+  private readonly openBatches: OpenBatches;
   private quietSince: Ticket | undefined;
   private evictionsSeen = 0;
   /** Series that were found silent, and the grace period after which no write to them can be under way. */
-  private dying: number[] = [];
+  private readonly dying: number[] = [];
   private dyingTicket: Ticket | undefined;
-  /** Unwritten slots: when each was first seen in its present life. */
-  private unwritten = new Map<number, { life: number; sinceMs: number }>();
 
   constructor(
     private readonly ledger: Ledger,
@@ -37,27 +37,29 @@ export class Sweeper {
     private readonly log: Logger,
   ) {
     this.epochs = new Epochs(ledger.table.memory);
+    this.openBatches = new OpenBatches(ledger.table.memory);
   }
 
   /** Records what changed, or with `all` every series. It yields after each slice. */
   *sweep(all: boolean): Generator<void> {
     const { ledger, epochs } = this;
     if (!all && this.quietSince && epochs.isQuietSince(this.quietSince) && ledger.nowMs < this.dueAtMs) return;
-    const [ticket, unwritten] = [epochs.ticket(), this.unwritten];
+    const ticket = epochs.ticket();
     this.quietSince = undefined;
-    this.unwritten = new Map();
     this.dueAtMs = Infinity;
     this.removeEvicted();
-    this.finishExpiry();
+    yield* this.finishExpiry();
     for (let first = 1, { top } = ledger.table; first < top; first += SLICE_SLOTS) {
       if (first > 1) yield;
       const end = Math.min(first + SLICE_SLOTS, top);
-      for (let slot = first; slot < end; slot++) this.visit(slot, all, unwritten);
+      const openMs = this.openBatches.oldestMs;
+      for (let slot = first; slot < end; slot++) this.visit(slot, all, openMs);
     }
     if (this.dying.length > 0) {
       this.dyingTicket ??= epochs.announce();
-      this.finishExpiry();
+      yield* this.finishExpiry();
     }
+    this.removeEvicted();
     this.quietSince = ticket;
   }
 
@@ -67,8 +69,8 @@ export class Sweeper {
   }
 
   /**
-   * Removes what gave way to another type or other buckets. Call it before a new series is adopted, so that a
-   * metric and its successor are never shown together.
+   * Removes what gave way to another type or other buckets. Call it between a new series' making and its showing, so
+   * that a metric and its successor are never shown together. It looks at every slot, so not for each series.
    */
   removeEvicted(): void {
     const { ledger } = this;
@@ -99,10 +101,10 @@ export class Sweeper {
     if (isOn && encoder.frameBytes > FRAME_BYTES) encoder.endFrame();
   }
 
-  private visit(slot: number, all: boolean, unwritten: Sweeper['unwritten']): void {
+  private visit(slot: number, all: boolean, openMs: number): void {
     const { ledger } = this;
     const { slots } = ledger;
-    if (ledger.catalog.ids[slot] === 0) return this.visitUnknown(slot, unwritten);
+    if (ledger.catalog.ids[slot] === 0) return this.visitUnknown(slot, openMs);
     if ((slots.get(slot, Slot.Stamp) & State.Mask) >= State.Evicted) return;
     if (this.hasChanged(slot)) ledger.recordWrite(slot);
     else if (all) ledger.record(slot);
@@ -115,7 +117,7 @@ export class Sweeper {
     if (slots.advance(slot, State.Exposed, State.Dying)) this.dying.push(slot);
   }
 
-  private visitUnknown(slot: number, unwritten: Sweeper['unwritten']): void {
+  private visitUnknown(slot: number, openMs: number): void {
     const { ledger } = this;
     const { slots, lanes } = ledger;
     if (slots.get(slot, Slot.Parent) === Parent.OfMetric) {
@@ -127,17 +129,12 @@ export class Sweeper {
     const metric = slots.get(slot, Slot.Parent);
     if (metric <= 0) return;
     if (state === State.Resolved) {
-      const life = slots.life(slot);
-      const seen = unwritten.get(slot);
-      const sinceMs = seen?.life === life ? seen.sinceMs : ledger.nowMs;
-      if (ledger.nowMs - sinceMs >= ABANDON_AFTER_MS) return ledger.abandon(slot);
-      this.unwritten.set(slot, { life, sinceMs });
-      this.dueAtMs = Math.min(this.dueAtMs, sinceMs + ABANDON_AFTER_MS);
+      const abandonAtMs = (ledger.activeAtMs[slot] ||= ledger.nowMs + ABANDON_AFTER_MS);
+      if (ledger.nowMs - openMs >= abandonAtMs) return ledger.abandon(slot);
+      this.dueAtMs = Math.min(this.dueAtMs, abandonAtMs);
     } else if (state === State.Exposed) {
       // A gauge is exposed just before its first write, and must not show as 0 meanwhile.
       if (!lanes.takeTouch(slot) && slots.shapeOf(slot).kind === 'gauge') return;
-      this.removeEvicted();
-      if (slots.state(slot) !== State.Exposed) return;
       if (slots.state(metric) === State.Evicted) return void ledger.remove(slot, 'replaced');
       ledger.recordWrite(slot);
       this.endLongFrame();
@@ -165,17 +162,21 @@ export class Sweeper {
   }
 
   /** A write that began before a series was marked has ended by now, and a later one has brought it back. */
-  private finishExpiry(): void {
-    const { ledger } = this;
-    if (!this.dyingTicket || !this.epochs.hasPassed(this.dyingTicket)) return;
-    for (const slot of this.dying) {
-      if (ledger.slots.state(slot) !== State.Dying) continue;
-      if (this.hasChanged(slot)) ledger.recordWrite(slot);
-      if (this.expiresAtMs(slot) > ledger.nowMs) ledger.slots.advance(slot, State.Dying, State.Exposed);
-      else ledger.remove(slot, 'expired', State.Dying);
-      this.endLongFrame();
+  private *finishExpiry(): Generator<void> {
+    // While this waits for a slow disk, another sweep may finish the list and begin the next.
+    while (this.dyingTicket && this.epochs.hasPassed(this.dyingTicket)) {
+      for (const slot of this.dying.splice(-SLICE_SLOTS)) this.expire(slot);
+      if (this.dying.length > 0) yield;
+      else this.dyingTicket = undefined;
     }
-    this.dying = [];
-    this.dyingTicket = undefined;
+  }
+
+  private expire(slot: number): void {
+    const { ledger } = this;
+    if (ledger.slots.state(slot) !== State.Dying) return;
+    if (this.hasChanged(slot)) ledger.recordWrite(slot);
+    if (this.expiresAtMs(slot) > ledger.nowMs) ledger.slots.advance(slot, State.Dying, State.Exposed);
+    else ledger.remove(slot, 'expired', State.Dying);
+    this.endLongFrame();
   }
 }

@@ -4,6 +4,8 @@ import { Slot } from '../../workers/shared/layout.js';
 import type { Parts } from './parts.js';
 
 const SLOTS_PER_TURN = 4096;
+/** Batches wait for the commit under way, so a large removal takes many. */
+const SLOTS_PER_COMMIT = 8192;
 
 /** `DELETE /v1/meters` */
 export function removeMeters(parts: Parts, query: URLSearchParams): Promise<number> {
@@ -46,8 +48,13 @@ async function remove({ coordinator }: Parts, matches: (slot: number) => boolean
     if (index % SLOTS_PER_TURN === SLOTS_PER_TURN - 1) await turn();
     if (catalog.isIn(listing, slot) && matches(slot)) slots.push(slot);
   }
-  const { removed } = await coordinator.submit({ type: 'remove', slots, lastId: listing.lastId });
-  if (removed === undefined)
-    throw new Problem('journal_unavailable', 'the removal is not on disk: try again when the journal has healed');
-  return removed;
+  let total = 0;
+  do {
+    const part = slots.splice(-SLOTS_PER_COMMIT);
+    const { removed } = await coordinator.submit({ type: 'remove', slots: part, lastId: listing.lastId });
+    if (removed === undefined)
+      throw new Problem('journal_unavailable', 'the removal is not on disk: try again when the journal has healed');
+    total += removed;
+  } while (slots.length > 0);
+  return total;
 }

@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { Problem } from '../../protocol/http/problem.js';
 import { Reframer } from '../../protocol/lines/reframer.js';
 import { senderOf } from '../shared/net/socket-address.js';
+import { OpenBatches } from '../shared/open-batches.js';
 import { Batch, MAX_CHANGES } from './batch.js';
 import type { Context } from './context.js';
 import type { CoordinatorLink } from './coordinator-link.js';
@@ -14,14 +15,27 @@ const MAX_TRIES = 8;
 
 /** `POST /v1/events`. */
 export class EventsRoute {
+  private readonly openBatches: OpenBatches;
+
   constructor(
     private readonly context: Context,
     private readonly link: CoordinatorLink,
     private readonly isDurable: boolean,
-  ) {}
+  ) {
+    this.openBatches = new OpenBatches(context.table.memory);
+  }
 
   /** Returns the body of a 200. */
-  async post(request: IncomingMessage, body: Buffer, isPartial: boolean, origin: Origin | undefined): Promise<object> {
+  post(request: IncomingMessage, body: Buffer, isPartial: boolean, origin: Origin | undefined): Promise<object> {
+    return this.openBatches.during(this.context.table.writer, () => this.count(request, body, isPartial, origin));
+  }
+
+  private async count(
+    request: IncomingMessage,
+    body: Buffer,
+    isPartial: boolean,
+    origin: Origin | undefined,
+  ): Promise<object> {
     const durable = this.isDurable;
     for (let tries = 0; tries < MAX_TRIES; tries++) {
       this.link.requireRoom();

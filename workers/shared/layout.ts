@@ -100,6 +100,8 @@ export const enum Writer {
   /** The private slot for which it is claiming room, or 0; and what it holds so far. */
   ClaimSlot,
   ClaimStage,
+  /** 1 + the tick at which it began its oldest batch that has no verdict yet, or 0. */
+  OpenSince,
   Words = 32,
 }
 

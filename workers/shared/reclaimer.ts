@@ -1,6 +1,7 @@
 import { Epochs, type Ticket } from './epochs.js';
 import type { Lanes } from './lanes.js';
 import { Slot, State } from './layout.js';
+import { OpenBatches } from './open-batches.js';
 import type { SlotTable } from './slot-table.js';
 
 /** Fewer tombstones than this are not worth a rebuild of the index. */
@@ -44,6 +45,11 @@ export class Reclaimer {
     while (!this.takeOut(metric, slots.state(metric)));
   }
 
+  /** Has the workers check their cached slots now. Until they do, what they write to a retired one is lost with it. */
+  warnWorkers(): void {
+    this.epochs.announce();
+  }
+
   /** Starts the grace period of all that was retired so far. */
   release(): void {
     if (this.retired.length === 0) return;
@@ -79,6 +85,7 @@ export class Reclaimer {
     const slot = quota.claimedSlot(worker);
     if (slot !== 0) quota.settle(slots.state(slot) > State.Resolved || index.has(slot), worker);
     this.epochs.leaveForDead(worker);
+    new OpenBatches(this.table.memory).closeForDead(worker);
   }
 
   private takeOut(slot: number, from: State): boolean {

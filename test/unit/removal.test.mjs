@@ -1,0 +1,90 @@
+import { setImmediate as turn } from 'node:timers/promises';
+import t from 'tap';
+import { removeSeries } from '../../dist/daemon/web/removal.js';
+import { parseMapping } from '../../dist/protocol/mapping/parser.js';
+import { EventsRoute } from '../../dist/workers/ingest/http-events.js';
+import { Epochs } from '../../dist/workers/shared/epochs.js';
+import { FaultyDisk } from '../support/faulty-disk.mjs';
+import { openJournaled } from '../support/journaled.mjs';
+import { makeCoordinator, makeMemory, makeWorker, shown } from '../support/worker.mjs';
+
+const many = (count, line) => Array.from({ length: count }, (_, i) => line(i)).join('\n');
+
+/** The most by which `read` changes between two turns of the event loop, while `work` is under way. */
+async function largestStep(read, work) {
+  let [isDone, largest, last] = [false, 0, read()];
+  const done = work().finally(() => (isDone = true));
+  while (!isDone) {
+    await turn();
+    largest = Math.max(largest, Math.abs(last - (last = read())));
+  }
+  await done;
+  return largest;
+}
+
+t.test('lines that come while a removal waits for the disk all count, cached or not', async (t) => {
+  let duringSync;
+  const daemon = await openJournaled(new FaultyDisk().mount((what) => void (what === 'sync' && duringSync?.())));
+  daemon.send('n:100|c');
+  await daemon.coordinator.sweep();
+  duringSync = () => (duringSync = void daemon.send('n:1|m\nn:2|c'));
+  await daemon.remove('n');
+  await daemon.coordinator.sweep();
+  t.strictSame(daemon.shown(), { n: 3 });
+});
+
+t.test('many series are deleted, and expire, a slice at a time', async (t) => {
+  const memory = makeMemory();
+  let nowMs = 0;
+  const coordinator = makeCoordinator(memory, { clockMs: () => nowMs, statsdTtlMs: 1000 });
+  const { ledger } = coordinator;
+  const removals = {
+    deleted: async () => t.equal(await removeSeries({ coordinator }, new URLSearchParams('metric=n')), 20_000),
+    expired: () => ((nowMs += 1000), coordinator.sweep()),
+  };
+  for (const [cause, remove] of Object.entries(removals)) {
+    makeWorker(memory).send(many(20_000, (i) => `n:1|c|#u:${i}`));
+    await coordinator.sweep();
+    t.ok((await largestStep(() => ledger.removed[cause], remove)) < 10_000, cause);
+    t.strictSame([ledger.removed[cause], shown(coordinator)], [20_000, {}]);
+  }
+});
+
+t.test('metrics that give way all through a sweep are never shown twice, and cost no search each', async (t) => {
+  const memory = makeMemory();
+  const coordinator = makeCoordinator(memory);
+  const { ledger } = coordinator;
+  const { config } = parseMapping('defaults: {observer_type: histogram}', 'mapping.yml');
+  const worker = makeWorker(memory, 0, { takeMapping: () => ({ config, version: 2 }) });
+  worker.send(many(200, (i) => `t${i}:1|h`));
+  await coordinator.sweep();
+  new Epochs(memory).mappingVersion = 2;
+  worker.send(many(100, (i) => `t${i}:5|h`));
+
+  // As another thread would, the worker replaces one more metric whenever the sweep takes in a new series.
+  let [next, looks] = [100, 0];
+  const [adopt, state] = [ledger.catalog.adopt.bind(ledger.catalog), ledger.slots.state.bind(ledger.slots)];
+  ledger.catalog.adopt = (...args) => (adopt(...args), next < 200 && worker.send(`t${next++}:5|h`));
+  ledger.slots.state = (slot) => (looks++, state(slot));
+  await coordinator.sweep();
+  t.ok(looks < 20 * ledger.table.top, `${looks} looks at ${ledger.table.top} slots`);
+  t.notOk(Object.entries(shown(coordinator)).some(([key, value]) => key.endsWith('_sum') && value !== 5));
+  await coordinator.sweep();
+  t.equal(Object.values(shown(coordinator)).filter((value) => value === 5).length, 200);
+});
+
+t.test('a batch keeps the slots that it made, however long it takes to read', async (t) => {
+  const memory = makeMemory();
+  let nowMs = 0;
+  t.capture(process, 'uptime', () => nowMs / 1000);
+  const coordinator = makeCoordinator(memory, { clockMs: () => nowMs });
+  const { context, batch } = makeWorker(memory);
+  context.turns.next = () => ((nowMs += 4000), coordinator.sweep());
+  const route = new EventsRoute(context, { requireRoom() {}, ask: (request) => coordinator.submit(request) }, false);
+  const body = Buffer.from(many(5, (i) => `n:1|c|#u:${i}${'\n'.repeat(65_000)}`));
+  t.match(await route.post({}, body, false), { accepted: 5 });
+
+  batch('lost:1|c');
+  for (let i = 0; i < 3; i++) await context.turns.next();
+  t.equal(coordinator.ledger.table.quota.series, 5, 'and once it is answered, it holds up no other slot');
+});
