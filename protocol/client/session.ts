@@ -52,11 +52,12 @@ export class Session {
   }
 
   /**
-   * Whether the daemon still waits for the present sequence. An empty batch with the one after asks that, and can
-   * take the place of no batch. It proves something only of a batch that the daemon cannot take any more.
+   * Whether the daemon still waits for the present sequence. That proves something only of a batch that it cannot take
+   * any more. The question is an empty batch whose sequence is never due: one that could be counted, even late, would
+   * make a real batch pass for a duplicate.
    */
   async isSequenceUnused(timeoutMs: number): Promise<boolean> {
-    const answer = await this.post('\n', false, this.sequence + 1, timeoutMs);
+    const answer = await this.post('\n', false, Number.MAX_SAFE_INTEGER, timeoutMs);
     return answer.status === 409 && answer.body.expected === this.sequence;
   }
 

@@ -179,6 +179,16 @@ t.test('a 413 halves the batch, even one that was in doubt', async (t) => {
   t.match(producer.stats(), { events: 40, bufferedBytes: 0 });
 });
 
+t.test('a 413 for a batch that was counted costs neither it nor the next', async (t) => {
+  const { daemon, producer } = await setUp(t, [dropReply, problem(413, 'too_large')]);
+  for (const api of ['a', 'b']) {
+    producer.mark(api, 'E');
+    await producer.flush();
+  }
+  await producer.close();
+  t.equal(daemon.events, 2);
+});
+
 t.test('wrong credentials fail at once', async (t) => {
   const { daemon, producer } = await setUp(t, [], { token: 'wrong' });
   daemon.joinScript = [problem(401, 'unauthorized')];
