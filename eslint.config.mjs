@@ -2,23 +2,39 @@ import js from '@eslint/js';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
-/** Forbids imports, static or dynamic, whose path has one of the `folders` in it. */
-function room(files, folders, { atomics = false, typesFrom } = {}) {
-  const path = (names) => `/^\\..*\\x2f(${names.join('|')})\\x2f/`;
-  const message = 'This import runs against the direction given in docs/architecture.md.';
-  const values = path(typesFrom ? [...folders, typesFrom] : folders);
-  const selectors = [
-    `ImportDeclaration[source.value=${path(folders)}]`,
-    `ImportDeclaration[importKind!='type'][source.value=${values}]`,
-    `:matches(ImportExpression, ExportNamedDeclaration, ExportAllDeclaration)[source.value=${values}]`,
+const DIRECTION = 'This import runs against the direction given in docs/architecture.md.';
+const PURITY = 'Formats are pure functions of bytes.';
+const ATOMICS = 'Use workers/shared.';
+
+/** A path that is only named, for its types or to start a thread by it. */
+const NOT_LOADED = [
+  'ImportDeclaration[importKind=type] *',
+  'ExportNamedDeclaration[exportKind=type] *',
+  'TSImportType *',
+  'CallExpression[callee.object.name=require][callee.property.name=resolve] *',
+].join(', ');
+
+/** Any text that matches, so that `import`, `export`, `require` and whatever `createRequire` returns are all alike. */
+const text = (pattern) => `:matches(Literal[value=/${pattern}/], TemplateElement[value.raw=/${pattern}/])`;
+const loaded = (selector) => `${selector}:not(${NOT_LOADED})`;
+// A selector's pattern can hold no plain slash.
+const pathInto = (folders) => text(String.raw`^(\.\.?|meterd)(\x2f.*)?\x2f(${folders.join('|')})(\x2f|$)`);
+
+const IO_MODULES = String.raw`net|dgram|dns|tls|https?|http2|fs|child_process`;
+const IO = [
+  text(String.raw`^(node:(${IO_MODULES})|undici)(\x2f|$)`),
+  `:matches(ImportDeclaration, ImportExpression, CallExpression[callee.name=require]) > ${text(String.raw`^(${IO_MODULES})(\x2f|$)`)}`,
+];
+
+/** Keeps `files` from the `closed` folders, and from all but the types of `typesOnly`. */
+function room(files, { closed, typesOnly, isPure = false, hasAtomics = false }) {
+  const bans = [
+    { selector: pathInto(closed), message: DIRECTION },
+    ...(typesOnly ? [{ selector: loaded(pathInto(typesOnly)), message: DIRECTION }] : []),
+    ...(isPure ? IO.map((selector) => ({ selector: loaded(selector), message: PURITY })) : []),
+    ...(hasAtomics ? [] : [{ selector: 'Identifier[name=Atomics]', message: ATOMICS }]),
   ];
-  return {
-    files,
-    rules: {
-      'no-restricted-syntax': ['error', ...selectors.map((selector) => ({ selector, message }))],
-      'no-restricted-globals': atomics ? 'off' : ['error', { name: 'Atomics', message: 'Use workers/shared.' }],
-    },
-  };
+  return { files: [`${files}/**/*.ts`], rules: { 'no-restricted-syntax': ['error', ...bans] } };
 }
 
 export default ts.config(
@@ -37,26 +53,9 @@ export default ts.config(
       '@typescript-eslint/no-duplicate-enum-values': 'off',
     },
   },
-  room(['protocol/**/*.ts'], ['workers', 'daemon', 'test']),
-  room(['workers/shared/**/*.ts'], ['ingest', 'daemon', 'client', 'test'], { atomics: true }),
-  room(['workers/ingest/**/*.ts'], ['daemon', 'client', 'test']),
-  room(['daemon/**/*.ts'], ['test'], { typesFrom: 'ingest' }),
-  {
-    files: ['protocol/**/*.ts'],
-    ignores: ['protocol/client/**'],
-    rules: {
-      '@typescript-eslint/no-restricted-imports': [
-        'error',
-        {
-          patterns: [
-            {
-              regex: '^(node:(net|dgram|tls|https?|fs.*)|undici)$',
-              allowTypeImports: true,
-              message: 'Formats are pure functions of bytes.',
-            },
-          ],
-        },
-      ],
-    },
-  },
+  room('protocol', { closed: ['client', 'workers', 'daemon', 'test'], isPure: true }),
+  room('protocol/client', { closed: ['workers', 'daemon', 'test'] }),
+  room('workers', { closed: ['client', 'daemon', 'test'] }),
+  room('workers/shared', { closed: ['client', 'ingest', 'daemon', 'test'], hasAtomics: true }),
+  room('daemon', { closed: ['test'], typesOnly: ['ingest'] }),
 );
