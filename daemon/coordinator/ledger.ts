@@ -85,7 +85,9 @@ export class Ledger {
   /** Gives back a slot that nothing was written to, with its claims on limits and names. */
   abandon(slot: number): void {
     const isUnused = this.catalog.ids[slot] === 0 && this.slots.state(slot) === State.Resolved;
-    if (isUnused && this.table.index.has(slot)) this.reclaimer.retire(slot, State.Resolved);
+    // A batch that is read again may need the slot. If not, a sweep gives it back.
+    if (!isUnused || this.reclaimer.openBatches.isAnyRetried) return;
+    if (this.table.index.has(slot)) this.reclaimer.retire(slot, State.Resolved);
   }
 
   /** Shows all that was recorded, and frees what nobody can use any more. */

@@ -2,7 +2,6 @@ import type { Logger } from 'pino';
 import { totalsOf } from '../../protocol/shape.js';
 import { Epochs, type Ticket } from '../../workers/shared/epochs.js';
 import { Parent, Slot, State } from '../../workers/shared/layout.js';
-import { OpenBatches } from '../../workers/shared/open-batches.js';
 import type { Ledger } from './ledger.js';
 
 export interface Expiry {
@@ -24,7 +23,6 @@ export class Sweeper {
   /** When a series may expire or be abandoned at the earliest, on the journal's clock. */
   dueAtMs = 0;
   private readonly epochs: Epochs;
-  private readonly openBatches: OpenBatches;
   private quietSince: Ticket | undefined;
   private evictionsSeen = 0;
   /** Series that were found silent, and the grace period after which no write to them can be under way. */
@@ -37,7 +35,6 @@ export class Sweeper {
     private readonly log: Logger,
   ) {
     this.epochs = new Epochs(ledger.table.memory);
-    this.openBatches = new OpenBatches(ledger.table.memory);
   }
 
   /** Records what changed, or with `all` every series. It yields after each slice. */
@@ -52,7 +49,7 @@ export class Sweeper {
     for (let first = 1, { top } = ledger.table; first < top; first += SLICE_SLOTS) {
       if (first > 1) yield;
       const end = Math.min(first + SLICE_SLOTS, top);
-      const openMs = this.openBatches.oldestMs;
+      const openMs = ledger.reclaimer.openBatches.oldestMs;
       for (let slot = first; slot < end; slot++) this.visit(slot, all, openMs);
     }
     if (this.dying.length > 0) {
@@ -163,8 +160,9 @@ export class Sweeper {
 
   /** A write that began before a series was marked has ended by now, and a later one has brought it back. */
   private *finishExpiry(): Generator<void> {
+    const { openBatches } = this.ledger.reclaimer;
     // While this waits for a slow disk, another sweep may finish the list and begin the next.
-    while (this.dyingTicket && this.epochs.hasPassed(this.dyingTicket)) {
+    while (this.dyingTicket && this.epochs.hasPassed(this.dyingTicket) && !openBatches.isAnyRetried) {
       for (const slot of this.dying.splice(-SLICE_SLOTS)) this.expire(slot);
       if (this.dying.length > 0) yield;
       else this.dyingTicket = undefined;

@@ -88,3 +88,22 @@ t.test('a batch keeps the slots that it made, however long it takes to read', as
   for (let i = 0; i < 3; i++) await context.turns.next();
   t.equal(coordinator.ledger.table.quota.series, 5, 'and once it is answered, it holds up no other slot');
 });
+
+t.test('neither refused batches nor expiry can keep taking series from under a batch', async (t) => {
+  for (const rival of ['refusal', 'expiry']) {
+    const memory = makeMemory();
+    let nowMs = 0;
+    const coordinator = makeCoordinator(memory, { clockMs: () => nowMs, statsdTtlMs: 20_000 });
+    const { context, batch, send } = makeWorker(memory);
+    const line = (i) => `n:1|c|#u:${i}`;
+    const tick = () => ((nowMs += 1000), coordinator.sweep());
+    for (let i = 0; rival === 'expiry' && i < 20; i++) await (send(line(i)), tick());
+    const refuse = () => coordinator.submit({ type: 'batch', changes: batch(line(0)).changes, isRefused: true });
+    const ask = (request) => (rival === 'expiry' ? tick() : refuse()).then(() => coordinator.submit(request));
+    const route = new EventsRoute(context, { requireRoom() {}, ask }, false);
+    t.match(await route.post({}, Buffer.from(many(20, line)), false), { accepted: 20 }, rival);
+    nowMs += 20_000;
+    await coordinator.sweep();
+    t.strictSame(shown(coordinator), {}, 'and expiry goes on afterwards');
+  }
+});

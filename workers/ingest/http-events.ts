@@ -10,7 +10,7 @@ import type { Origin } from './messages.js';
 
 /** Between two slices of a large body, the worker reads its other sockets. */
 const SLICE_BYTES = 64 * 1024;
-/** A batch is read again if one of its series was removed on its way, which takes a rare coincidence each time. */
+/** A batch is read again if one of its series was removed on its way. Only a deletion or a reload does that twice. */
 const MAX_TRIES = 8;
 
 /** `POST /v1/events`. */
@@ -22,43 +22,48 @@ export class EventsRoute {
     private readonly link: CoordinatorLink,
     private readonly isDurable: boolean,
   ) {
-    this.openBatches = new OpenBatches(context.table.memory);
+    this.openBatches = new OpenBatches(context.table.memory, context.table.writer);
   }
 
   /** Returns the body of a 200. */
   post(request: IncomingMessage, body: Buffer, isPartial: boolean, origin: Origin | undefined): Promise<object> {
-    return this.openBatches.during(this.context.table.writer, () => this.count(request, body, isPartial, origin));
+    return this.openBatches.during(async (open) => {
+      for (let tries = 0; tries < MAX_TRIES; tries++) {
+        const reply = await this.attempt(request, body, isPartial, origin);
+        if (reply) return reply;
+        this.openBatches.noteRetry(open);
+      }
+      throw new Problem('busy', 'series of the batch keep being removed');
+    });
   }
 
-  private async count(
+  /** Returns nothing if a series of the batch was removed on its way. */
+  private async attempt(
     request: IncomingMessage,
     body: Buffer,
     isPartial: boolean,
     origin: Origin | undefined,
-  ): Promise<object> {
+  ): Promise<object | undefined> {
     const durable = this.isDurable;
-    for (let tries = 0; tries < MAX_TRIES; tries++) {
-      this.link.requireRoom();
-      const batch = await this.read(body);
-      const { rejected, ignoredKeys, changes } = batch;
-      const isRefused = batch.hasTooManyChanges || (rejected > 0 && !isPartial);
-      const verdict = await this.link.ask({ type: 'batch', changes, isRefused, origin });
-      const describe = verdict.describe || undefined;
-      if (verdict.outcome === 'stale') continue;
-      if (verdict.outcome === 'duplicate') return { accepted: 0, rejected: 0, durable, duplicate: true, describe };
-      if (batch.hasTooManyChanges)
-        throw new Problem('too_large', `a request may hold ${MAX_CHANGES} values of gauges and timers at most`);
+    this.link.requireRoom();
+    const batch = await this.read(body);
+    const { rejected, ignoredKeys, changes } = batch;
+    const isRefused = batch.hasTooManyChanges || (rejected > 0 && !isPartial);
+    const verdict = await this.link.ask({ type: 'batch', changes, isRefused, origin });
+    const describe = verdict.describe || undefined;
+    if (verdict.outcome === 'stale') return undefined;
+    if (verdict.outcome === 'duplicate') return { accepted: 0, rejected: 0, durable, duplicate: true, describe };
+    if (batch.hasTooManyChanges)
+      throw new Problem('too_large', `a request may hold ${MAX_CHANGES} values of gauges and timers at most`);
 
-      batch.account(!isRefused, () => senderOf(request.socket));
-      const rejects = rejected > 0 ? batch.listedRejects : undefined;
-      if (isRefused) {
-        const detail = `${rejected} of ${batch.lines} lines were refused, so none was counted; ?partial=true counts the others`;
-        throw new Problem('bad_lines', detail, { members: { accepted: 0, rejected, rejects } });
-      }
-      const ignored = ignoredKeys.size > 0 ? [...ignoredKeys] : undefined;
-      return { accepted: batch.lines - rejected, rejected, durable, rejects, ignored, describe };
+    batch.account(!isRefused, () => senderOf(request.socket));
+    const rejects = rejected > 0 ? batch.listedRejects : undefined;
+    if (isRefused) {
+      const detail = `${rejected} of ${batch.lines} lines were refused, so none was counted; ?partial=true counts the others`;
+      throw new Problem('bad_lines', detail, { members: { accepted: 0, rejected, rejects } });
     }
-    throw new Problem('busy', 'series of the batch keep being removed');
+    const ignored = ignoredKeys.size > 0 ? [...ignoredKeys] : undefined;
+    return { accepted: batch.lines - rejected, rejected, durable, rejects, ignored, describe };
   }
 
   private async read(body: Buffer): Promise<Batch> {

@@ -102,6 +102,8 @@ export const enum Writer {
   ClaimStage,
   /** 1 + the tick at which it began its oldest batch that has no verdict yet, or 0. */
   OpenSince,
+  /** How many of those batches have lost a series on their way, and are read again. */
+  Retried,
   Words = 32,
 }
 
@@ -151,6 +153,11 @@ export const MEMORY_HEADROOM = 1.25;
 const MAX_HEAP_BYTES = 2 ** 31 - 4096;
 /** For shapes, and for slots that wait to be reused. */
 const SPARE_SLOTS = 16_384;
+
+/** Where one of a writer's words is in the control region. */
+export function wordOf(writer: number, word: Writer): number {
+  return Control.Writers + writer * Writer.Words + word;
+}
 
 /** What one cell of a series costs: it is in every lane, and twice in the coordinator's catalog. */
 export function cellBytes({ workers }: Limits): number {

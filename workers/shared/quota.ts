@@ -1,4 +1,4 @@
-import { Bit, Control, type Limits, type Memory, MEMORY_HEADROOM, Size, Slot, Writer } from './layout.js';
+import { Bit, Control, type Limits, type Memory, MEMORY_HEADROOM, Size, Slot, wordOf, Writer } from './layout.js';
 
 export const enum Claim {
   Granted,
@@ -137,8 +137,4 @@ export class Quota {
 
 function membersAt(metric: number): number {
   return metric * Slot.Words + Slot.Members;
-}
-
-function wordOf(writer: number, word: Writer): number {
-  return Control.Writers + writer * Writer.Words + word;
 }

@@ -13,6 +13,7 @@ const MIN_TOMBSTONES = 512;
  * boundary. Only the coordinator's thread has one.
  */
 export class Reclaimer {
+  readonly openBatches: OpenBatches;
   private readonly epochs: Epochs;
   private retired: number[] = [];
   private readonly waiting: { slots: number[]; ticket: Ticket }[] = [];
@@ -26,6 +27,7 @@ export class Reclaimer {
     private readonly onFree: (slot: number) => void,
   ) {
     this.epochs = new Epochs(table.memory);
+    this.openBatches = new OpenBatches(table.memory, table.writer);
   }
 
   /** Retires a published series if it is still in the state `from`, and its metric if that was the last one. */
@@ -85,7 +87,7 @@ export class Reclaimer {
     const slot = quota.claimedSlot(worker);
     if (slot !== 0) quota.settle(slots.state(slot) > State.Resolved || index.has(slot), worker);
     this.epochs.leaveForDead(worker);
-    new OpenBatches(this.table.memory).closeForDead(worker);
+    this.openBatches.closeForDead(worker);
   }
 
   private takeOut(slot: number, from: State): boolean {
