@@ -1,6 +1,7 @@
 import { AppendBuffer } from '../append-buffer.js';
 import { MAX_LINE_BYTES } from './limits.js';
 import { isPadding, skipPadding } from './line-text.js';
+import { Utf16Converter } from './utf16.js';
 
 const enum Char {
   Newline = 10,
@@ -29,7 +30,7 @@ export type Form = 'lines' | 'array' | 'objects';
 export class Reframer {
   form: Form | undefined;
   private head: Buffer = NOTHING;
-  private utf16: InstanceType<typeof TextDecoder> | undefined;
+  private utf16: Utf16Converter | undefined;
   private returnEndsLines = false;
   private items: ItemSplitter | undefined;
 
@@ -47,12 +48,12 @@ export class Reframer {
   private begin(isLast: boolean): Buffer {
     const { head } = this;
     const mark = head.length >= 2 ? head.readUInt16BE(0) : 0;
-    const encoding = mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : undefined;
+    const isUtf16 = mark === 0xfffe || mark === 0xfeff;
     const isEnough = isLast || head.length > MAX_LINE_BYTES;
-    if (!isEnough && (encoding || !startsWithWholeLine(head))) return NOTHING;
-    if (encoding) this.utf16 = new TextDecoder(encoding);
+    if (!isEnough && (isUtf16 || !startsWithWholeLine(head))) return NOTHING;
+    if (isUtf16) this.utf16 = new Utf16Converter(mark === 0xfeff);
     this.head = NOTHING;
-    const text = this.decode(head, isLast);
+    const text = this.decode(isUtf16 ? head.subarray(2) : head, isLast);
     this.form = formOf(text);
     if (this.form !== 'lines') this.items = new ItemSplitter(this.form === 'array');
     else this.returnEndsLines = !text.includes(Char.Newline) && text.subarray(0, -1).includes(Char.Return);
@@ -60,7 +61,7 @@ export class Reframer {
   }
 
   private decode(chunk: Buffer, isLast: boolean): Buffer {
-    return this.utf16 ? Buffer.from(this.utf16.decode(chunk, { stream: !isLast })) : chunk;
+    return this.utf16 ? this.utf16.convert(chunk, isLast) : chunk;
   }
 
   private convert(text: Buffer, isLast: boolean): Buffer {

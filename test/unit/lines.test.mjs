@@ -31,6 +31,11 @@ const COUNTED = [
     '{"api":"Pay","error":"a\\nb","count":0,"labels":{"a.b":false,"n":null,"e":""}}',
     { [meter('a_b="false",api="Pay",error="a\\nb"')]: 0 },
   ],
+  [
+    '{"count":null,"error":404.0,"api":"Pay"}\n  \n{"api":"Pay","error":"404","count":2.5e1}',
+    { [meter('api="Pay",error="404"')]: 26 },
+  ],
+  ['q:1|c|#a:\u00fc\nq:2|c|#a:u\u0308', { 'q{a="\u00fc"}': 1, 'q{a="u\u0308"}': 2 }],
   [`{"api":"Pay","error":"X","deep":${'['.repeat(31)}${']'.repeat(31)}}`, 1],
 ];
 
@@ -47,6 +52,10 @@ const REFUSED = {
     'n:1|c|#a:1|#b:2',
     '{"api":',
     "{'api':1}",
+    '```json',
+    '// a comment',
+    '{"api":"A","error":"X"},',
+    '{"api":"A","error":"X","count":NaN}',
   ],
   bad_value: [
     'n:|c',
@@ -59,6 +68,8 @@ const REFUSED = {
     'n:1|c:x|c',
     'n:1e308|h|@0.1',
     '{"api":"A","error":"X","count":true}',
+    '{"api":"A","error":"X","count":"n/a"}',
+    '{"api":"A","error":"X","count":"1,250"}',
     '{"api":[],"error":"X"}',
   ],
   bad_rate: ['n:1|c|@1.01', 'n:1|c|@-1', 'n:1|ms|@1e-7', 'n:1|c|@'],
