@@ -15,6 +15,8 @@ export class MeterdError extends Error {
 }
 
 export function messageOf(error: unknown): string {
+  // Failing to connect to each of a host's addresses gives an error with no message of its own.
+  if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join(', ');
   return error instanceof Error ? error.message : String(error);
 }
 

@@ -1,6 +1,7 @@
 import { createSecureContext } from 'node:tls';
 import { type Endpoint, parseEndpoint, type TlsOptions } from '../../protocol/client/endpoint.js';
 import { messageOf } from '../../protocol/error.js';
+import { basicAuthorization } from '../../protocol/http/basic-auth.js';
 import { readTextFile } from '../config/text-file.js';
 import { usageError } from '../config/usage-error.js';
 
@@ -34,8 +35,8 @@ export function readConnection(url: string, flags: ConnectionFlags): Connection 
   needsBoth(flags, 'user', 'password-file');
   if (flags.user !== undefined) {
     if (flags.user.includes(':')) throw usageError('--user takes a name alone; put the password in --password-file');
-    const credentials = Buffer.from(`${flags.user}:${readSecret(flags, 'password-file')}`);
-    endpoint = { url: endpoint.url, headers: { authorization: `Basic ${credentials.toString('base64')}` } };
+    const authorization = basicAuthorization(flags.user, readSecret(flags, 'password-file')!);
+    endpoint = { url: endpoint.url, headers: { authorization } };
   }
   return { ...endpoint, tls: readTls(flags, endpoint.url) };
 }

@@ -1,13 +1,13 @@
 import { once } from 'node:events';
-import { MAX_LINE_BYTES } from '../../protocol/lines/limits.js';
 import { decodeLine } from '../../protocol/lines/line-text.js';
 import { Reframer } from '../../protocol/lines/reframer.js';
-import { printable } from '../../protocol/printable.js';
 import { loadMapping } from '../config/mapping-file.js';
 import { isSwitch } from '../config/setting-table.js';
 import { loadSettings } from '../config/settings.js';
 import { usageError } from '../config/usage-error.js';
 import { Explainer } from './explainer.js';
+import { eachLine, LineCutter } from './line-cutter.js';
+import { print, warn } from './print.js';
 
 const HELP = `Usage: meterd explain [flags] [--] [LINE...]
 
@@ -20,7 +20,6 @@ Each line is judged alone: conflicts with stored metrics, and series limits, sho
 The exit status is 1 if a line would be refused.
 `;
 
-const NEWLINE = 10;
 const SHOWN_BYTES = 1024;
 
 export async function run(args: string[]): Promise<number> {
@@ -31,7 +30,7 @@ export async function run(args: string[]): Promise<number> {
   }
   const { settings } = await loadSettings(flags);
   const { config, warnings } = await loadMapping(settings['statsd.mapping-config']);
-  for (const warning of warnings) process.stderr.write(`meterd: warning: ${warning}\n`);
+  for (const warning of warnings) warn(warning);
   if (inputs.length === 0 && !process.stdin.isTTY) inputs.push('-');
 
   const explainer = new Explainer(settings, config);
@@ -43,12 +42,14 @@ export async function run(args: string[]): Promise<number> {
       const { facts, refused } = explainer.explain(line);
       const heading = bytes.toString('utf8', 0, SHOWN_BYTES).trim() + (bytes.length > SHOWN_BYTES ? '...' : '');
       const rows = [heading, ...facts.map(([topic, text]) => `  ${topic.padEnd(9)}${text}`)];
-      await print(`${status === undefined ? '' : '\n'}${rows.map(printable).join('\n')}\n`);
+      print(...(status === undefined ? [] : ['']), ...rows);
+      await drained();
       status = refused ? 1 : (status ?? 0);
     }
   }
-  if (status === undefined)
+  if (status === undefined) {
     throw usageError("explain needs a line, such as 'jobs.done:1|c', as an argument or on stdin");
+  }
   return status;
 }
 
@@ -66,23 +67,14 @@ function splitArguments(args: string[]): { flags: string[]; inputs: string[] } {
   return { flags, inputs };
 }
 
-/** Of a line that is too long, only enough is kept to show that it is. */
 async function* linesOf(chunks: AsyncIterable<Buffer> | Iterable<Buffer>): AsyncGenerator<Buffer> {
   const reframer = new Reframer();
-  let rest: Buffer = Buffer.alloc(0);
-  function* split(piece: Buffer): Generator<Buffer> {
-    rest = Buffer.concat([rest, piece]);
-    for (let end: number; (end = rest.indexOf(NEWLINE)) >= 0; rest = rest.subarray(end + 1))
-      yield rest.subarray(0, end);
-    rest = rest.subarray(0, MAX_LINE_BYTES + 1);
-  }
-  for await (const chunk of chunks) yield* split(reframer.push(chunk));
-  yield* split(reframer.end());
-  yield rest;
+  const cutter = new LineCutter();
+  for await (const chunk of chunks) yield* eachLine(cutter.push(reframer.push(chunk)).bytes);
+  yield* eachLine(cutter.end(reframer.end()).bytes);
 }
 
 /** Waits for a slow reader. One that has gone is not an error here: the exit status still counts. */
-async function print(text: string): Promise<void> {
-  if (!process.stdout.write(text) && process.stdout.writableNeedDrain)
-    await once(process.stdout, 'drain').catch(() => {});
+async function drained(): Promise<void> {
+  if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain').catch(() => {});
 }

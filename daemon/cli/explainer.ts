@@ -34,8 +34,9 @@ export class Explainer {
     const steps = refused ? [] : meaning.steps;
     const facts = line[0] === '{' ? this.eventFacts(steps) : this.statsdFacts(line, steps);
     if (refused) facts.push(refusalFact(meaning));
-    else
+    else {
       for (const key of meaning.ignoredKeys) facts.push(['ignored', `key "${key}": not api, error, count or labels`]);
+    }
     return { facts, refused };
   }
 
@@ -127,8 +128,9 @@ function seriesOf({ name, labels }: Target): string {
 }
 
 function typeOf({ kind, buckets = [], quantiles = [], maxAgeMs = 0 }: Shape): string {
-  if (kind === 'summary')
+  if (kind === 'summary') {
     return `summary, quantiles ${quantiles.map(spellAsGo).join(' ')} over ${formatDuration(maxAgeMs)}`;
+  }
   return kind === 'histogram' ? `histogram, buckets ${[...buckets.map(spellAsGo), '+Inf'].join(' ')}` : kind;
 }
 

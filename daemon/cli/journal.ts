@@ -2,7 +2,6 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { MeterdError } from '../../protocol/error.js';
-import { printable } from '../../protocol/printable.js';
 import { loadLibc } from '../../workers/shared/net/libc.js';
 import { loadSettings } from '../config/settings.js';
 import { usageError } from '../config/usage-error.js';
@@ -10,6 +9,7 @@ import { realDisk } from '../coordinator/journal/disk.js';
 import { lockDataDir, lockThroughLibc, type TryLock } from '../coordinator/journal/lock.js';
 import { readNewestSegment, type Segment } from '../coordinator/journal/segments.js';
 import { repair } from '../coordinator/repair.js';
+import { print } from './print.js';
 
 const USAGE = 'meterd journal inspect|repair [DIR] [FLAG...]';
 const MAX_LISTED_RANGES = 100;
@@ -111,8 +111,4 @@ function lossesOf({ damage, image, frames }: Segment): string[] {
     'Totals may be lower than they were, and a removed series may be back.',
     "A producer's sequence may have gone back, so a batch that it sends again may count twice.",
   ];
-}
-
-function print(...lines: string[]): void {
-  process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
 }

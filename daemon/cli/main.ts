@@ -50,8 +50,9 @@ async function main(args: string[]): Promise<never> {
   let outputStatus = 0;
   process.stderr.on('error', () => {});
   process.stdout.on('error', (error) => {
-    if (codeOf(error) !== 'EPIPE')
+    if (codeOf(error) !== 'EPIPE') {
       outputStatus ||= report(new MeterdError('output', `cannot write: ${messageOf(error)}`));
+    }
     // `top` has no end of its own. The others finish their work, so that their status stays true.
     if (args[0] === 'top') process.exit(outputStatus);
   });

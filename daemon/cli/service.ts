@@ -2,10 +2,11 @@ import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, renameSync, 
 import { dirname, join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { codeOf, messageOf, MeterdError } from '../../protocol/error.js';
-import { printable } from '../../protocol/printable.js';
-import { loadSettings, settingsTemplate } from '../config/settings.js';
+import { settingsTemplate } from '../config/help.js';
+import { loadSettings } from '../config/settings.js';
 import { obstacles, thisInstallation } from '../service/installation.js';
 import { renderUnits, UNIT_HEADER } from '../service/units.js';
+import { print, warn } from './print.js';
 
 const UNIT_FOLDER = '/etc/systemd/system';
 const CONFIG_FILE = '/etc/meterd/meterd.yml';
@@ -65,15 +66,15 @@ async function install(root: string): Promise<void> {
   makeFolder(join(root, SECRETS_FOLDER), 0o700);
   makeFolder(join(root, UNIT_FOLDER), 0o755);
   if (!hasConfig) write(configPath, settingsTemplate());
-  say(`${hasConfig ? 'Kept' : 'Wrote'} ${configPath}`);
+  print(`${hasConfig ? 'Kept' : 'Wrote'} ${configPath}`);
   for (const { name, path, text, before } of units) {
     if (text === before) continue;
     if (text !== undefined) write(path, text);
     else for (const stale of [path, join(dirname(path), 'sockets.target.wants', name)]) rmSync(stale, { force: true });
-    say(`${text === undefined ? 'Removed' : 'Wrote'} ${path}`);
+    print(`${text === undefined ? 'Removed' : 'Wrote'} ${path}`);
   }
 
-  for (const problem of problems) process.stderr.write(`meterd: warning: ${printable(problem)}\n`);
+  for (const problem of problems) warn(problem);
   const isFirst = units.every(({ before }) => before === undefined);
   const socketsChanged = units.some(({ name, text, before }) => name.endsWith('.socket') && text !== before);
   process.stdout.write(nextSteps(isFirst, socketsChanged));
@@ -118,8 +119,4 @@ function write(path: string, text: string): void {
   writeFileSync(draft, text, { flush: true });
   chmodSync(draft, 0o644);
   renameSync(draft, path);
-}
-
-function say(text: string): void {
-  process.stdout.write(`${printable(text)}\n`);
 }

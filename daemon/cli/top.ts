@@ -54,10 +54,6 @@ export async function run(args: string[]): Promise<number> {
 
 async function printOnce(reader: MeterReader, query: URLSearchParams): Promise<void> {
   const { meters, total } = await reader.read(query);
-  // A pipe into `head` closes early, which is no failure.
-  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') throw error;
-  });
   await new Promise((resolve) => process.stdout.write(`${meterTable(meters).join('\n')}\n`, resolve));
   if (total === 0) process.stderr.write('No meters.\n');
   else if (meters.length < total) process.stderr.write(`${meters.length} of ${total} meters; --limit shows more.\n`);

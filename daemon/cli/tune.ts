@@ -1,7 +1,7 @@
 import { accessSync, constants, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { MeterdError, messageOf } from '../../protocol/error.js';
-import { printable } from '../../protocol/printable.js';
+import { print } from './print.js';
 import { HELP, type Plan, readPlan } from './tune/plan.js';
 import { plot } from './tune/plot.js';
 import { recommend } from './tune/recommendation.js';
@@ -24,7 +24,7 @@ export async function run(args: string[]): Promise<number> {
   const { trial, advice } = recommend(trials, plan.maxP99Ms);
   process.stdout.write(`\n${advice}\n`);
   writeFileSync(plan.plotFile, plot(title, trials, trial));
-  process.stdout.write(`The plot is in ${printable(plan.plotFile)}\n`);
+  print(`The plot is in ${plan.plotFile}`);
   return trial ? 0 : 1;
 }
 

@@ -43,7 +43,3 @@ export async function loadRemoteWriteConfig(path: string): Promise<RemoteWriteCo
   const { readRemoteWriteFile } = await import('./remote-write-file.js');
   return readRemoteWriteFile(path, DEFAULTS);
 }
-
-export function basicAuthorization(user: string, password: string): string {
-  return `Basic ${Buffer.from(`${user}:${password}`).toString('base64')}`;
-}

@@ -3,10 +3,12 @@ import { isIP } from 'node:net';
 import { join } from 'node:path';
 import { checkServerIdentity, createSecureContext } from 'node:tls';
 import { messageOf } from '../../protocol/error.js';
+import { basicAuthorization } from '../../protocol/http/basic-auth.js';
 import { parseDuration } from '../../protocol/units.js';
-import { basicAuthorization, type RemoteWriteConfig, type TlsOptions } from './remote-write-config.js';
+import type { RemoteWriteConfig, TlsOptions } from './remote-write-config.js';
 import { readSecretYaml, type SecretField } from './secret-yaml.js';
 import { readTextFile } from './text-file.js';
+import { tlsVersions } from './tls-versions.js';
 
 const AUTH_KEYS = ['basic_auth', 'authorization', 'bearer_token', 'bearer_token_file'] as const;
 const KEYS = [
@@ -36,7 +38,6 @@ const TLS_KEYS = [
   'max_version',
 ] as const;
 const QUEUE_KEYS = ['max_samples_per_send', 'min_backoff', 'max_backoff', 'retry_on_http_429', 'sample_age_limit'];
-const TLS_VERSIONS = { TLS12: 'TLSv1.2', TLS13: 'TLSv1.3' } as const;
 
 const HTTP_TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e]*$/;
@@ -108,16 +109,14 @@ function tlsOf(section: SecretField): TlsOptions {
   if ((cert === undefined) !== (key === undefined)) throw section.error('needs a certificate and its key, or neither');
   // OpenSSL passes over an authority that it cannot read, and the failure would only show at the first push.
   if (ca !== undefined && !isCertificate(ca)) throw (fields.ca ?? fields.ca_file!).error('holds no PEM certificate');
-  const minVersion = fields.min_version?.choice(TLS_VERSIONS) ?? TLS_VERSIONS.TLS12;
-  const maxVersion = fields.max_version?.choice(TLS_VERSIONS) ?? TLS_VERSIONS.TLS13;
-  if (maxVersion < minVersion) throw fields.max_version!.error('is below min_version');
+  const versions = tlsVersions(fields);
 
   const options: TlsOptions = { rejectUnauthorized: !fields.insecure_skip_verify?.boolean() };
   const name = fields.server_name?.text();
   if (name) options.checkServerIdentity = (_, certificate) => checkServerIdentity(name, certificate);
   if (name && !isIP(name)) options.servername = name;
   try {
-    return { ...options, secureContext: createSecureContext({ ca, cert, key, minVersion, maxVersion }) };
+    return { ...options, secureContext: createSecureContext({ ca, cert, key, ...versions }) };
   } catch (error) {
     throw section.error(`has a certificate or key that is unusable: ${messageOf(error)}`);
   }

@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
 import { messageOf, MeterdError } from '../../protocol/error.js';
-import { refuseDeepYaml } from '../../protocol/yaml-depth.js';
+import { isNull, parseBoolean, refuseDeepYaml } from '../../protocol/yaml.js';
 import { readTextFile } from './text-file.js';
 
 interface Source {
@@ -78,10 +78,10 @@ export class SecretField {
     return String(this.node.value);
   }
 
-  /** The words of YAML 1.1, which the exporters read. */
   boolean(): boolean {
-    if (!/^(true|yes|on|y|false|no|off|n)$/i.test(this.text())) throw this.error('must be true or false');
-    return /^(t|y|on)/i.test(this.text());
+    const value = parseBoolean(this.text());
+    if (value === undefined) throw this.error('must be true or false');
+    return value;
   }
 
   /** What `choices` gives for the field's text. */
@@ -102,8 +102,6 @@ export class SecretField {
   }
 
   private get isEmpty(): boolean {
-    if (!isScalar(this.node)) return this.node === null;
-    const text = String(this.node.value);
-    return text === '' || (this.node.type === 'PLAIN' && /^(~|null|Null|NULL)$/.test(text));
+    return isNull(this.node) || (isScalar(this.node) && this.node.value === '');
   }
 }

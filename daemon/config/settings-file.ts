@@ -10,7 +10,7 @@ import {
   type Document,
   type YAMLMap,
 } from 'yaml';
-import { refuseDeepYaml } from '../../protocol/yaml-depth.js';
+import { isNull, refuseDeepYaml } from '../../protocol/yaml.js';
 import { findSetting, type Given, namesFor } from './setting-table.js';
 import { suggestion } from './suggestion.js';
 import { quoted, usageError } from './usage-error.js';
@@ -51,7 +51,7 @@ class SettingsFile {
   }
 
   private readGroup(node: unknown, prefix: string): void {
-    if (isNothing(node)) return;
+    if (isNull(node)) return;
     if (!isMap(node)) {
       const what = prefix ? `${prefix.slice(0, -1)} must hold` : 'the file must hold';
       throw this.error(node, `${what} settings, one to a line, like "${firstKeyUnder(prefix)}: VALUE"`);
@@ -79,7 +79,7 @@ class SettingsFile {
     this.firstLines.set(name, this.lineOf(key));
 
     const setting = findSetting(name);
-    if (isNothing(value)) {
+    if (isNull(value)) {
       // It could mean the default or "off", and for `data.dir` a wrong guess would lose every count.
       if (setting?.default && setting.type !== types.labels) {
         const off = setting.type.parse('') === undefined ? '' : ', write "" to turn it off';
@@ -100,10 +100,11 @@ class SettingsFile {
     const seen = new Set<string>();
     for (const { key, value } of labels.items) {
       const label = this.textOf(key, "a label's name");
-      if (seen.has(label) || label.includes('='))
+      if (seen.has(label) || label.includes('=')) {
         throw this.error(key, `the label ${quoted(label)} is repeated or invalid`);
+      }
       seen.add(label);
-      this.add(name, key, `${label}=${isNothing(value) ? '' : this.textOf(value, "a label's value")}`);
+      this.add(name, key, `${label}=${isNull(value) ? '' : this.textOf(value, "a label's value")}`);
     }
   }
 
@@ -131,11 +132,6 @@ class SettingsFile {
   private error(node: unknown, message: string): Error {
     return usageError(`${this.path}:${this.lineOf(node)}: ${message}`);
   }
-}
-
-/** YAML's null, which the failsafe schema does not know. */
-function isNothing(node: unknown): boolean {
-  return node === null || (isScalar(node) && node.type === 'PLAIN' && /^(|~|null|Null|NULL)$/.test(node.source ?? ''));
 }
 
 function firstKeyUnder(prefix: string): string | undefined {

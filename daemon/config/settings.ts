@@ -5,9 +5,6 @@ import { quoted, usageError } from './usage-error.js';
 import { labels, url } from './value-types.js';
 import { readVariables } from './variables.js';
 
-export { type Address, formatAddress } from './address.js';
-export { helpText, settingsTemplate } from './help.js';
-
 /** Keyed by flag name. Sizes are in bytes and durations in ms; an address that is off is null, a path or URL ''. */
 export type Settings = {
   [Name in keyof typeof SETTINGS]: (typeof SETTINGS)[Name] extends Setting<infer T> ? T : never;

@@ -3,6 +3,7 @@ import { createSecureContext } from 'node:tls';
 import { messageOf } from '../../protocol/error.js';
 import type { TlsSettings } from '../../protocol/http/security.js';
 import type { SecretField } from './secret-yaml.js';
+import { tlsVersions } from './tls-versions.js';
 
 const KEYS = [
   'cert',
@@ -21,7 +22,6 @@ const KEYS = [
 ] as const;
 type Fields = Partial<Record<(typeof KEYS)[number], SecretField>>;
 
-const VERSIONS = { TLS12: 'TLSv1.2', TLS13: 'TLSv1.3' } as const;
 const CURVES = { X25519: 'X25519', CurveP256: 'P-256', CurveP384: 'P-384', CurveP521: 'P-521' };
 const CLIENT_POLICIES = { NoClientCert: false, RequireAndVerifyClientCert: true };
 
@@ -79,14 +79,11 @@ function clientPolicy(fields: Fields): Pick<TlsSettings, 'ca' | 'requestCert' | 
 }
 
 function algorithms(fields: Fields): Omit<TlsSettings, 'cert' | 'key' | 'requestCert' | 'rejectUnauthorized'> {
-  const minVersion = fields.min_version?.choice(VERSIONS) ?? VERSIONS.TLS12;
-  const maxVersion = fields.max_version?.choice(VERSIONS) ?? VERSIONS.TLS13;
-  if (maxVersion < minVersion) throw fields.max_version!.error('is below min_version');
+  const versions = tlsVersions(fields);
   const ciphers = fields.cipher_suites?.list().map((entry) => entry.choice(CIPHERS)) ?? [];
   const curves = fields.curve_preferences?.list().map((entry) => entry.choice(CURVES)) ?? [];
   return {
-    minVersion,
-    maxVersion,
+    ...versions,
     honorCipherOrder: fields.prefer_server_cipher_suites?.boolean() ?? true,
     // In this format the list governs TLS 1.2 alone.
     ...(ciphers.length > 0 && { ciphers: [...new Set([...ciphers, ...TLS13_CIPHERS])].join(':') }),

@@ -3,12 +3,10 @@ import { type Logger, pino, stdSerializers, levels } from 'pino';
 import { formatRecord, type LogFormat } from './log-line.js';
 import { RateLimit } from './rate-limit.js';
 
-export type { Logger };
-
 const WANTS_METADATA = Symbol.for('pino.metadata');
 const MAX_TEXT_LENGTH = 4096;
 /** journald cuts a line at 48 KiB and reads the rest as a new one, whose priority a sender could then choose. */
-const MAX_LINE_BYTES = 32 * 1024;
+const MAX_RECORD_BYTES = 32 * 1024;
 /** What may wait in memory for a reader of stderr that has fallen behind. */
 const MAX_BACKLOG_BYTES = 256 * 1024;
 const SYSLOG_PRIORITIES: Record<string, number> = { fatal: 2, error: 3, warn: 4, info: 6, debug: 7, trace: 7 };
@@ -60,7 +58,7 @@ class StderrDestination {
     }
     const record = { time: new Date(), level, msg, fields };
     let lines = formatRecord(record, this.format);
-    if (Buffer.byteLength(lines.join('')) > MAX_LINE_BYTES) {
+    if (Buffer.byteLength(lines.join('')) > MAX_RECORD_BYTES) {
       lines = formatRecord({ ...record, fields: { fieldsLeftOut: true } }, this.format);
     }
     const prefix = this.toJournald ? `<${SYSLOG_PRIORITIES[level]}>` : '';

@@ -1,4 +1,4 @@
-export const WINDOW_MS = 10_000;
+const WINDOW_MS = 10_000;
 export const LINES_PER_MESSAGE = 20;
 export const MAX_MESSAGES = 128;
 

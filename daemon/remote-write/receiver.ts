@@ -1,9 +1,9 @@
-import { unescape } from 'node:querystring';
 import { buildConnector, Client, type Dispatcher } from 'undici';
-import { codeOf, messageOf } from '../../protocol/error.js';
+import { messageOf } from '../../protocol/error.js';
+import { authorizationIn } from '../../protocol/http/basic-auth.js';
 import { printable } from '../../protocol/printable.js';
 import { formatDuration } from '../../protocol/units.js';
-import { basicAuthorization, type RemoteWriteConfig } from '../config/remote-write-config.js';
+import type { RemoteWriteConfig } from '../config/remote-write-config.js';
 import { VERSION } from '../version.js';
 
 const MAX_REDIRECTS = 5;
@@ -40,9 +40,9 @@ export class Receiver {
     private readonly config: RemoteWriteConfig,
   ) {
     this.url = new URL(url);
-    const { origin, pathname, username, password } = this.url;
+    const { origin, pathname } = this.url;
     this.name = origin + pathname;
-    if (username || password) this.urlAuthorization = basicAuthorization(unescape(username), unescape(password));
+    this.urlAuthorization = authorizationIn(this.url);
     this.client = new Client(origin, {
       connect: (options, callback) => this.connect(options, callback),
       headersTimeout: 0,
@@ -60,9 +60,7 @@ export class Receiver {
       headers = this.headers();
       return await this.post(body, headers, attempt.signal);
     } catch (error) {
-      // Failing to connect to each of a host's addresses gives an error with a code and no message.
-      const text = messageOf(attempt.signal.reason ?? error).trim() || String(codeOf(error));
-      const reason = printable(text);
+      const reason = printable(messageOf(attempt.signal.reason ?? error).trim());
       return { verdict: 'retry', mayBeStored: headers !== undefined && this.hasConnection, reason };
     } finally {
       clearTimeout(timer);

@@ -1,5 +1,4 @@
 import { realpathSync, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 
 /** Real paths, with no link in them. */
@@ -24,7 +23,7 @@ export function thisInstallation(): Installation {
   return {
     node: realpathSync(process.execPath),
     main: realpathSync(join(__dirname, '../cli/main.js')),
-    dependency: realpathSync(createRequire(__filename).resolve('piscina')),
+    dependency: realpathSync(require.resolve('piscina')),
   };
 }
 
@@ -44,8 +43,9 @@ function obstacle(path: string, neededBit: number): string | undefined {
   const [folder, setting] = Object.entries(HIDDEN).find(([folder]) => path.startsWith(`${folder}/`)) ?? [];
   if (folder) return `${path} lies in ${folder}, which ${setting} hides`;
   for (let part = path; part !== dirname(part); part = dirname(part)) {
-    if (!(statSync(part).mode & (part === path ? neededBit : OTHERS_EXECUTE)))
+    if (!(statSync(part).mode & (part === path ? neededBit : OTHERS_EXECUTE))) {
       return `${part} is closed to other users`;
+    }
   }
   return undefined;
 }

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, MeterdError } from '../../protocol/error.js';
-import { formatAddress, type Settings } from '../config/settings.js';
+import { formatAddress } from '../config/address.js';
+import type { Settings } from '../config/settings.js';
 import { resolveHost } from '../supervisor/listeners.js';
 import type { Installation } from './installation.js';
 

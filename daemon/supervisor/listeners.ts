@@ -7,7 +7,8 @@ import { bindHandle, type Handle, openHandle, type SocketKind } from '../../work
 import type { Bound } from '../../workers/shared/net/http-port.js';
 import { type Endpoint, formatEndpoint } from '../../workers/shared/net/socket-address.js';
 import { TRANSPORTS } from '../../workers/shared/stats.js';
-import { type Address, formatAddress, type Settings } from '../config/settings.js';
+import { type Address, formatAddress } from '../config/address.js';
+import type { Settings } from '../config/settings.js';
 import { activatedSockets } from './activation.js';
 import type { NativeSockets } from './native-sockets.js';
 

@@ -20,8 +20,6 @@ export interface BatchFacts {
 export class Batch {
   /** Before compression. */
   readonly sizeBytes: number;
-  /** The sum of its marks' counts; 0 for lines that no mark made. */
-  readonly events: number;
   isCompressed = false;
   attempts = 0;
   /** When it last left the queue. */
@@ -30,10 +28,10 @@ export class Batch {
   constructor(
     public body: Buffer,
     readonly facts: BatchFacts,
-    events = 0,
+    /** The sum of its marks' counts; 0 for lines that no mark made. */
+    readonly events = 0,
   ) {
     this.sizeBytes = body.length;
-    this.events = events;
   }
 
   static merge(batches: readonly Batch[]): Batch {

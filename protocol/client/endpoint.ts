@@ -1,4 +1,5 @@
 import { MeterdError } from '../error.js';
+import { authorizationIn } from '../http/basic-auth.js';
 
 /** PEM text or bytes, as `node:tls` takes them. */
 export interface TlsOptions {
@@ -26,18 +27,12 @@ export function parseEndpoint(text: string, token?: string): Endpoint {
     throw new MeterdError('usage', 'the URL of a daemon may have no query; percent-encode /, ? and # in a password');
   }
   const headers: Record<string, string> = {};
-  if (url.username || url.password) {
-    const credentials = percentDecode(`${url.username}:${url.password}`);
-    headers.authorization = `Basic ${credentials.toString('base64')}`;
+  const authorization = authorizationIn(url);
+  if (authorization) {
+    headers.authorization = authorization;
   } else if (token !== undefined) {
     if (!/^[\x20-\x7e]+$/.test(token)) throw new MeterdError('usage', 'the token must be one line of printable ASCII');
     headers.authorization = `Bearer ${token}`;
   }
   return { url: url.origin + url.pathname.replace(/\/+$/, ''), headers };
-}
-
-/** Unlike `decodeURIComponent`, it keeps a `%` that starts no escape. */
-function percentDecode(ascii: string): Buffer {
-  const bytes = ascii.replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
-  return Buffer.from(bytes, 'latin1');
 }

@@ -1,5 +1,6 @@
 import { Client } from 'undici';
 import { codeOf, messageOf } from '../error.js';
+import { type JsonObject, parseObject } from '../http/json-object.js';
 import type { Clock } from './clock.js';
 import type { Endpoint, TlsOptions } from './endpoint.js';
 
@@ -15,7 +16,7 @@ export interface Request {
 export interface Reply {
   readonly status: number;
   /** Empty unless the body is a JSON object. */
-  readonly body: Record<string, unknown>;
+  readonly body: JsonObject;
   readonly retryAfterMs: number;
 }
 
@@ -89,17 +90,7 @@ export class Link {
   }
 }
 
-function parseObject(text: string): Record<string, unknown> {
-  try {
-    const value: unknown = JSON.parse(text);
-    return typeof value === 'object' && value !== null ? (value as Record<string, unknown>) : {};
-  } catch {
-    return {};
-  }
-}
-
-/** A name with several addresses fails with an empty message, and OpenSSL's messages are for its own developers. */
+/** OpenSSL's messages are for its own developers. */
 function describe(error: Error & { reason?: unknown }): string {
-  if (error instanceof AggregateError) return error.errors.map(messageOf).join(', ');
-  return typeof error.reason === 'string' ? `TLS: ${error.reason}` : error.message;
+  return typeof error.reason === 'string' ? `TLS: ${error.reason}` : messageOf(error);
 }

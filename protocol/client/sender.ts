@@ -57,7 +57,7 @@ export class Sender {
   mark(api: unknown, error: unknown, count: unknown, labels: unknown): boolean {
     try {
       const meter = this.cache.find(api, error, labels);
-      if (meter === undefined || typeof count !== 'number' || !(count >= 0 && count <= MAX_COUNTER_STEP)) {
+      if (meter === undefined || !isCount(count)) {
         return this.markUnknown(api, error, count, labels);
       }
       const sum = meter.count + count;
@@ -145,13 +145,11 @@ export class Sender {
     if (rejected === 0) return 0;
     let events = batch.eventsIn(rejects.map(({ line }) => line));
     const unnamed = rejected - rejects.length;
-    if (unnamed > 0)
+    if (unnamed > 0) {
       events += Math.round(((batch.events - events) * unnamed) / (batch.facts.lineCount - rejects.length));
-    this.lose(
-      'refused',
-      events,
-      rejects.length > 0 ? `${rejects[0].reason}: ${rejects[0].message}` : 'no reason given',
-    );
+    }
+    const cause = rejects.length > 0 ? `${rejects[0].reason}: ${rejects[0].message}` : 'no reason given';
+    this.lose('refused', events, cause);
     return events;
   }
 
@@ -181,7 +179,11 @@ export class Sender {
   }
 }
 
+function isCount(count: unknown): count is number {
+  return typeof count === 'number' && count >= 0 && count <= MAX_COUNTER_STEP;
+}
+
 /** A mark with no valid count was still meant as one event. */
 function eventsOf(count: unknown): number {
-  return typeof count === 'number' && count >= 0 && count <= MAX_COUNTER_STEP ? count : 1;
+  return isCount(count) ? count : 1;
 }

@@ -164,8 +164,9 @@ function readQuantiles(value: Value): number[] | undefined {
 function readBuckets(value: Value): number[] | undefined {
   const bounds = value.list('a bucket').map((item) => item.number());
   if (bounds.length > MAX_BUCKETS) value.fail(`a histogram may have at most ${MAX_BUCKETS} buckets`);
-  if (bounds.some((bound, i) => bound <= bounds[i - 1]))
+  if (bounds.some((bound, i) => bound <= bounds[i - 1])) {
     value.warn('buckets do not rise; they are sorted, without repeats');
+  }
   return bounds.length > 0 ? rising(bounds.filter(Number.isFinite)) : undefined;
 }
 

@@ -10,7 +10,7 @@ import {
 } from 'yaml';
 import { MeterdError } from '../error.js';
 import { printable } from '../printable.js';
-import { refuseDeepYaml } from '../yaml-depth.js';
+import { refuseDeepYaml } from '../yaml.js';
 import { standardizeYaml } from './loose-yaml.js';
 
 /** Aliases let a small file stand for an endless one. */

@@ -1,11 +1,9 @@
 import { isMap, isScalar, isSeq, type Node } from 'yaml';
 import { isDecimal } from '../lines/decimal.js';
 import { parseDuration } from '../units.js';
+import { isNull, parseBoolean } from '../yaml.js';
 import { quote, type Source } from './source.js';
 
-const NULL = /^(?:|~|null|Null|NULL)$/;
-const TRUE = /^(?:y|yes|true|on)$/i;
-const FALSE = /^(?:n|no|false|off)$/i;
 const MAX_MERGE_DEPTH = 100;
 
 /**
@@ -27,8 +25,7 @@ export class Value {
   }
 
   get isSet(): boolean {
-    if (!isScalar(this.node)) return this.node !== null;
-    return this.node.type !== 'PLAIN' || this.node.tag?.endsWith(':str') === true || !NULL.test(this.node.source ?? '');
+    return !isNull(this.node) || this.node?.tag?.endsWith(':str') === true;
   }
 
   fail(cause: string): never {
@@ -41,15 +38,15 @@ export class Value {
 
   text(): string {
     if (!this.isSet) return '';
-    if (!isScalar(this.node))
+    if (!isScalar(this.node)) {
       this.fail(`${this.key} must be a single value; put text with brackets or colons in quotes`);
+    }
     const text = this.node.source ?? '';
     return this.node.tag?.endsWith(':binary') ? Buffer.from(text, 'base64').toString() : text.toWellFormed();
   }
 
   boolean(): boolean {
-    if (!this.isSet || FALSE.test(this.text())) return false;
-    return TRUE.test(this.text()) || this.expected('true or false');
+    return this.isSet && (parseBoolean(this.text()) ?? this.expected('true or false'));
   }
 
   /** May be infinite, but is never NaN. */

@@ -8,7 +8,7 @@ import { createMemory } from '../../dist/workers/shared/layout.js';
 
 const SILENT = pino({ level: 'silent' });
 
-export const LINE_OPTIONS = {
+const LINE_OPTIONS = {
   eventsMetric: 'api_events_total',
   apiLabel: 'api',
   tagStyles: { dogstatsd: true, influxdb: true, librato: true, signalfx: true },

@@ -3,7 +3,8 @@ import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
 import { parseSettingsFile } from '../../dist/daemon/config/settings-file.js';
-import { loadSettings, settingsTemplate } from '../../dist/daemon/config/settings.js';
+import { settingsTemplate } from '../../dist/daemon/config/help.js';
+import { loadSettings } from '../../dist/daemon/config/settings.js';
 import { scratch } from '../support/scratch.mjs';
 
 async function load(text) {

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { helpText } from '../../dist/daemon/config/help.js';
 import { SETTINGS, UNNEEDED } from '../../dist/daemon/config/setting-table.js';
-import { helpText, loadSettings, RELOADABLE } from '../../dist/daemon/config/settings.js';
+import { loadSettings, RELOADABLE } from '../../dist/daemon/config/settings.js';
 import { scratch } from '../support/scratch.mjs';
 
 const load = async (args, env = {}) => (await loadSettings(args, env)).settings;

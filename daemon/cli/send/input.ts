@@ -3,7 +3,7 @@ import { addAbortSignal, pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { codeOf, MeterdError, messageOf } from '../../../protocol/error.js';
 import { Reframer } from '../../../protocol/lines/reframer.js';
-import { LineCutter, type Lines } from './line-cutter.js';
+import { LineCutter, type Lines } from '../line-cutter.js';
 
 /** One read is one request. */
 const CHUNK_BYTES = 256 * 1024;

@@ -7,6 +7,7 @@ import { Reframer } from '../../../protocol/lines/reframer.js';
 import { Refusal } from '../../../protocol/lines/refusal.js';
 import { NO_MAPPING } from '../../../protocol/mapping/config.js';
 import { Mapper } from '../../../protocol/mapping/mapper.js';
+import { eachLine } from '../line-cutter.js';
 
 const NEWLINE = 10;
 /** Makes a line a whole JSON value, and an invalid one. */
@@ -73,10 +74,10 @@ export function receiptOf(batch: Batch, { isDuplicate, accepted, rejected, rejec
 function examine(body: Buffer): { good: number; bad: RejectedLine[] } {
   const bad: RejectedLine[] = [];
   let good = 0;
-  for (let start = 0, line = 1; start < body.length; line++) {
-    const end = body.indexOf(NEWLINE, start);
-    const text = decodeLine(body, start, end);
-    start = end + 1;
+  let line = 0;
+  for (const bytes of eachLine(body)) {
+    line++;
+    const text = decodeLine(bytes);
     if (text === '') continue;
     const meaning = text instanceof Refusal ? text : interpreter.interpret(text);
     if (meaning instanceof Refusal) bad.push({ line, reason: meaning.reason, message: meaning.message });

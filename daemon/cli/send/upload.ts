@@ -4,9 +4,9 @@ import { Dispatcher, type Outcome } from '../../../protocol/client/dispatcher.js
 import type { ClientSettings } from '../../../protocol/client/options.js';
 import type { Failure } from '../../../protocol/client/verdict.js';
 import { VERSION } from '../../version.js';
+import type { Lines } from '../line-cutter.js';
 import type { Input } from './input.js';
 import { LineBatch, receiptOf } from './line-batch.js';
-import type { Lines } from './line-cutter.js';
 import type { Report } from './report.js';
 
 /** The first line that was not sent, and why. */

@@ -1,6 +1,6 @@
 import { Agent, request } from 'undici';
-import { z } from 'zod';
-import { codeOf, MeterdError, messageOf } from '../../../protocol/error.js';
+import { MeterdError, messageOf } from '../../../protocol/error.js';
+import { isObject, type JsonObject, parseObject } from '../../../protocol/http/json-object.js';
 import { printable } from '../../../protocol/printable.js';
 import type { MeterList } from '../../web/status-types.js';
 import type { Connection } from '../connection.js';
@@ -8,24 +8,7 @@ import type { Connection } from '../connection.js';
 const TIMEOUT_MS = 15_000;
 /** Room for the longest list of meters with the longest keys. */
 const MAX_REPLY_BYTES = 256 * 1024 * 1024;
-
-const LIST = z.object({
-  total: z.number(),
-  meters: z.array(
-    z.object({
-      api: z.string().nullable(),
-      error: z.string().nullable(),
-      labels: z.record(z.string(), z.string()),
-      count: z.number(),
-      meanRate: z.number(),
-      m1Rate: z.number(),
-      m5Rate: z.number(),
-      m15Rate: z.number(),
-      objectName: z.string(),
-    }),
-  ),
-});
-const PROBLEM = z.object({ detail: z.string() });
+const MAX_DETAIL_LENGTH = 300;
 
 /** Reads `/v1/meters` of one daemon. Its errors can be printed as they are. */
 export class MeterReader {
@@ -40,10 +23,10 @@ export class MeterReader {
   }
 
   async read(query: URLSearchParams): Promise<MeterList> {
-    const { status, json } = await this.get(`/v1/meters?${String(query)}`);
-    const list = LIST.safeParse(json);
-    if (status === 200 && list.success) return list.data;
-    const detail = printable(PROBLEM.safeParse(json).data?.detail.slice(0, 300) ?? 'no reason given');
+    const { status, body } = await this.get(`/v1/meters?${String(query)}`);
+    if (status === 200 && isMeterList(body)) return body;
+    const detail =
+      typeof body.detail === 'string' ? printable(body.detail.slice(0, MAX_DETAIL_LENGTH)) : 'no reason given';
     if (status === 400) throw new MeterdError('usage', `${this.url} refused the request: ${detail}`);
     if (status === 401) {
       throw new MeterdError('unauthorized', `${this.url} wants a valid login: check --user and --password-file`);
@@ -57,23 +40,27 @@ export class MeterReader {
     return this.dispatcher.destroy();
   }
 
-  private async get(path: string): Promise<{ status: number; json: unknown }> {
+  private async get(path: string): Promise<{ status: number; body: JsonObject }> {
     const options = { dispatcher: this.dispatcher, headers: this.connection.headers };
     try {
       const reply = await request(this.url + path, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) });
       const text = await reply.body.text();
-      return { status: reply.statusCode, json: jsonOrNothing(text) };
+      return { status: reply.statusCode, body: parseObject(text) };
     } catch (error) {
-      const cause = printable((messageOf(error) || String(codeOf(error))).trim());
+      const cause = printable(messageOf(error).trim());
       throw new MeterdError('unreachable', `cannot read ${this.url}: ${cause}. Is meterd running at this --url?`);
     }
   }
 }
 
-function jsonOrNothing(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+/** Checks what the table shows, since `--url` may lead to anything. */
+function isMeterList(body: JsonObject): body is JsonObject & MeterList {
+  return typeof body.total === 'number' && Array.isArray(body.meters) && body.meters.every(isMeter);
+}
+
+function isMeter(meter: unknown): boolean {
+  if (!isObject(meter) || !isObject(meter.labels)) return false;
+  const texts = [meter.api ?? '', meter.error ?? '', ...Object.values(meter.labels)];
+  const numbers = [meter.count, meter.meanRate, meter.m1Rate, meter.m5Rate, meter.m15Rate];
+  return texts.every((text) => typeof text === 'string') && numbers.every(Number.isFinite);
 }

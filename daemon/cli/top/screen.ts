@@ -88,9 +88,9 @@ export class Screen {
   private press(key: string): void {
     const { query } = this;
     if (key === 'e') query.set('errorsOnly', String(query.get('errorsOnly') !== 'true'));
-    else if (key === 's')
+    else if (key === 's') {
       query.set('sort', SORTS[(SORTS.findIndex((s) => s === query.get('sort')) + 1) % SORTS.length]);
-    else if (QUIT_KEYS.includes(key)) {
+    } else if (QUIT_KEYS.includes(key)) {
       this.hasQuit = true;
       void this.reader.close();
     } else return;

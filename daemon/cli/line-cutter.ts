@@ -1,4 +1,4 @@
-import { MAX_LINE_BYTES } from '../../../protocol/lines/limits.js';
+import { MAX_LINE_BYTES } from '../../protocol/lines/limits.js';
 
 const NEWLINE = 10;
 
@@ -8,7 +8,7 @@ export interface Lines {
   readonly count: number;
 }
 
-/** Cuts a stream at the ends of lines. Of an endless line it keeps just enough for the daemon to refuse. */
+/** Cuts a stream at the ends of lines. Of an endless line it keeps just enough for it to be refused. */
 export class LineCutter {
   private unfinished: Buffer = Buffer.alloc(0);
 
@@ -26,5 +26,12 @@ export class LineCutter {
   end(chunk: Buffer): Lines {
     const isFinished = chunk.length > 0 ? chunk[chunk.length - 1] === NEWLINE : this.unfinished.length === 0;
     return this.push(isFinished ? chunk : Buffer.concat([chunk, Buffer.of(NEWLINE)]));
+  }
+}
+
+/** Each line of `bytes` that has a newline, without it. */
+export function* eachLine(bytes: Buffer): Generator<Buffer> {
+  for (let start = 0, end; (end = bytes.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
+    yield bytes.subarray(start, end);
   }
 }
