@@ -25,7 +25,7 @@ export class Batch implements Sink {
   rejected = 0;
   hasTooManyChanges = false;
   readonly ignoredKeys = new Set<string>();
-  private numbers = new Float64Array(64 * Change.Numbers);
+  private numbers = new Float64Array(256 * Change.Numbers);
   private length = 0;
   private readonly rejects: { line: number; refusal: Refusal; text: string }[] = [];
   private readonly rejectedBy = new Map<Reason, number>();
