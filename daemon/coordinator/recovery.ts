@@ -8,10 +8,10 @@ import type { Ledger } from './ledger.js';
 
 /** No less than what the image needs in the shared memory. */
 export function measure(image: Image | undefined): Stored {
-  const stored = { slots: 0, heapBytes: 0, cells: 0 };
+  const stored = { slots: 0, heapBytes: 1.25 * (image?.labelBytes ?? 0), cells: 0 };
   const metrics = new Uint8Array(image?.metricsEnd ?? 0);
   const shapes = new Set<Shape>();
-  for (const series of image?.series() ?? []) {
+  for (const series of image?.series(false) ?? []) {
     shapes.add(series.shape);
     if (metrics[series.metric] === 0) {
       const { name, shape, source } = image!.metric(series.metric);
@@ -21,7 +21,7 @@ export function measure(image: Image | undefined): Stored {
       stored.heapBytes += 32 + 4 * (name.length + source.length);
     }
     stored.slots++;
-    stored.heapBytes += 16 + 1.25 * series.labelText.length + 64 * series.bins.length;
+    stored.heapBytes += 16 + 64 * series.bins.length;
     stored.cells += 2 * series.totals.length;
   }
   stored.slots += shapes.size;

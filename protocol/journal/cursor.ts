@@ -27,13 +27,16 @@ export class Cursor {
   }
 
   varint(): number {
-    let value = 0;
-    for (let factor = 1; factor <= 2 ** 49; factor *= 128) {
-      const byte = this.byte();
-      value += (byte & 127) * factor;
-      if (byte < 128) return value;
+    const { bytes, end } = this;
+    // Nearly all numbers have at most four bytes, and so need no floating point.
+    for (let at = this.at, value = 0, shift = 0; shift < 28 && at < end; shift += 7) {
+      const byte = bytes[at++];
+      value |= (byte & 127) << shift;
+      if (byte > 127) continue;
+      this.at = at;
+      return value;
     }
-    throw new BadEntry('a number is too long');
+    return this.longVarint();
   }
 
   float64(): number {
@@ -45,5 +48,15 @@ export class Cursor {
   number(): number {
     const doubled = this.varint();
     return doubled === FLOAT_MARK ? this.float64() : doubled / 2;
+  }
+
+  private longVarint(): number {
+    let value = 0;
+    for (let factor = 1; factor <= 2 ** 49; factor *= 128) {
+      const byte = this.byte();
+      value += (byte & 127) * factor;
+      if (byte < 128) return value;
+    }
+    throw new BadEntry('a number is too long');
   }
 }

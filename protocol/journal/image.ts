@@ -40,6 +40,8 @@ export class Image {
   readonly producers = new Map<string, StoredProducer>();
   /** The numbers of the ids of producers that have entries, but whose id is lost. */
   readonly orphanProducers = new Set<number>();
+  /** No less than the label text of all series takes. */
+  labelBytes = 0;
   private readonly stringAt = new IntList();
   private readonly stringLength = new IntList();
   private readonly metricAt = new IntList();
@@ -91,8 +93,8 @@ export class Image {
     return { name: this.text(name), shape: this.shape(shape), source: this.text(source) };
   }
 
-  /** The series that exist, oldest first. */
-  *series(): Generator<StoredSeries> {
+  /** The series that exist, oldest first. Without `withLabels`, only their metric, shape and numbers are read. */
+  *series(withLabels = true): Generator<StoredSeries> {
     const cursor = new Cursor(this.bytes);
     const labelText = AppendBuffer.ofSize(1024);
     const series = { labelText, totals: [], bins: [] } as unknown as StoredSeries;
@@ -100,7 +102,7 @@ export class Image {
       if (this.seriesAt.at(number) === 0 || this.totalsAt.at(number) === 0) continue;
       series.shape = this.shape(this.seriesShape.at(number));
       series.activeAtSeconds = this.activeAt.at(number);
-      this.readDefinition(cursor.seek(this.seriesAt.at(number)), series);
+      this.readDefinition(cursor.seek(this.seriesAt.at(number)), series, withLabels);
       this.readTotals(cursor.seek(this.totalsAt.at(number)), series);
       yield series;
     }
@@ -156,7 +158,11 @@ export class Image {
     const shape = cursor.varint();
     let isWhole = hasMetric && this.hasShape(shape);
     cursor.varint();
-    for (let strings = 2 * cursor.varint(); strings > 0; strings--) isWhole = this.has(cursor.varint()) && isWhole;
+    for (let strings = 2 * cursor.varint(); strings > 0; strings--) {
+      const string = cursor.varint();
+      isWhole &&= this.has(string);
+      this.labelBytes += this.stringLength.at(string) + 2;
+    }
     this.seriesAt.set(number, isWhole ? start : 0);
     this.seriesShape.set(number, shape);
     this.totalsAt.set(number, 0);
@@ -178,10 +184,11 @@ export class Image {
     this.activeAt.set(number, this.clockSeconds - silentSeconds);
   }
 
-  private readDefinition(cursor: Cursor, series: StoredSeries): void {
+  private readDefinition(cursor: Cursor, series: StoredSeries, withLabels: boolean): void {
     const { labelText } = series;
     series.metric = cursor.varint();
     cursor.varint();
+    if (!withLabels) return;
     series.createdMs = cursor.varint();
     series.isOverflow = false;
     labelText.length = 0;

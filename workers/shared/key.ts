@@ -27,7 +27,8 @@ export class Key {
 
   setBytes(parent: number, source: Uint8Array, length: number): this {
     this.reserve(length);
-    for (let i = 0; i < length; i++) this.bytes[i] = source[i];
+    const { bytes } = this;
+    for (let i = 0; i < length; i++) bytes[i] = source[i];
     return this.finish(parent, length);
   }
 
