@@ -16,6 +16,8 @@ import { deliverUdp, sendUdp } from './udp-sender.mjs';
 
 /** Events offered per second: enough that fixed costs are small, and few enough that the C daemons keep up. */
 export const RATES = { single: 100_000, full: 2_000_000, batch: 400_000 };
+/** V8 compiles the way of a request only after some thousands of them. */
+const WARM_UP_SECONDS = { single: 2, full: 2, batch: 6 };
 /** Time for a peer to count the last datagrams that it has read. */
 const TAIL_MS = 10;
 
@@ -71,8 +73,8 @@ export async function counts(peer, tallies = []) {
 }
 
 /** Warms the cells up, then gives each a turn at `measure` again and again, so that noise falls on all alike. */
-export async function inTurns(cells, measure, repeats = options.repeats) {
-  for (const each of cells) await measure(each, sized(1, 0.1));
+export async function inTurns(cells, packet, measure, repeats = options.repeats) {
+  for (const each of cells) await measure(each, sized(WARM_UP_SECONDS[packet], 0.1));
   const windows = cells.map(() => []);
   for (let turn = 0; turn < repeats; turn++)
     for (const [at, each] of cells.entries()) windows[at].push(await measure(each, options.seconds));
@@ -89,7 +91,7 @@ export async function cpuPerEvent(cells, packet, repeats) {
     await sleep(TAIL_MS);
     return { ...tally, ns: cpuNs() / (tally.events * (1 - tally.dropped / tally.packets)) };
   };
-  return (await inTurns(cells, measure, repeats)).map((result) => {
+  return (await inTurns(cells, packet, measure, repeats)).map((result) => {
     const all = result.windows.map(({ ns }) => ns);
     const offered = median(result.windows.map(({ events, sendSeconds }) => events / sendSeconds));
     const columns = {

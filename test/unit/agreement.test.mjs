@@ -1,13 +1,31 @@
+import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import t from 'tap';
 import { Reframer } from '../../dist/protocol/lines/reframer.js';
+import { isLarge } from '../../dist/workers/ingest/key-table.js';
 import { checkAgreement } from '../support/agreement.mjs';
+import { SlowCounter } from '../support/slow-counter.mjs';
 import { makeCoordinator, makeMemory, makeWorker, shown } from '../support/worker.mjs';
 
 t.test('the parsers and the line cache agree with a slow version on generated lines', async (t) => {
   let counted = 0;
   for (let seed = 1; seed <= 200; seed++) counted += await checkAgreement(seed);
   t.ok(counted > 20_000, `${counted} lines were counted`);
+});
+
+t.test('lines that are scanned ahead, as they are with many series, mean the same', async (t) => {
+  const memory = makeMemory();
+  const [worker, coordinator, slow] = [makeWorker(memory), makeCoordinator(memory), new SlowCounter()];
+  const forms = ['c:#|c|#n:$', 'g$:-#|g', 't:#:2.5:#|h|#n:$', '{"api":"$","count":#,"error":"X"}', '', 'x$:#|q'];
+  for (let round = 1; round <= 3; round++) {
+    const lineOf = (n) => forms[n % forms.length].replace('$', n).replace(/#(?!n)/g, n * round);
+    const lines = Buffer.from(Array.from({ length: 6000 }, (_, n) => lineOf(n)).join('\n'));
+    t.equal(worker.send(lines), 5000);
+    slow.add(lines);
+  }
+  await coordinator.sweep();
+  t.ok(isLarge(), 'the cache is large enough for it');
+  t.ok(isDeepStrictEqual(shown(coordinator), slow.samples));
 });
 
 t.test('a cached line reads every decimal number as Number does', async (t) => {

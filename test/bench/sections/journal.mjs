@@ -17,7 +17,7 @@ async function acknowledgements(report) {
   ].flat();
   const results = await running(cells, async () => {
     for (const each of cells) await createSeries(each, 'batch');
-    const measured = await inTurns(cells, (each, seconds) => offer(each, 'batch', Infinity, seconds));
+    const measured = await inTurns(cells, 'batch', (each, seconds) => offer(each, 'batch', Infinity, seconds));
     for (const result of measured) {
       result.rate = median(result.windows.map(({ events, seconds }) => events / seconds));
       if (result.variant === 'no-journal') continue;
