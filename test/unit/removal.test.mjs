@@ -107,3 +107,36 @@ t.test('neither refused batches nor expiry can keep taking series from under a b
     t.strictSame(shown(coordinator), {}, 'and expiry goes on afterwards');
   }
 });
+
+t.test('series come and go at every step of a rebuild of the index', async (t) => {
+  const memory = makeMemory();
+  const coordinator = makeCoordinator(memory);
+  const { ledger } = coordinator;
+  const { index, slots } = ledger.table;
+  const worker = makeWorker(memory);
+  const expected = {};
+  // No two lines are spelt alike, so each goes through the index.
+  let spellings = 0;
+  const mark = (i) => {
+    worker.send(`n:1|c|#u:${i}|x:${spellings++}`);
+    expected[`n{u="${i}"}`] = (expected[`n{u="${i}"}`] ?? 0) + 1;
+  };
+  let made = 0;
+  while (made < 3000) mark(made++);
+  for (const steps = index.rebuild(32); !steps.next().done;) {
+    mark(made++);
+    mark((made * 7) % 3000);
+    await coordinator.sweep();
+    const listed = ledger.catalog.listing().slots;
+    const slot = listed[(made * 13) % listed.length];
+    const wasThere = listed.every((each) => index.has(each));
+    delete expected[`n{${slots.keyText(slot)}}`];
+    ledger.remove(slot, 'deleted');
+    if (!wasThere || index.has(slot)) return t.fail(`the index is wrong at ${made} series`);
+    ledger.publish();
+  }
+  t.ok(made > 3050, `${made - 3000} steps`);
+  for (let i = 0; i < made; i++) mark(i);
+  await coordinator.sweep();
+  t.strictSame(shown(coordinator), expected);
+});

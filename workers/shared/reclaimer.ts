@@ -6,6 +6,9 @@ import type { SlotTable } from './slot-table.js';
 
 /** Fewer tombstones than this are not worth a rebuild of the index. */
 const MIN_TOMBSTONES = 512;
+/** A rebuild goes on by one slice at each `collect`, and faster while slots are freed, so that it outruns them. */
+const SLICE_ENTRIES = 32_768;
+const FREED_PER_SLICE = SLICE_ENTRIES / 8;
 
 /**
  * Takes slots out of use, in three steps: `retire` hides a slot from the workers and gives back its claims;
@@ -18,6 +21,7 @@ export class Reclaimer {
   private retired: number[] = [];
   private readonly waiting: { slots: number[]; ticket: Ticket }[] = [];
   private tombstones = 0;
+  private rebuilding: Generator<void> | undefined;
   /** Set while workers may still read the area of the index that the last rebuild left. */
   private rebuilt: Ticket | undefined;
 
@@ -61,6 +65,7 @@ export class Reclaimer {
 
   collect(): void {
     const { table, epochs, waiting } = this;
+    let freed = 0;
     while (waiting.length > 0 && epochs.hasPassed(waiting[0].ticket)) {
       for (const slot of waiting[0].slots) {
         const isSeries = table.slots.get(slot, Slot.Parent) > 0;
@@ -68,17 +73,9 @@ export class Reclaimer {
         this.onFree(slot);
         table.free(slot);
       }
-      waiting.shift();
+      freed += waiting.shift()!.slots.length;
     }
-    if (this.rebuilt && epochs.hasPassed(this.rebuilt)) {
-      table.index.clearOldArea();
-      this.rebuilt = undefined;
-    }
-    if (!this.rebuilt && this.tombstones > Math.max(MIN_TOMBSTONES, table.quota.series / 2)) {
-      table.index.rebuild();
-      this.tombstones = 0;
-      this.rebuilt = epochs.ticket();
-    }
+    this.purgeTombstones(1 + Math.floor(freed / FREED_PER_SLICE));
   }
 
   /** Undoes what a worker left half done. Only once its thread has ended. */
@@ -88,6 +85,21 @@ export class Reclaimer {
     if (slot !== 0) quota.settle(slots.state(slot) > State.Resolved || index.has(slot), worker);
     this.epochs.leaveForDead(worker);
     this.openBatches.closeForDead(worker);
+  }
+
+  private purgeTombstones(slices: number): void {
+    const { table, epochs } = this;
+    if (this.rebuilt && epochs.hasPassed(this.rebuilt)) {
+      table.index.clearOldArea();
+      this.rebuilt = undefined;
+    }
+    if (!this.rebuilding && !this.rebuilt && this.tombstones > Math.max(MIN_TOMBSTONES, table.quota.series / 2)) {
+      this.rebuilding = table.index.rebuild(SLICE_ENTRIES);
+      this.tombstones = 0;
+    }
+    for (; this.rebuilding && slices > 0; slices--) {
+      if (this.rebuilding.next().done) [this.rebuilding, this.rebuilt] = [undefined, epochs.ticket()];
+    }
   }
 
   private takeOut(slot: number, from: State): boolean {

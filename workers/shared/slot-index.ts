@@ -26,6 +26,8 @@ export class SlotIndex {
   /** An entry has the slot in these bits, and bits of the hash in the others. */
   private readonly slotMask: number;
   private sealedWords = 0;
+  /** While it is set, a slot may be in either area, or in both. */
+  private isRebuilding = false;
 
   constructor(
     memory: Memory,
@@ -51,19 +53,25 @@ export class SlotIndex {
 
   /** Whether the slot was published. Only for the coordinator, as is all below. */
   has(slot: number): boolean {
-    return this.locate(slot) >= 0;
+    const { area } = this;
+    return this.locate(area, slot) >= 0 || (this.isRebuilding && this.locate(area ^ 1, slot) >= 0);
   }
 
   remove(slot: number): void {
-    const at = this.locate(slot);
-    if (at >= 0) Atomics.store(this.entries, at, Entry.Tombstone);
+    this.removeFrom(this.area, slot);
+    if (this.isRebuilding) this.removeFrom(this.area ^ 1, slot);
   }
 
-  /** Moves to the other area, without the tombstones. Call `clearOldArea` after a grace period, before the next. */
-  rebuild(): void {
+  /**
+   * Moves to the other area, without the tombstones, and yields after each slice of entries. Call `clearOldArea` a
+   * grace period after its end, before the next.
+   */
+  *rebuild(sliceEntries: number): Generator<void> {
     const { entries, area } = this;
     const base = area * this.areaWords;
     let at = base;
+    let seen = 0;
+    this.isRebuilding = true;
     for (let level = 0, isReached = true; isReached && level < this.buckets.length; level++) {
       // A key gets to the next level only through a full bucket of this one.
       isReached = false;
@@ -76,9 +84,13 @@ export class SlotIndex {
           if (entry > 0) this.probe(area ^ 1, this.slots.get(slot, Slot.Hash), undefined, slot);
         }
         isReached ||= i === Size.IndexBucketWords;
+        if ((seen += i + 1) < sliceEntries) continue;
+        seen = 0;
+        yield;
       }
     }
     this.sealedWords = at - base;
+    this.isRebuilding = false;
     Atomics.store(this.control, Control.IndexArea, area ^ 1);
   }
 
@@ -129,15 +141,20 @@ export class SlotIndex {
     return state < State.Evicted;
   }
 
-  private locate(slot: number): number {
-    const { entries, area } = this;
+  private removeFrom(area: number, slot: number): void {
+    const at = this.locate(area, slot);
+    if (at >= 0) Atomics.store(this.entries, at, Entry.Tombstone);
+  }
+
+  private locate(area: number, slot: number): number {
+    const { entries } = this;
     const hash = this.slots.get(slot, Slot.Hash);
     const wanted = this.tagOf(hash) | slot;
     for (let step = 0, at: number; (at = this.bucketAt(area, hash, step)) >= 0; step++) {
       for (const end = at + Size.IndexBucketWords; at < end; at++) {
         const entry = entries[at] || Atomics.load(entries, at);
         if (entry === wanted) return at;
-        if (entry === Entry.Empty) return -1;
+        if (entry === Entry.Empty || entry === Entry.Sealed) return -1;
       }
     }
     return -1;
