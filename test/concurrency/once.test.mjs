@@ -1,4 +1,5 @@
 import t from 'tap';
+import { Slot } from '../../dist/workers/shared/layout.js';
 import { race, startThread } from '../support/threads.mjs';
 import { makeCoordinator, makeMemory, removeAll, shown } from '../support/worker.mjs';
 
@@ -76,7 +77,7 @@ t.test('no count is lost or lands on another series while slots expire and are r
   catalog.listeners.push({
     removed(slot) {
       const key = catalog.labels(slot)[0][1];
-      expired.set(key, (expired.get(key) ?? 0) + catalog.written[table.slots.get(slot, 6)]);
+      expired.set(key, (expired.get(key) ?? 0) + catalog.written[table.slots.get(slot, Slot.Cell)]);
     },
   });
 
@@ -124,6 +125,7 @@ t.test('a thread that is killed at any point blocks no other, and keeps no claim
     await removeAll(coordinator);
   }
   // What a victim resolved and never wrote is given back after a while.
-  for (let slot = 1; slot < table.top; slot++) if (table.slots.get(slot, 2) > 0) coordinator.ledger.abandon(slot);
+  for (let slot = 1; slot < table.top; slot++)
+    if (table.slots.get(slot, Slot.Parent) > 0) coordinator.ledger.abandon(slot);
   t.equal(table.quota.series, 0);
 });

@@ -1,4 +1,5 @@
 import t from 'tap';
+import { Slot } from '../../dist/workers/shared/layout.js';
 import { makeCoordinator, makeMemory, makeWorker, removeAll, shown } from '../support/worker.mjs';
 
 function setUp(limits, options) {
@@ -110,7 +111,7 @@ t.test('a stored metric that nobody writes gives way to a conflicting line once 
   worker.send('idle:1|c\nbusy:1|c');
   await after(0);
   // As the journal would restore them: with no line to their name.
-  for (let slot = 1; slot < table.top; slot++) table.slots.store(slot, 7, 0);
+  for (let slot = 1; slot < table.top; slot++) table.slots.store(slot, Slot.Confirmed, 0);
   let isSettled = false;
   const restarted = makeWorker(memory, 0, { isSettled: () => isSettled });
   restarted.send('idle:5|g\nbusy:1|c');
