@@ -1,9 +1,10 @@
 // The events that the benchmarks send, packed into datagrams or request bodies ahead of time.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { seededRandom } from '../support/random.mjs';
 import { scratch } from '../support/scratch.mjs';
 import { sized } from './options.mjs';
-import { logNormal, seededRandom, zipf } from './statistics.mjs';
+import { logNormal, zipf } from './statistics.mjs';
 
 const product = (lefts, rights, glue) =>
   lefts.split(' ').flatMap((left) => rights.split(' ').map((right) => left + glue + right));
@@ -93,7 +94,7 @@ class Load {
 const loads = new Map();
 
 function cached(key, build) {
-  if (!loads.has(key)) loads.set(key, build(seededRandom()));
+  if (!loads.has(key)) loads.set(key, build(seededRandom(1)));
   return loads.get(key);
 }
 
@@ -118,6 +119,6 @@ export function census(form, series, packet = 'full') {
 
 /** `values` values for each of `series` timers, in turn and ten to a line. */
 export function timings(series, values) {
-  const [random, perLine] = [seededRandom(), 10];
+  const [random, perLine] = [seededRandom(1), 10];
   return new Load('full', (series * values) / perLine, (index) => event('timer', index % series, random, perLine));
 }

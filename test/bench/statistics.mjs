@@ -10,14 +10,8 @@ export function median(values) {
   return quantile(values, 0.5);
 }
 
-/** Numbers from 0 to 1, the same in every run (a Lehmer generator). */
-export function seededRandom() {
-  let state = 20_240_229;
-  return () => (state = (state * 48_271) % 2_147_483_647) / 2_147_483_647;
-}
-
 export function logNormal(random, median, sigma) {
-  return median * Math.exp(sigma * Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random()));
+  return median * Math.exp(sigma * Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random()));
 }
 
 /** Returns a function that draws from 0 to `count` - 1, the k-th with a chance in proportion to 1/k. */

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { startDaemon } from '../support/daemon.mjs';
-import { seededRandom } from '../support/faulty-disk.mjs';
 import { MAPPING_FILE } from '../support/journaled.mjs';
 import { join } from '../support/producer.mjs';
+import { seededRandom } from '../support/random.mjs';
 import { until } from '../support/until.mjs';
 
 const KILLS = 24;

@@ -3,10 +3,10 @@ import { createServer } from 'node:http';
 import StatsD from 'hot-shots';
 import t from 'tap';
 import { startDaemon } from '../support/daemon.mjs';
-import { seededRandom } from '../support/line-generator.mjs';
 import { PATHS } from '../support/paths.mjs';
 import { needs } from '../support/programs.mjs';
 import { scrapeJob, startPrometheus } from '../support/prometheus.mjs';
+import { seededRandom } from '../support/random.mjs';
 import { until } from '../support/until.mjs';
 
 const ERRORS = ['NONE', 'NONE', 'NONE', 'TIMED_OUT', 'NOT_FOUND'];

@@ -1,14 +1,5 @@
 // Makes lines that are right, nearly right and broken, from a seed. Few parts, so that lines meet again in the cache.
-
-/** Numbers from 0 up to 1. */
-export function seededRandom(seed) {
-  let state = seed | 0;
-  return () => {
-    state = (state + 0x6d2b79f5) | 0;
-    const mixed = Math.imul(state ^ (state >>> 15), 0x2c1b3c6d);
-    return (Math.imul(mixed ^ (mixed >>> 12), 0x297a2d39) >>> 0) / 2 ** 32;
-  };
-}
+import { seededRandom } from './random.mjs';
 
 const NAMES = [
   'a',

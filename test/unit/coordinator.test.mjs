@@ -2,8 +2,9 @@ import { setImmediate as turn } from 'node:timers/promises';
 import t from 'tap';
 import { recoverSegment } from '../../dist/daemon/coordinator/journal/segments.js';
 import { parseMapping } from '../../dist/protocol/mapping/parser.js';
-import { FaultyDisk, seededRandom, systemError } from '../support/faulty-disk.mjs';
+import { FaultyDisk, systemError } from '../support/faulty-disk.mjs';
 import { openJournaled } from '../support/journaled.mjs';
+import { seededRandom } from '../support/random.mjs';
 import { until } from '../support/until.mjs';
 
 const DAY_MS = 24 * 3600 * 1000;

@@ -5,8 +5,9 @@ import { JournalEncoder } from '../../dist/protocol/journal/encoder.js';
 import { decodeFrame, encodeHeader, sealFrame } from '../../dist/protocol/journal/frames.js';
 import { replay } from '../../dist/protocol/journal/replay.js';
 import { parseMapping } from '../../dist/protocol/mapping/parser.js';
-import { FaultyDisk, seededRandom } from '../support/faulty-disk.mjs';
+import { FaultyDisk } from '../support/faulty-disk.mjs';
 import { openJournaled } from '../support/journaled.mjs';
+import { seededRandom } from '../support/random.mjs';
 
 const NAME = 'journal-000000000001.log';
 const [HEADER_BYTES, FRAME_HEADER_BYTES] = [20, 24];

@@ -1,8 +1,9 @@
 import t from 'tap';
 import { readNewestSegment, recoverSegment } from '../../dist/daemon/coordinator/journal/segments.js';
 import { repair } from '../../dist/daemon/coordinator/repair.js';
-import { FaultyDisk, seededRandom, systemError } from '../support/faulty-disk.mjs';
+import { FaultyDisk, systemError } from '../support/faulty-disk.mjs';
 import { openJournaled } from '../support/journaled.mjs';
+import { seededRandom } from '../support/random.mjs';
 
 const NAME = 'journal-000000000001.log';
 const SAVED = { kept: 2, later: 3 };

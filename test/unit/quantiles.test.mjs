@@ -2,7 +2,7 @@ import t from 'tap';
 import { nativeBin, nativeBucketsOf } from '../../dist/protocol/bins.js';
 import { NO_MAPPING } from '../../dist/protocol/mapping/config.js';
 import { Timer } from '../../dist/workers/shared/lanes.js';
-import { seededRandom } from '../support/line-generator.mjs';
+import { seededRandom } from '../support/random.mjs';
 import { makeCoordinator, makeMemory, makeWorker } from '../support/worker.mjs';
 
 const random = seededRandom(4);

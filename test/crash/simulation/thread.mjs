@@ -3,7 +3,7 @@
 import crypto from 'node:crypto';
 import { createRequire } from 'node:module';
 import { parentPort, workerData } from 'node:worker_threads';
-import { seededRandom } from '../../support/faulty-disk.mjs';
+import { seededRandom } from '../../support/random.mjs';
 import { World } from './world.mjs';
 
 // One worker lives at a time, so all share one cache, which takes longer to make than a whole schedule to run.
