@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Problem } from '../../protocol/http/problem.js';
 import type { Label } from '../../protocol/exposition/row.js';
+import { NO_ERROR } from '../../protocol/lines/json-event.js';
 import { Ranking } from './ranking.js';
 import type { ApiErrors, Meter, MeterList, Rates } from './status-types.js';
 
@@ -14,7 +15,6 @@ export interface MeterSource {
   readonly apiLabel: string;
 }
 
-const SUCCESS = 'NONE';
 const DEFAULT_LIMIT = 1000;
 const MAX_LIMIT = 20_000;
 const MAX_SEARCH_WORDS = 8;
@@ -86,7 +86,7 @@ export async function errorRatios(source: MeterSource, limit: number): Promise<A
     const rate = m1Rate < MIN_RATE ? 0 : m1Rate;
     sums.count += count;
     sums.m1Rate += rate;
-    if (valueOf(labels, 'error') === SUCCESS) return;
+    if (valueOf(labels, 'error') === NO_ERROR) return;
     sums.errorCount += count;
     sums.errorM1Rate += rate;
   });
@@ -138,7 +138,7 @@ function filterOf(query: URLSearchParams, apiLabel: string): Filter | undefined 
   if (error) filters.push((labels) => valueOf(labels, 'error') === error);
 
   const errorsOnly = query.get('errorsOnly') || 'false';
-  if (errorsOnly === 'true') filters.push((labels) => valueOf(labels, 'error') !== SUCCESS);
+  if (errorsOnly === 'true') filters.push((labels) => valueOf(labels, 'error') !== NO_ERROR);
   else if (errorsOnly !== 'false') throw new Problem('bad_request', 'errorsOnly must be true or false');
 
   const words = query.get('search')?.toLowerCase().match(/\S+/g) ?? [];

@@ -1,8 +1,7 @@
 import type { Logger } from 'pino';
+import { MAX_REJECTS } from '../../protocol/lines/refusal.js';
 import type { RejectedLine } from '../../workers/ingest/messages.js';
 import type { Reject } from './status-types.js';
-
-const KEPT = 100;
 
 /** The latest refused lines of all workers. */
 export class RecentRejects {
@@ -12,7 +11,7 @@ export class RecentRejects {
   constructor(private readonly log: Logger) {}
 
   add(rejects: readonly RejectedLine[]): void {
-    this.kept = [...this.kept, ...rejects].sort((a, b) => a.timeMs - b.timeMs).slice(-KEPT);
+    this.kept = [...this.kept, ...rejects].sort((a, b) => a.timeMs - b.timeMs).slice(-MAX_REJECTS);
     const [{ transport, sender, reason, message, line }] = rejects;
     this.log.warn({ transport, sender, reason, cause: message, line }, 'refused a line; /v1/rejects lists the latest');
   }

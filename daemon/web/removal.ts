@@ -1,5 +1,6 @@
 import { setImmediate as turn } from 'node:timers/promises';
-import { isTrue, Problem } from '../../protocol/http/problem.js';
+import { Problem } from '../../protocol/http/problem.js';
+import { isTrue } from '../../protocol/http/request.js';
 import { Slot } from '../../workers/shared/layout.js';
 import type { Parts } from './parts.js';
 

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { messageOf } from '../../protocol/error.js';
-import { Problem, requireMethod, requireOwnOrigin, sendJson } from '../../protocol/http/problem.js';
+import { Problem, sendJson } from '../../protocol/http/problem.js';
+import { requireMethod, requireOwnOrigin } from '../../protocol/http/request.js';
 import type { Settings } from '../config/settings.js';
 import { listMeters } from './meter-list.js';
 import type { Parts } from './parts.js';

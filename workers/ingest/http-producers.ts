@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
-import { Problem, requireMethod } from '../../protocol/http/problem.js';
+import { Problem } from '../../protocol/http/problem.js';
+import { requireMethod } from '../../protocol/http/request.js';
 import type { CoordinatorLink } from './coordinator-link.js';
 import type { Body } from './http-body.js';
 import type { Origin } from './messages.js';

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { inspect } from 'node:util';
-import { isTrue, Problem, requireMethod, requireOwnOrigin, sendJson, targetOf } from '../../protocol/http/problem.js';
+import { Problem, sendJson } from '../../protocol/http/problem.js';
+import { isTrue, requireMethod, requireOwnOrigin, targetOf } from '../../protocol/http/request.js';
 import type { Connections } from '../shared/net/connections.js';
 import { HttpPort } from '../shared/net/http-port.js';
 import { COUNTED_PROBLEMS, Stat, Transport } from '../shared/stats.js';

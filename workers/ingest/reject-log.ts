@@ -1,7 +1,6 @@
-import type { Refusal } from '../../protocol/lines/refusal.js';
+import { MAX_REJECTS, type Refusal } from '../../protocol/lines/refusal.js';
 import type { RejectedLine, TransportName } from './messages.js';
 
-export const MAX_REJECTS = 100;
 const MAX_SHOWN_BYTES = 256;
 const POST_EVERY_MS = 50;
 
