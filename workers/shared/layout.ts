@@ -166,7 +166,7 @@ export function cellBytes({ workers }: Limits): number {
 
 /** The buckets in each level of the index. The last level alone has room for every slot twice. */
 export function indexLevels(slotCapacity: number): number[] {
-  const levels = [64];
+  const levels = [2048];
   while (levels[levels.length - 1] * Size.IndexBucketWords < 2 * slotCapacity)
     levels.push(levels[levels.length - 1] * 4);
   return levels;
