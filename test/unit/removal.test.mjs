@@ -140,3 +140,19 @@ t.test('series come and go at every step of a rebuild of the index', async (t) =
   await coordinator.sweep();
   t.strictSame(shown(coordinator), expected);
 });
+
+t.test('a line that overflowed for lack of memory gets its own series once a removal has freed some', async (t) => {
+  const memory = makeMemory({ maxMemoryBytes: 1 << 16 });
+  const coordinator = makeCoordinator(memory);
+  const { context, send } = makeWorker(memory);
+  send(`n:1|c\n${many(1000, (i) => `filler:1|c|#u:${i}`)}`);
+  // The memory is freed only after this batch.
+  context.pipeline.enter();
+  await removeSeries({ coordinator }, new URLSearchParams('metric=filler'));
+  context.pipeline.leave();
+  send(many(3, () => 'n:1|c|#u:late'));
+  await coordinator.sweep();
+  send('n:1|c|#u:late');
+  await coordinator.sweep();
+  t.strictSame(shown(coordinator), { n: 1, 'n{meterd_overflow="true"}': 3, 'n{u="late"}': 1 });
+});

@@ -75,6 +75,8 @@ export class Reclaimer {
       }
       freed += waiting.shift()!.slots.length;
     }
+    // A line that is cached as overflowing may find memory now.
+    if (freed > 0) this.warnWorkers();
     this.purgeTombstones(1 + Math.floor(freed / FREED_PER_SLICE));
   }
 
