@@ -88,7 +88,7 @@ function formOf(text: Buffer): Form {
   }
   if (text[start] !== Char.OpenArray) return 'lines';
   // A StatsD line may open with SignalFx tags, and then has a name or a colon after them.
-  const isTagged = /^\[[^\n{["\]]*\][^\n]*:[^\n]*\|/.test(text.toString('latin1', start, start + 4096));
+  const isTagged = /^\[[^\n{["\]]*\][^\n:]*:[^\n]*\|/.test(text.toString('latin1', start, start + 4096));
   return isTagged ? 'lines' : 'array';
 }
 

@@ -1,5 +1,6 @@
 import t from 'tap';
 import { Slot } from '../../dist/workers/shared/layout.js';
+import { parseMapping } from '../../dist/protocol/mapping/parser.js';
 import { makeCoordinator, makeMemory, makeWorker, removeAll, shown } from '../support/worker.mjs';
 
 function setUp(limits, options) {
@@ -119,4 +120,14 @@ t.test('a stored metric that nobody writes gives way to a conflicting line once 
   isSettled = true;
   restarted.send('idle:5|g\nbusy:5|g');
   t.strictSame(await after(0), { idle: 5, busy: 2 });
+});
+
+t.test('a line with many values does not look its series up for each', async (t) => {
+  const { memory, after } = setUp();
+  const { config } = parseMapping('mappings: [{match: a, match_metric_type: gauge, name: b}]', 'mapping.yml');
+  const { send, context } = makeWorker(memory, 0, { mapping: config });
+  const finds = t.capture(context.table.index, 'find', context.table.index.find);
+  send(`t:1e290${':1'.repeat(999)}|h\na${':1|c:+2|g'.repeat(500)}`);
+  t.ok(finds().length < 100);
+  t.strictSame(await after(0), { t_sum: 1e290, t_count: 1000, a: 500, b: 1000 });
 });

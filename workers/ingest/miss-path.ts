@@ -83,14 +83,12 @@ export class MissPath implements Policy {
   /** The slot of each step, or 0 for one that is dropped. */
   private resolve(steps: readonly Step[]): number[] | Refusal {
     const slots: number[] = [];
-    for (let i = 0; i < steps.length; i++) {
-      const { target } = steps[i];
-      const slot = !target
-        ? 0
-        : i > 0 && target === steps[i - 1].target
-          ? slots[i - 1]
-          : this.resolver.resolve(target, this);
+    // A line may have thousands of steps, but only a target for each type.
+    const known = steps.length > 1 ? new Map<Target | undefined, number>() : undefined;
+    for (const { target } of steps) {
+      const slot = target ? (known?.get(target) ?? this.resolver.resolve(target, this)) : 0;
       if (slot instanceof Refusal) return slot;
+      known?.set(target, slot);
       slots.push(slot);
     }
     return slots;
@@ -103,7 +101,8 @@ export class MissPath implements Policy {
     return steps.every(({ target, value, weight, relative }) => {
       if (!target) return true;
       const isGauge = target.shape.kind === 'gauge';
-      const slot = this.resolver.find(target);
+      // A line may pack thousands of values: only the first looks its series up.
+      const slot = levels.has(target) ? 0 : this.resolver.find(target);
       const before = levels.get(target) ?? (slot && sink.level(slot, this.slots.get(slot, Slot.Cell), isGauge));
       levels.set(target, isGauge && !relative ? value : before + value * weight);
       return Number.isFinite(levels.get(target));
