@@ -1,4 +1,5 @@
-import { buildConnector, Client, type Dispatcher } from 'undici';
+import { Client, type Dispatcher } from 'undici';
+import { Dialer } from '../../protocol/client/dialer.js';
 import { messageOf } from '../../protocol/error.js';
 import { authorizationIn } from '../../protocol/http/basic-auth.js';
 import { printable } from '../../protocol/printable.js';
@@ -28,26 +29,22 @@ export class Receiver {
   /** The URL without the parts that can hold a secret. */
   readonly name: string;
   private readonly url: URL;
+  private readonly dialer: Dialer;
   private readonly client: Client;
   private readonly urlAuthorization: string | undefined;
-  private hasConnection = false;
   private attempt: AbortController | undefined;
-  /** Reaches a socket that is still connecting, which the client does not have yet. */
-  private dialing: AbortController | undefined;
 
   constructor(
     url: string,
     private readonly config: RemoteWriteConfig,
   ) {
     this.url = new URL(url);
-    const { origin, pathname } = this.url;
+    const { origin, pathname, protocol } = this.url;
     this.name = origin + pathname;
     this.urlAuthorization = authorizationIn(this.url);
-    this.client = new Client(origin, {
-      connect: (options, callback) => this.connect(options, callback),
-      headersTimeout: 0,
-      bodyTimeout: 0,
-    });
+    // Certificates are read for each connection, so that renewed ones need no restart.
+    this.dialer = new Dialer(() => ({ ...(protocol === 'https:' && config.tls()), timeout: config.timeoutMs }));
+    this.client = new Client(origin, { connect: this.dialer.connect, headersTimeout: 0, bodyTimeout: 0 });
   }
 
   /** Never rejects. */
@@ -61,7 +58,7 @@ export class Receiver {
       return await this.post(body, headers, attempt.signal);
     } catch (error) {
       const reason = printable(messageOf(attempt.signal.reason ?? error).trim());
-      return { verdict: 'retry', mayBeStored: headers !== undefined && this.hasConnection, reason };
+      return { verdict: 'retry', mayBeStored: headers !== undefined && this.dialer.hasConnected, reason };
     } finally {
       clearTimeout(timer);
     }
@@ -71,24 +68,8 @@ export class Receiver {
   async close(): Promise<void> {
     this.attempt?.abort(new Error('the daemon is stopping'));
     const destroyed = this.client.destroy();
-    this.dialing?.abort();
+    this.dialer.hangUp();
     await destroyed;
-  }
-
-  /** Certificates are read for each connection, so that renewed ones need no restart. */
-  private connect(options: buildConnector.Options, callback: buildConnector.Callback): void {
-    this.hasConnection = false;
-    try {
-      const tls = this.url.protocol === 'https:' ? this.config.tls() : {};
-      const { signal } = (this.dialing = new AbortController());
-      const connector = buildConnector({ ...tls, signal, timeout: this.config.timeoutMs, maxCachedSessions: 0 });
-      connector(options, (...result) => {
-        this.hasConnection = result[0] === null;
-        callback(...result);
-      });
-    } catch (error) {
-      queueMicrotask(() => callback(error as Error, null));
-    }
   }
 
   private headers(): Record<string, string> {

@@ -2,6 +2,7 @@ import { Client } from 'undici';
 import { codeOf, messageOf } from '../error.js';
 import { type JsonObject, parseObject } from '../http/json-object.js';
 import type { Clock } from './clock.js';
+import { Dialer } from './dialer.js';
 import type { Endpoint, TlsOptions } from './endpoint.js';
 
 const MAX_REPLY_BYTES = 1024 * 1024;
@@ -31,14 +32,16 @@ export interface Silence {
 /** One connection to one daemon, made again when needed, for one request at a time. */
 export class Link {
   private client: Client | undefined;
+  private readonly dialer: Dialer;
   private readonly origin: string;
   private readonly basePath: string;
 
   constructor(
     private readonly endpoint: Endpoint,
-    private readonly tls: TlsOptions,
+    tls: TlsOptions,
     private readonly clock: Clock,
   ) {
+    this.dialer = new Dialer(() => tls);
     this.origin = new URL(endpoint.url).origin;
     this.basePath = endpoint.url.slice(this.origin.length);
   }
@@ -46,7 +49,7 @@ export class Link {
   /** Never rejects. */
   exchange({ method, path, headers, body }: Request, timeoutMs: number): Promise<Reply | Silence> {
     const client = (this.client ??= new Client(this.origin, {
-      connect: this.tls,
+      connect: this.dialer.connect,
       maxResponseSize: MAX_REPLY_BYTES,
       headersTimeout: 0,
       bodyTimeout: 0,
@@ -87,6 +90,7 @@ export class Link {
   close(): void {
     this.client?.destroy(() => {});
     this.client = undefined;
+    this.dialer.hangUp();
   }
 }
 

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import t from 'tap';
 import { backoffMs } from '../../dist/protocol/client/destination.js';
 import { LossError, Producer } from '../../dist/protocol/client/index.js';
@@ -135,6 +137,23 @@ t.test('with no daemon, marks are reported as undelivered when their time is up'
   t.same(error.eventsByCode, { invalid_event: 1, undelivered: 2 });
   t.match(error.message, /ECONNREFUSED/);
   t.notMatch(error.message, /s3cret/);
+});
+
+t.test('a connection that is still being made goes with its request, and so holds no process', async (t) => {
+  let socket;
+  const silent = createServer((accepted) => (socket = accepted.on('error', () => {}).resume()));
+  await once(silent.listen(0, '127.0.0.1'), 'listening');
+  t.teardown(() => silent.close());
+  const clock = new ManualClock();
+  const urls = [`https://127.0.0.1:${silent.address().port}`];
+  const sender = new Sender(resolveOptions({ urls, deliveryTimeoutMs: 1000, onError() {} }), clock);
+  sender.mark('a', 'E', 1);
+  const closed = sender.close();
+  await until(() => socket);
+  clock.advance(1000);
+  await t.rejects(closed, { code: 'undelivered' });
+  // Left alone, undici would give up after 10 s.
+  await until(() => socket.closed, 'the connection to close', 8000);
 });
 
 t.test('an outage loses only the marks that are older than the timeout', async (t) => {
