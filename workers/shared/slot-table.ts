@@ -13,7 +13,7 @@ export const enum NoSlot {
 }
 
 /** A series' cells: its totals, and for a timer one more, which leads to its pages. */
-export function cellsOf(shape: Shape): number {
+function cellsOf(shape: Shape): number {
   const totals = totalsOf(shape);
   return totals === 1 ? 1 : totals + 1;
 }
