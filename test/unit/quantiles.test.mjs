@@ -1,5 +1,5 @@
 import t from 'tap';
-import { nativeBin, nativeBucketsOf } from '../../dist/protocol/bins.js';
+import { nativeBin, nativeBucketsOf, quantilesOf, sketchBin } from '../../dist/protocol/bins.js';
 import { NO_MAPPING } from '../../dist/protocol/mapping/config.js';
 import { Timer } from '../../dist/workers/shared/lanes.js';
 import { seededRandom } from '../support/random.mjs';
@@ -43,6 +43,13 @@ t.test('quantiles over two workers and a batch are within 1% of the exact ones',
       assertNear(t, quantiles[i], values[Math.ceil(q * values.length) - 1], `${name}, ${q}`),
     );
   }
+});
+
+t.test('every value is within 1% of what its bin stands for', async (t) => {
+  const values = [Number.MAX_VALUE, 1e-310, ...Array.from({ length: 200_000 }, () => 10 ** (600 * random() - 300))];
+  const errorOf = (value) => Math.abs(quantilesOf([sketchBin(value), 1], [0.5])[0] / value - 1);
+  const worst = values.reduce((most, value) => Math.max(most, errorOf(value), errorOf(-value)), 0);
+  t.ok(worst < 0.01, `the worst error is ${worst}`);
 });
 
 t.test('a rate weighs in the quantiles too', async (t) => {
