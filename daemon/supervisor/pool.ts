@@ -177,7 +177,13 @@ export class Pool {
           'a worker died and is replaced',
         );
       }
+      // A lane has one writer, so no successor may start beside a thread that still runs.
+      const warning = setTimeout(
+        () => log.error({ worker: id }, 'a thread does not end: restart meterd'),
+        STOP_PATIENCE_MS,
+      );
       await (run.wasUp ? closed : Promise.race([closed, sleep(SHORT_LIFE_MS)]));
+      clearTimeout(warning);
       onDeath(id);
     });
     const ready = new Promise<number | undefined>((resolve, reject) => {

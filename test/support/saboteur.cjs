@@ -6,7 +6,8 @@ if (!isMainThread) {
   const { interpret } = Interpreter.prototype;
   Interpreter.prototype.interpret = function (line) {
     if (line.startsWith('sabotage.die')) throw new Error('a sabotaged worker dies');
-    while (line.startsWith('sabotage.hang'));
+    // Not an empty loop, which Node 24 compiles into one that nothing can stop.
+    while (line.startsWith('sabotage.hang')) performance.now();
     return interpret.call(this, line);
   };
 }
