@@ -18,6 +18,7 @@ import type {
 } from '../../workers/ingest/messages.js';
 import { Epochs } from '../../workers/shared/epochs.js';
 import type { Memory } from '../../workers/shared/layout.js';
+import { waitFor } from '../wait.js';
 import { stopNurseryGrowth } from './footprint.js';
 
 export interface PoolOptions {
@@ -123,7 +124,7 @@ export class Pool {
     this.access = access;
     for (const run of this.runs) send(run, { type: 'access', access });
     for (const run of this.runs) run.hasAccess = false;
-    await this.waitFor(() => this.runs.every((run) => run.hasAccess), MAX_PING_MS);
+    await waitFor(() => this.runs.every((run) => run.hasAccess), MAX_PING_MS);
   }
 
   /** Ends a worker's thread wherever it is. It is replaced. */
@@ -135,17 +136,13 @@ export class Pool {
   async stop(onceAllServe: () => void): Promise<void> {
     const patience = setTimeout(() => this.runs.forEach((run) => run.abort.abort()), STOP_PATIENCE_MS);
     // A worker that has just died has a queue that only its successor can drain.
-    await this.waitFor(() => this.isReady, STOP_PATIENCE_MS / 2);
+    await waitFor(() => this.isReady, STOP_PATIENCE_MS / 2);
     this.isStopping = true;
     if (this.runs.every((run) => run.isUp)) onceAllServe();
     for (const run of this.runs) send(run, { type: 'stop' });
     await Promise.all(this.runs.map((run) => run.ended));
     clearTimeout(patience);
     await this.piscina.destroy();
-  }
-
-  private async waitFor(isDone: () => boolean, timeoutMs: number): Promise<void> {
-    for (const untilMs = performance.now() + timeoutMs; !isDone() && performance.now() < untilMs;) await sleep(2);
   }
 
   private async keepRunning(worker: number): Promise<void> {

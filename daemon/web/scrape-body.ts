@@ -3,6 +3,7 @@ import type { ProtobufWriter } from '../../protocol/exposition/protobuf.js';
 import { type Row, zeroed } from '../../protocol/exposition/row.js';
 import { samplesOf } from '../../protocol/exposition/samples.js';
 import { Span, TextWriter } from '../../protocol/exposition/text.js';
+import type { Shape } from '../../protocol/shape.js';
 import { Size, Slot } from '../../workers/shared/layout.js';
 import type { Catalog, Listing } from '../coordinator/catalog.js';
 
@@ -38,7 +39,7 @@ export function* textBody({ catalog, listing, releasedId, ownRows }: Contents, o
         writer.header(name, shape);
       }
       point(labels, slot);
-      const isHeld = catalog.ids[slot] > releasedId && shape.kind !== 'gauge';
+      const isHeld = readsZero(catalog.ids[slot], shape, releasedId);
       if (shape.kind === 'counter' || shape.kind === 'gauge') {
         writer.value(name, labels, isHeld ? 0 : catalog.value(slot));
       } else {
@@ -60,8 +61,12 @@ export function* protobufBody(
     if (index % PROTOBUF_ROWS_PER_TURN === PROTOBUF_ROWS_PER_TURN - 1) yield;
     if (!catalog.isIn(listing, slot)) continue;
     const row = catalog.row(slot);
-    writer.add(row.id > releasedId && row.shape.kind !== 'gauge' ? zeroed(row) : row);
+    writer.add(readsZero(row.id, row.shape, releasedId) ? zeroed(row) : row);
   }
   for (const row of ownRows) writer.add(row);
   writer.finish();
+}
+
+function readsZero(id: number, shape: Shape, releasedId: number): boolean {
+  return id > releasedId && shape.kind !== 'gauge';
 }

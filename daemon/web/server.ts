@@ -1,5 +1,4 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import type { Logger } from 'pino';
 import { Problem } from '../../protocol/http/problem.js';
@@ -8,6 +7,7 @@ import type { WebSecurity } from '../../protocol/http/security.js';
 import { Connections } from '../../workers/shared/net/connections.js';
 import { type Bound, HttpPort } from '../../workers/shared/net/http-port.js';
 import type { Settings } from '../config/settings.js';
+import { waitFor } from '../wait.js';
 import type { Parts } from './parts.js';
 import { route, sendText } from './routes.js';
 import { scrape } from './scrape.js';
@@ -63,8 +63,7 @@ export class WebServer {
 
   async stop(): Promise<void> {
     this.port.stopAccepting();
-    for (const untilMs = performance.now() + STOP_PATIENCE_MS; this.port.pending > 0 && performance.now() < untilMs;)
-      await sleep(10);
+    await waitFor(() => this.port.pending === 0, STOP_PATIENCE_MS);
   }
 
   private async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {

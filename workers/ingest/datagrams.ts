@@ -3,7 +3,7 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { messageOf } from '../../protocol/error.js';
 import { Refusal } from '../../protocol/lines/refusal.js';
 import type { Handle } from '../shared/net/handles.js';
-import { type Libc, Linux } from '../shared/net/libc.js';
+import { duplicate, type Libc, Linux } from '../shared/net/libc.js';
 import { formatEndpoint } from '../shared/net/socket-address.js';
 import { Stat, Transport, TRANSPORTS } from '../shared/stats.js';
 import type { Context } from './context.js';
@@ -167,8 +167,7 @@ export class TunedDatagrams extends PlainDatagrams {
 
   private watch(): void {
     const { libc } = this;
-    if (this.transport === Transport.Udp)
-      return this.open({ fd: libc.check(libc.fcntl(this.fd, Linux.F_DUPFD_CLOEXEC, 3), 'dup') });
+    if (this.transport === Transport.Udp) return this.open({ fd: duplicate(libc, this.fd) });
     // Node opens only IP sockets. So it gets one, which is swapped for ours before the event loop first looks at it.
     const fd = libc.check(libc.socket(Linux.AF_INET, Linux.SOCK_DGRAM | Linux.SOCK_CLOEXEC, 0), 'socket');
     this.open({ fd });

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import { duplicateHandles, type Handle } from '../shared/net/handles.js';
-import { Linux, loadLibc } from '../shared/net/libc.js';
+import { duplicate, loadLibc } from '../shared/net/libc.js';
 import { Transport } from '../shared/stats.js';
 import { Context } from './context.js';
 import { CoordinatorLink } from './coordinator-link.js';
@@ -69,7 +69,7 @@ class IngestWorker {
     let readBufferBytes: number | undefined;
     for (const [index, { transport, fd }] of sockets.entries()) {
       if (transport === 'tcp' || transport === 'http') {
-        const bound = libc ? { fd: libc.check(libc.fcntl(fd, Linux.F_DUPFD_CLOEXEC, 3), 'dup') } : handles[index];
+        const bound = libc ? { fd: duplicate(libc, fd) } : handles[index];
         await (transport === 'tcp' ? this.tcp : this.http.port).listen(bound);
         continue;
       }

@@ -89,6 +89,11 @@ export function loadLibc(): Libc {
   };
 }
 
+/** A descriptor of the same socket, above the standard three, which the caller may close. */
+export function duplicate(libc: Libc, fd: number): number {
+  return libc.check(libc.fcntl(fd, Linux.F_DUPFD_CLOEXEC, 3), 'dup');
+}
+
 /** The part of koffi that is used. The package is optional, so its own types may be missing. */
 interface Koffi {
   load(path: null): { func(name: string, result: string, parameters: string[]): unknown };
