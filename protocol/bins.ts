@@ -21,9 +21,23 @@ const BUCKETS_PER_LOG = 1 / Math.log(GROWTH);
 const NATIVE_ZERO_THRESHOLD = 2 ** -128;
 const MIN_NATIVE_SCHEMA = -4;
 
+const float = new Float64Array(1);
+const floatWords = new Int32Array(float.buffer);
+/** The logarithms of 1 to 2 in 256 steps. */
+const LOGS = Float64Array.from({ length: 257 }, (_, step) => Math.log(1 + step / 256));
+
+/** Within 0.000003 of `Math.log`, which is a call out of the compiled code. */
+function roughLog(value: number): number {
+  float[0] = value;
+  const high = floatWords[1];
+  if (high < 1 << 20) return Math.log(value);
+  const step = (high >> 12) & 255;
+  return ((high >> 20) - 1023) * Math.LN2 + LOGS[step] + (LOGS[step + 1] - LOGS[step]) * ((high & 4095) / 4096);
+}
+
 export function sketchBin(value: number): number {
   if (value === 0) return Bin.Zero;
-  const distance = (Math.ceil(Math.log(Math.abs(value)) * BUCKETS_PER_LOG) | 0) + Bin.Bias;
+  const distance = (Math.ceil(roughLog(Math.abs(value)) * BUCKETS_PER_LOG) | 0) + Bin.Bias;
   return value > 0 ? Bin.Zero + distance : Bin.Zero - distance;
 }
 

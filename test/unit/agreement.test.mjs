@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import t from 'tap';
 import { Reframer } from '../../dist/protocol/lines/reframer.js';
-import { isLarge } from '../../dist/workers/ingest/key-table.js';
 import { checkAgreement } from '../support/agreement.mjs';
 import { SlowCounter } from '../support/slow-counter.mjs';
 import { makeCoordinator, makeMemory, makeWorker, shown } from '../support/worker.mjs';
@@ -13,7 +12,7 @@ t.test('the parsers and the line cache agree with a slow version on generated li
   t.ok(counted > 20_000, `${counted} lines were counted`);
 });
 
-t.test('lines that are scanned ahead, as they are with many series, mean the same', async (t) => {
+t.test('lines mean the same while the cache grows, and after', async (t) => {
   const memory = makeMemory();
   const [worker, coordinator, slow] = [makeWorker(memory), makeCoordinator(memory), new SlowCounter()];
   const forms = ['c:#|c|#n:$', 'g$:-#|g', 't:#:2.5:#|h|#n:$', '{"api":"$","count":#,"error":"X"}', '', 'x$:#|q'];
@@ -24,7 +23,6 @@ t.test('lines that are scanned ahead, as they are with many series, mean the sam
     slow.add(lines);
   }
   await coordinator.sweep();
-  t.ok(isLarge(), 'the cache is large enough for it');
   t.ok(isDeepStrictEqual(shown(coordinator), slow.samples));
 });
 
@@ -38,6 +36,38 @@ t.test('a cached line reads every decimal number as Number does', async (t) => {
     return shown(coordinator).g === Number(text);
   });
   await t.resolves(fc.assert(property, { seed: 1, numRuns: 2000 }));
+});
+
+t.test('a cached line has its value after the right colon, wherever that falls in a word', async (t) => {
+  const memory = makeMemory();
+  const [worker, coordinator, slow] = [makeWorker(memory), makeCoordinator(memory), new SlowCounter()];
+  const forms = [
+    'a$:#|c',
+    'b$,k=x::y*:#.5|c|c:z$',
+    'c$,k=ºªš:#|g',
+    'd$:#:#.25|ms|#k:$v',
+    'e$:x:#:#|h',
+    'f$:#.|c|@0.5',
+    '{"api":"$:","error":"count","count":#}',
+    '{"discount":#,"api":"$\\"count\\":#","count": #.5,"error":null}',
+    '{"api":"$","error":":::"}',
+    '{"api":"$","error":"text","count":"#"}',
+    '{"api":"$","error":"zero","count":0#}',
+  ];
+  for (const value of [1, 1, 1, 0, 23, 23, 123456789, 1234567890]) {
+    const linesOf = (form) => Array.from({ length: 18 }, (_, n) => form.replaceAll('$', 'p'.repeat(n + 1)));
+    const lines = Buffer.from(
+      forms
+        .flatMap(linesOf)
+        .join('\n')
+        .replace(/#(?!k)/g, value),
+    );
+    worker.send(lines);
+    slow.add(lines);
+  }
+  await coordinator.sweep();
+  t.ok(Object.keys(slow.samples).length > 18 * forms.length);
+  t.strictSame(shown(coordinator), slow.samples);
 });
 
 t.test('no bytes make the pipeline or the reframer throw, or lose track of a line', async (t) => {

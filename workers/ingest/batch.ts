@@ -57,9 +57,11 @@ export class Batch implements Sink {
     this.push(seriesOf(this.context.table.slots, slot), value, +isRelative);
   }
 
-  observe(slot: number, _: number, __: Timer, value: number, weight: number): void {
-    if (Math.abs(value) >= HARMLESS) this.levels.set(slot, (this.levels.get(slot) ?? 0) + value * weight);
-    this.push(seriesOf(this.context.table.slots, slot), value, weight);
+  observe(slot: number, _: number, __: Timer, values: Float64Array, count: number, weight: number): void {
+    for (let i = 0; i < count; i++) {
+      if (Math.abs(values[i]) >= HARMLESS) this.levels.set(slot, (this.levels.get(slot) ?? 0) + values[i] * weight);
+      this.push(seriesOf(this.context.table.slots, slot), values[i], weight);
+    }
   }
 
   level(slot: number, cell: number, isGauge: boolean): number {

@@ -1,11 +1,26 @@
 // The memory of a thread's line cache. It lies in constants of this module, like the inbox, because the compiler
-// then knows each array's address and length.
-import { INBOX } from './inbox.js';
-import { firstBytes, type LineScanner } from './line-scanner.js';
+// then knows each array's address and length. `countKnownLines` reads it; all else is here.
+import { BYTES } from './inbox.js';
 
-/** The words of an entry. The head of its key follows, then the tail, each filled up to a multiple of eight bytes. */
+/**
+ * A line in the inbox, cut in three. Its key is all but its value: the head from `start` to `valueAt`, and the tail
+ * from `valueEnd`, with the newline, to `next`. A line with no value is all head, and has its newline for a tail too.
+ */
+export class Line {
+  start = 0;
+  valueAt = 0;
+  valueEnd = 0;
+  next = 0;
+  /** How many numbers it has put in `VALUES`. With none, a 1 stands there. */
+  valueCount = 0;
+  hash = 0;
+  /** Its key's entry, or 0. */
+  entry = 0;
+}
+
+/** The words of an entry. */
 export const enum Cached {
-  /** The bytes of the head, and above them those of the tail. */
+  /** The bytes of the head, and above them those of the tail. Where that overflows, the head reads as too short for a key. */
   Size,
   /** The count of removals at which the slot was last seen exposed, or -1. */
   Checked,
@@ -13,129 +28,105 @@ export const enum Cached {
   Life,
   Cell,
   Recipe,
+  /** Head and tail are kept in chunks of eight bytes. These are the last of each, filled up with zeros. */
+  HeadLow,
+  HeadHigh,
+  TailLow,
+  TailHigh,
+  /** The other chunks of the head, then those of the tail. */
   Key,
+}
+
+/** Open addressing. Each place holds an entry's position, and above it bits of its hash. */
+export const enum Table {
+  Places = 1 << 20,
+  /** The word after the last place. Only the places up to this mask are in use. */
+  MaskAt = Places,
+  PositionMask = (1 << 23) - 1,
+  /** A key that is not this near its place is not cached, so colliding keys cost no more than others. */
+  Probes = 32,
 }
 
 const enum Limit {
   /** 16 MiB: about 170,000 lines of 60 bytes. An entry's position must fit in `PositionMask`. */
   Words = 4 << 20,
-  PositionMask = (1 << 23) - 1,
-  Table = 1 << 20,
   KeyBytes = 8192,
-  NearEntries = 2048,
-  /** A key that is not this near its place is not cached, so colliding keys cost no more than others. */
-  Probes = 32,
 }
 
-/** The entry 0 stands for none, and stays empty. */
+/** The entry 0 stands for none. */
 const FIRST_ENTRY = Cached.Key;
 
-const view = new DataView(INBOX);
-const entries = new Int32Array(Limit.Words);
-const chunks = new Float64Array(entries.buffer);
-/** The positions of entries, with bits of their hashes above. Only the part up to `mask` is in use. */
-const table = new Int32Array(Limit.Table);
+export const TABLE = new Int32Array(Table.Places + 1);
+export const ENTRIES = new Int32Array(Limit.Words);
+/** A chunk is compared as one Float64. It is never NaN, which no UTF-8 spells. */
+export const CHUNKS = new Float64Array(ENTRIES.buffer);
+const entryBytes = new Uint8Array(ENTRIES.buffer);
 /** The hash of each entry, in their order. Only a growing table reads them. */
-const hashes = new Int32Array(Limit.Table / 2);
-const masks = firstBytes();
-let mask = 0;
+const hashes = new Int32Array(Table.Places / 2);
 let used = 0;
 let count = 0;
 
-export const ENTRIES = entries;
-
 export function clearKeys(): void {
-  table.fill(0, 0, mask + 1);
-  [mask, used, count] = [1023, FIRST_ENTRY, 0];
+  resize(1024);
+  [used, count] = [FIRST_ENTRY, 0];
 }
 
 export function isFull(): boolean {
   return used + Cached.Key + Limit.KeyBytes > Limit.Words;
 }
 
-/** Whether the entries outgrow the processor's nearest caches. */
-export function isLarge(): boolean {
-  return count > Limit.NearEntries;
-}
-
-/** The entry that a hash most likely leads to, or 0. It takes no branch, so the processor never waits to decide. */
-export function likelyEntry(hash: number): number {
-  const first = table[hash & mask];
-  const second = table[(hash + 1) & mask];
-  const isFirst = (((first ^ (hash << 1)) >> 23) - 1) >> 31;
-  return ((first & isFirst) | (second & ~isFirst)) & Limit.PositionMask;
-}
-
-/** The entry of the key that the scanner has, or 0. */
-export function findKey(scanner: LineScanner): number {
-  const { hash, start, valueAt, valueEnd, next } = scanner;
-  for (let probe = hash | 0, end = (hash + Limit.Probes) | 0; probe < end; probe = (probe + 1) | 0) {
-    const held = table[probe & mask];
-    if (held === 0) return 0;
-    const entry = held & Limit.PositionMask;
-    if ((held ^ (hash << 1)) > Limit.PositionMask) continue;
-    if (entries[entry + Cached.Size] !== ((valueAt - start) | ((next - valueEnd) << 16))) continue;
-    const tail = compare((entry + Cached.Key) >> 1, start, valueAt);
-    if (tail !== 0 && next - start <= Limit.KeyBytes && compare(tail, valueEnd, next) !== 0) return entry;
-  }
-  return 0;
-}
-
-/** Makes an entry for the key that the scanner has, if the table is not full. Returns 0 if the key cannot be kept. */
-export function addKey({ hash, start, valueAt, valueEnd, next }: LineScanner): number {
+/** Makes an entry for a line that has none, if the table is not full. Returns 0 if its key cannot be kept. */
+export function addKey({ hash, start, valueAt, valueEnd, next }: Line): number {
   const entry = used;
   if (next - start > Limit.KeyBytes) return 0;
-  const end = copy(copy((entry + Cached.Key) >> 1, start, valueAt), valueEnd, next);
+  const tail = copy(start, valueAt, entry + Cached.Key, entry + Cached.HeadLow);
+  const end = copy(valueEnd, next, tail, entry + Cached.TailLow);
   // As numbers, 0 and -0 are equal, so eight NULs would match other bytes.
-  for (let chunk = (entry + Cached.Key) >> 1; chunk < end; chunk++) if (chunks[chunk] === 0) return 0;
-  if (count * 2 > mask) grow();
+  for (let word = entry + Cached.Key; word < end; word += 2) if (CHUNKS[word >> 1] === 0) return 0;
+  if (count * 2 > TABLE[Table.MaskAt]) grow();
   if (!link(entry, hash)) return 0;
-  entries[entry + Cached.Size] = (valueAt - start) | ((next - valueEnd) << 16);
+  ENTRIES[entry + Cached.Size] = (valueAt - start) | ((next - valueEnd) << 16);
   hashes[count++] = hash;
-  used = 2 * end;
+  used = end;
   return entry;
 }
 
-/**
- * Returns the chunk after the bytes, or 0 if they differ. Eight bytes are compared as one Float64; they are never
- * NaN, which no UTF-8 spells.
- */
-const compare = (first: number, start: number, end: number): number => {
-  let chunk = first | 0;
-  let at = start | 0;
-  for (const last = (end - 8) | 0; at < last; at = (at + 8) | 0, chunk = (chunk + 1) | 0) {
-    if (chunks[chunk] !== view.getFloat64(at, true)) return 0;
-  }
-  const rest = (end - at) << 1;
-  const low = (entries[chunk << 1] ^ view.getInt32(at, true)) & masks[rest];
-  const high = (entries[(chunk << 1) | 1] ^ view.getInt32((at + 4) | 0, true)) & masks[rest | 1];
-  return (low | high) === 0 ? (chunk + 1) | 0 : 0;
-};
+/** The words of all chunks but the last. */
+function leadingWords(bytes: number): number {
+  return 2 * ((bytes - 1) >> 3);
+}
 
-function copy(chunk: number, at: number, end: number): number {
-  do {
-    entries[2 * chunk] = view.getInt32(at, true);
-    entries[2 * chunk++ + 1] = view.getInt32(at + 4, true);
-  } while ((at += 8) < end);
-  return chunk;
+/** Puts the last chunk at the word `last` and the others at `first`, and returns where those end. */
+function copy(start: number, end: number, first: number, last: number): number {
+  const words = leadingWords(end - start);
+  const [bytes, to] = [BYTES, entryBytes];
+  let at = start;
+  for (let i = 4 * first; i < 4 * (first + words); i++) to[i] = bytes[at++];
+  for (let i = 4 * last; i < 4 * last + 8; i++) to[i] = at < end ? bytes[at++] : 0;
+  return first + words;
 }
 
 function link(entry: number, hash: number): boolean {
-  for (let probe = hash; probe < hash + Limit.Probes; probe++) {
-    if (table[probe & mask] !== 0) continue;
-    table[probe & mask] = ((hash << 1) & ~Limit.PositionMask) | entry;
+  const mask = TABLE[Table.MaskAt];
+  for (let probe = hash; probe < hash + Table.Probes; probe++) {
+    if (TABLE[probe & mask] !== 0) continue;
+    TABLE[probe & mask] = ((hash << 1) & ~Table.PositionMask) | entry;
     return true;
   }
   return false;
 }
 
 function grow(): void {
-  table.fill(0, 0, mask + 1);
-  mask = mask * 2 + 1;
-  const wordsOf = (bytes: number): number => 2 * Math.max((bytes + 7) >> 3, 1);
+  resize(2 * (TABLE[Table.MaskAt] + 1));
   for (let entry = FIRST_ENTRY, i = 0; i < count; i++) {
     link(entry, hashes[i]);
-    const size = entries[entry + Cached.Size];
-    entry += Cached.Key + wordsOf(size & 0xffff) + wordsOf(size >> 16);
+    const size = ENTRIES[entry + Cached.Size];
+    entry += Cached.Key + leadingWords(size & 0xffff) + leadingWords(size >> 16);
   }
+}
+
+/** Leaves every place empty. */
+function resize(places: number): void {
+  TABLE.fill(0, 0, TABLE[Table.MaskAt] + 1);
+  TABLE[Table.MaskAt] = places - 1;
 }

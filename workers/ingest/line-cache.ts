@@ -1,7 +1,6 @@
 import type { StatType } from '../../protocol/shape.js';
 import type { Timer } from '../shared/lanes.js';
-import { addKey, Cached, clearKeys, ENTRIES, findKey, isFull } from './key-table.js';
-import type { LineScanner } from './line-scanner.js';
+import { addKey, Cached, clearKeys, ENTRIES, isFull, Line } from './key-table.js';
 
 /** What is to be told of a line besides its count. */
 export interface Remarks {
@@ -18,8 +17,6 @@ export interface Recipe {
   readonly divisor: number;
   readonly scale: number;
   readonly weight: number;
-  /** Stands in for the value of a JSON event whose count is part of its key. */
-  readonly constant: number;
   readonly remarks: Remarks | undefined;
 }
 
@@ -30,7 +27,6 @@ const PLAIN_COUNTER: Recipe = {
   divisor: 1,
   scale: 1,
   weight: 1,
-  constant: NaN,
   remarks: undefined,
 };
 
@@ -46,6 +42,8 @@ export class LineCache {
   /** Whose entries the thread's key table holds. A daemon's thread has one cache; a test's may have several. */
   private static owner: LineCache | undefined;
   readonly recipes: Recipe[] = [];
+  /** The line at which counting has stopped for a closer look. */
+  readonly line = new Line();
   /** Hashes of lines that were seen once. */
   private readonly seen = new Int32Array(1 << 14);
   private readonly recipeNumbers = new Map<string, number>();
@@ -58,6 +56,7 @@ export class LineCache {
 
   clear(): void {
     clearKeys();
+    this.line.entry = 0;
     LineCache.owner = this;
     this.clearedAtMs = performance.now();
     this.recipeNumbers.clear();
@@ -73,25 +72,25 @@ export class LineCache {
   }
 
   /** Whether `add` may be called. */
-  makeRoom(scanner: LineScanner): boolean {
-    if (this.recipes.length < Limit.Recipes && (!isFull() || findKey(scanner) !== 0)) return true;
+  makeRoom(line: Line): boolean {
+    if (this.recipes.length < Limit.Recipes && (!isFull() || line.entry !== 0)) return true;
     if (performance.now() - this.clearedAtMs < Limit.FullMs) return false;
     this.clear();
     return true;
   }
 
-  /** The entry for the key that the scanner has, to be filled in by the caller; or 0. */
-  add(scanner: LineScanner, recipe: Recipe, shapeSlot: number): number {
+  /** The entry for the line's key, to be filled in by the caller; or 0. */
+  add(line: Line, recipe: Recipe, shapeSlot: number): number {
     const number = this.numberOf(recipe, shapeSlot);
-    const entry = number < 0 ? 0 : findKey(scanner) || addKey(scanner);
+    const entry = number < 0 ? 0 : line.entry || addKey(line);
     if (entry !== 0) ENTRIES[entry + Cached.Recipe] = number;
     return entry;
   }
 
   private numberOf(recipe: Recipe, shapeSlot: number): number {
-    const { type, divisor, scale, weight, constant, remarks } = recipe;
-    if (type === 'counter' && divisor === 1 && scale === 1 && !remarks && Number.isNaN(constant)) return 0;
-    const name = `${type} ${shapeSlot} ${divisor} ${scale} ${weight} ${constant} ${remarks ? JSON.stringify(remarks) : ''}`;
+    const { type, divisor, scale, weight, remarks } = recipe;
+    if (type === 'counter' && divisor === 1 && scale === 1 && !remarks) return 0;
+    const name = `${type} ${shapeSlot} ${divisor} ${scale} ${weight} ${remarks ? JSON.stringify(remarks) : ''}`;
     if (name.length > Limit.RecipeChars) return -1;
     let number = this.recipeNumbers.get(name);
     if (number === undefined) this.recipeNumbers.set(name, (number = this.recipes.push(recipe) - 1));

@@ -15,10 +15,9 @@ import type { Policy } from '../shared/metric-names.js';
 import { Resolver } from '../shared/resolver.js';
 import type { SlotTable } from '../shared/slot-table.js';
 import type { Slots } from '../shared/slots.js';
-import { INBOX } from './inbox.js';
-import { Cached, ENTRIES } from './key-table.js';
+import { BYTES } from './inbox.js';
+import { Cached, ENTRIES, type Line } from './key-table.js';
 import type { LineCache, Remarks } from './line-cache.js';
-import type { LineScanner } from './line-scanner.js';
 import { VALUES } from './line-values.js';
 import type { Mapping } from './messages.js';
 import type { Sink } from './sink.js';
@@ -26,7 +25,7 @@ import type { Sink } from './sink.js';
 /** Adding less than this to a finite number leaves it finite, whatever the weight. */
 export const HARMLESS = 1e280;
 
-const bytes = Buffer.from(INBOX);
+const oneValue = new Float64Array(1);
 const NOT_FINITE = new Refusal('bad_value', 'the value would become infinite');
 
 /** What happens to a line that the cache does not know: it is parsed, mapped, resolved, counted and then cached. */
@@ -56,11 +55,11 @@ export class MissPath implements Policy {
     this.cache.clear();
   }
 
-  /** Counts the line that the scanner has, whole or not at all. */
-  count(scanner: LineScanner, sink: Sink): Refusal | 'counted' | 'blank' {
-    const { start } = scanner;
-    const end = scanner.next - 1;
-    const text = decodeLine(bytes, start, end);
+  /** Counts the line, whole or not at all. */
+  count(line: Line, sink: Sink): Refusal | 'counted' | 'blank' {
+    const { start } = line;
+    const end = line.next - 1;
+    const text = decodeLine(BYTES, start, end);
     if (text === '') return 'blank';
     const meaning = text instanceof Refusal ? text : this.interpreter.interpret(text);
     if (meaning instanceof Refusal) return meaning;
@@ -74,8 +73,8 @@ export class MissPath implements Policy {
     for (let i = 0; i < slots.length; i++) if (slots[i] !== 0) this.apply(meaning.steps[i], slots[i], sink);
     const remarks = this.remarksOn(meaning, slots);
     if (remarks) sink.remark(remarks);
-    if (this.isWorthCaching(meaning, remarks, scanner) && this.agrees(meaning, text as string, start, end, scanner)) {
-      this.remember(meaning, slots[0], remarks, scanner);
+    if (this.isWorthCaching(meaning, remarks, line) && this.agrees(meaning, text as string, start, end, line)) {
+      this.remember(meaning, slots[0], remarks, line);
     }
     return 'counted';
   }
@@ -114,7 +113,7 @@ export class MissPath implements Policy {
     const cell = this.slots.get(slot, Slot.Cell);
     if (shape.kind === 'counter') sink.add(slot, cell, value);
     else if (shape.kind === 'gauge') sink.gauge(slot, cell, value, relative);
-    else sink.observe(slot, cell, Timer.of(shape), value, weight);
+    else sink.observe(slot, cell, Timer.of(shape), oneValue.fill(value), 1, weight);
   }
 
   private remarksOn({ statsd, ignoredKeys }: Meaning, slots: number[]): Remarks | undefined {
@@ -125,42 +124,38 @@ export class MissPath implements Policy {
     return { isOverflow, isDropped, ignoredTags, ignoredKeys };
   }
 
-  private isWorthCaching(
-    { statsd, ignoredKeys }: Meaning,
-    remarks: Remarks | undefined,
-    scanner: LineScanner,
-  ): boolean {
+  private isWorthCaching({ statsd, ignoredKeys }: Meaning, remarks: Remarks | undefined, line: Line): boolean {
     const mayBeUnique = remarks?.isOverflow || remarks?.isDropped || statsd?.hasTimestamp || ignoredKeys.length > 0;
-    return (!mayBeUnique || this.cache.wasSeen(scanner.hash)) && this.cache.makeRoom(scanner);
+    return (!mayBeUnique || this.cache.wasSeen(line.hash)) && this.cache.makeRoom(line);
   }
 
-  /** Whether what the scanner cut out of the line is what the parser took for its value. */
-  private agrees({ statsd, steps }: Meaning, text: string, start: number, end: number, scanner: LineScanner): boolean {
-    const textAt = skipPadding(bytes, start, end);
+  /** Whether what was cut out of the line is what the parser took for its value. */
+  private agrees({ statsd, steps }: Meaning, text: string, start: number, end: number, line: Line): boolean {
+    const textAt = skipPadding(BYTES, start, end);
     if (statsd) {
       const valueAt =
         textAt + (text.length === end - start ? statsd.valueAt : Buffer.byteLength(text.slice(0, statsd.valueAt)));
-      return statsd.hasOneType && steps.length === scanner.valueCount && valueAt === scanner.valueAt;
+      return statsd.hasOneType && steps.length === line.valueCount && valueAt === line.valueAt;
     }
     if (textAt !== start) return false;
-    if (scanner.valueCount === 0) return true;
+    if (line.valueCount === 0) return true;
     if (VALUES[0] !== steps[0].value) return false;
     // It is the event's own count, and no namesake, if another number in its place changes the count.
     const other = steps[0].value === 7 ? 8 : 7;
     const twin = this.interpreter.interpretEvent(
-      bytes.toString('utf8', start, scanner.valueAt) + other + bytes.toString('utf8', scanner.valueEnd, end),
+      BYTES.toString('utf8', start, line.valueAt) + other + BYTES.toString('utf8', line.valueEnd, end),
     );
     return !(twin instanceof Refusal) && twin.steps[0].value === other;
   }
 
-  private remember({ steps, statsd }: Meaning, slot: number, remarks: Remarks | undefined, scanner: LineScanner): void {
+  private remember({ steps, statsd }: Meaning, slot: number, remarks: Remarks | undefined, line: Line): void {
     const { slots, cache } = this;
     const { value, divisor, scale, weight } = steps[0];
     const type = statsd?.samples[0].type ?? 'counter';
     const shape = slot === 0 ? undefined : slots.shapeOf(slot);
     const timer = shape && statTypeOf(shape.kind) === 'observer' ? Timer.of(shape) : undefined;
-    const recipe = { type, timer, divisor, scale, weight, constant: scanner.valueCount === 0 ? value : NaN, remarks };
-    const entry = cache.add(scanner, recipe, timer ? slots.get(slot, Slot.Shape) : 0);
+    const recipe = { type, timer, divisor, scale: line.valueCount === 0 ? value : scale, weight, remarks };
+    const entry = cache.add(line, recipe, timer ? slots.get(slot, Slot.Shape) : 0);
     if (entry === 0) return;
     ENTRIES[entry + Cached.Checked] = slot === 0 || slots.state(slot) === State.Exposed ? this.removals : -1;
     ENTRIES[entry + Cached.Slot] = slot;

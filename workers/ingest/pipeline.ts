@@ -5,12 +5,11 @@ import { Refusal } from '../../protocol/lines/refusal.js';
 import { Epochs } from '../shared/epochs.js';
 import { State } from '../shared/layout.js';
 import type { SlotTable } from '../shared/slot-table.js';
-import { INBOX, InboxAt, PIECE_BYTES } from './inbox.js';
-import { Cached, ENTRIES, findKey, isLarge } from './key-table.js';
+import { BYTES, InboxAt, PIECE_BYTES } from './inbox.js';
+import { Cached, ENTRIES } from './key-table.js';
+import { countKnownLines } from './known-lines.js';
 import { LineCache } from './line-cache.js';
-import { LineScanner } from './line-scanner.js';
 import { Char, VALUES } from './line-values.js';
-import { Lookahead } from './lookahead.js';
 import type { Mapping } from './messages.js';
 import { HARMLESS, MissPath } from './miss-path.js';
 import type { Sink } from './sink.js';
@@ -23,20 +22,15 @@ export interface PipelineOptions {
   readonly isSettled: () => boolean;
 }
 
-/** Less than this is too few lines for their waits to overlap. */
-const MIN_LOOKAHEAD_BYTES = 256;
 // What is imported can change, as far as the compiler knows. These copies cannot, so it builds them into the code.
 const MAX_STEP = MAX_COUNTER_STEP;
 const entries = ENTRIES;
-const find = findKey;
-const bytes = Buffer.from(INBOX);
+const bytes = BYTES;
 const values = VALUES;
 
 /** Takes lines from bytes to a sink. A line for a known series costs no string, no object, no lock and no message. */
 export class Pipeline {
-  private readonly scanner = new LineScanner();
   private readonly cache = new LineCache();
-  private readonly lookahead: Lookahead;
   private readonly missPath: MissPath;
   private readonly epochs: Epochs;
   /** Lines, blank ones too, that came before the call of `count` that is under way. */
@@ -47,7 +41,6 @@ export class Pipeline {
     private readonly options: PipelineOptions,
   ) {
     this.epochs = new Epochs(table.memory);
-    this.lookahead = new Lookahead(this.scanner, new Int32Array(table.memory.lanes[table.writer]));
     this.missPath = new MissPath(table, this.cache, options.lines, options.isSettled);
     this.missPath.setMapping(options.mapping);
   }
@@ -57,7 +50,6 @@ export class Pipeline {
     this.missPath.removals = this.epochs.enter(this.table.writer);
     this.linesBefore = firstLine - 1;
     this.cache.claim();
-    this.lookahead.reset();
     this.updateMapping();
   }
 
@@ -95,30 +87,18 @@ export class Pipeline {
 
   /** Counts whole lines in the inbox, and returns how many were not blank. It overwrites the byte at `end`. */
   count(start: number, end: number, sink: Sink): number {
-    const { scanner, lookahead } = this;
-    const looksAhead = end - start > MIN_LOOKAHEAD_BYTES && isLarge();
+    const { line } = this.cache;
     const { removals } = this.missPath;
     bytes[end] = Char.Newline;
     let lines = 0;
     let blanks = 0;
-    for (let at = start | 0; at < end; lines++) {
-      if (looksAhead) lookahead.scan(at, end);
-      else scanner.scan(at);
-      const entry = find(scanner);
-      if (entry !== 0 && (entries[entry + Cached.Checked] === removals || this.recheck(entry, sink))) {
-        const value = values[0];
-        if (entries[entry + Cached.Recipe] === 0 && scanner.valueCount === 1 && value >= 0 && value <= MAX_STEP) {
-          sink.add(entries[entry + Cached.Slot], entries[entry + Cached.Cell], value);
-          at = scanner.next;
-          continue;
-        }
-        if (this.follow(entry, sink)) {
-          at = scanner.next;
-          continue;
-        }
-      }
-      if (this.miss(sink, this.linesBefore + lines + 1)) blanks++;
-      at = scanner.next;
+    for (let at = start; at < end; at = line.next) {
+      lines += countKnownLines(at, end, removals, sink, line);
+      if (line.start >= end) break;
+      const { entry } = line;
+      const isKnown = entry !== 0 && (entries[entry + Cached.Checked] === removals || this.recheck(entry, sink));
+      lines++;
+      if (!(isKnown && this.follow(entry, sink)) && this.miss(sink, this.linesBefore + lines)) blanks++;
     }
     this.linesBefore += lines;
     return lines - blanks;
@@ -140,20 +120,20 @@ export class Pipeline {
   /** Counts a cached line by its recipe. Whatever is out of the ordinary is left to the miss path. */
   private follow(entry: number, sink: Sink): boolean {
     const { recipes } = this.cache;
-    const { valueCount } = this.scanner;
-    const { type, timer, divisor, scale, weight, constant, remarks } = recipes[entries[entry + Cached.Recipe]];
+    const { valueCount, valueAt } = this.cache.line;
+    const { type, timer, divisor, scale, weight, remarks } = recipes[entries[entry + Cached.Recipe]];
     const slot = entries[entry + Cached.Slot];
     const cell = entries[entry + Cached.Cell];
     if (valueCount > 1 && type !== 'observer') return false;
     if (timer !== undefined) {
       for (let i = 0; i < valueCount; i++)
         if (!(Math.abs((values[i] = (values[i] / divisor) * scale)) < HARMLESS)) return false;
-      for (let i = 0; i < valueCount; i++) sink.observe(slot, cell, timer, values[i], weight);
+      sink.observe(slot, cell, timer, values, valueCount, weight);
     } else if (slot !== 0) {
-      const value = valueCount === 0 ? constant : (values[0] / divisor) * scale;
+      const value = (values[0] / divisor) * scale;
       if (type === 'counter' ? !(value >= 0 && value <= MAX_STEP) : !(Math.abs(value) < HARMLESS)) return false;
       if (type === 'counter') sink.add(slot, cell, value);
-      else sink.gauge(slot, cell, value, this.scanner.isSigned());
+      else sink.gauge(slot, cell, value, bytes[valueAt] === Char.Plus || bytes[valueAt] === Char.Minus);
     }
     if (remarks !== undefined) sink.remark(remarks);
     return true;
@@ -161,11 +141,11 @@ export class Pipeline {
 
   /** Returns whether the line was blank. */
   private miss(sink: Sink, lineNumber: number): boolean {
-    const { scanner } = this;
-    let outcome = this.missPath.count(scanner, sink);
+    const { line } = this.cache;
+    let outcome = this.missPath.count(line, sink);
     // Another worker may have given the name a new type by a mapping that this one has yet to take.
-    if (outcome instanceof Refusal && this.updateMapping()) outcome = this.missPath.count(scanner, sink);
-    if (outcome instanceof Refusal) sink.reject(outcome, bytes.subarray(scanner.start, scanner.next - 1), lineNumber);
+    if (outcome instanceof Refusal && this.updateMapping()) outcome = this.missPath.count(line, sink);
+    if (outcome instanceof Refusal) sink.reject(outcome, bytes.subarray(line.start, line.next - 1), lineNumber);
     return outcome === 'blank';
   }
 }

@@ -12,7 +12,8 @@ export interface Sink {
   readonly writesNow: boolean;
   add(slot: number, cell: number, value: number): void;
   gauge(slot: number, cell: number, value: number, isRelative: boolean): void;
-  observe(slot: number, cell: number, timer: Timer, value: number, weight: number): void;
+  /** Takes the first `count` of `values`, which are borrowed. A lone fraction would be boxed for the call. */
+  observe(slot: number, cell: number, timer: Timer, values: Float64Array, count: number, weight: number): void;
   /** A gauge's value or a timer's sum, with all that the sink has taken. */
   level(slot: number, cell: number, isGauge: boolean): number;
   remark(remarks: Remarks): void;
@@ -52,9 +53,11 @@ export class LaneSink implements Sink {
     this.lanes.touch(slot);
   }
 
-  observe(_: number, cell: number, timer: Timer, value: number, weight: number): void {
-    if (timer.isSummary) this.lanes.sketch(cell, timer, value, weight, this.nowTick);
-    this.lanes.observe(cell, timer, value, weight);
+  observe(_: number, cell: number, timer: Timer, values: Float64Array, count: number, weight: number): void {
+    for (let i = 0; i < count; i++) {
+      if (timer.isSummary) this.lanes.sketch(cell, timer, values[i], weight, this.nowTick);
+      this.lanes.observe(cell, timer, values[i], weight);
+    }
   }
 
   level(_: number, cell: number, isGauge: boolean): number {

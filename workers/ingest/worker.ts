@@ -5,11 +5,12 @@ import { duplicate, loadLibc } from '../shared/net/libc.js';
 import { Transport } from '../shared/stats.js';
 import { Context } from './context.js';
 import { CoordinatorLink } from './coordinator-link.js';
-import { PlainDatagrams, TunedDatagrams } from './datagrams.js';
 import { HttpIngest } from './http.js';
 import type { FromWorker, Mapping, ToWorker, WorkerTask } from './messages.js';
+import { PlainDatagrams } from './plain-datagrams.js';
 import { Relay } from './relay.js';
 import { TcpLines } from './tcp.js';
+import { TunedDatagrams } from './tuned-datagrams.js';
 
 /** At a stop, connections are read until they have been quiet for one step, or for the longest wait. */
 const DRAIN_STEP_MS = 20;

@@ -14,8 +14,10 @@ export class Timer {
   readonly pagesAt: number;
   /** 0 without native buckets. */
   readonly nativeScale: number;
-  readonly stepTicks: number;
-  readonly steps: number;
+  private readonly stepTicks: number;
+  private readonly steps: number;
+  private askedTick = -1;
+  private expiresTick = 0;
 
   private constructor(shape: Shape) {
     this.isSummary = shape.kind === 'summary';
@@ -31,6 +33,15 @@ export class Timer {
     let timer = Timer.made.get(shape);
     if (!timer) Timer.made.set(shape, (timer = new Timer(shape)));
     return timer;
+  }
+
+  /** The tick at which a value of this moment leaves a summary's window. */
+  expiresAt(nowTick: number): number {
+    if (nowTick !== this.askedTick) {
+      this.askedTick = nowTick;
+      this.expiresTick = nowTick - (nowTick % this.stepTicks) + this.steps * this.stepTicks;
+    }
+    return this.expiresTick;
   }
 }
 
@@ -115,8 +126,7 @@ export class Lanes {
 
   /** Adds an observation to a summary's window, which is not stored. */
   sketch(cell: number, timer: Timer, value: number, weight: number, nowTick: number): void {
-    const expires = nowTick - (nowTick % timer.stepTicks) + timer.steps * timer.stepTicks;
-    if (!this.pages.addToSketch(cell + timer.pagesAt, sketchBin(value), weight, nowTick, expires)) {
+    if (!this.pages.addToSketch(cell + timer.pagesAt, sketchBin(value), weight, nowTick, timer.expiresAt(nowTick))) {
       this.stats.add(Stat.SketchDrops, 1);
     }
   }

@@ -1,16 +1,12 @@
-import { type BindOptions, createSocket, type RemoteInfo, type Socket } from 'node:dgram';
-import { setImmediate as turn } from 'node:timers/promises';
-import { messageOf } from '../../protocol/error.js';
+import type { RemoteInfo } from 'node:dgram';
 import { Refusal } from '../../protocol/lines/refusal.js';
-import type { Handle } from '../shared/net/handles.js';
 import { duplicate, type Libc, Linux } from '../shared/net/libc.js';
-import { formatEndpoint } from '../shared/net/socket-address.js';
-import { Stat, Transport, TRANSPORTS } from '../shared/stats.js';
+import { Stat, Transport } from '../shared/stats.js';
 import type { Context } from './context.js';
-import { INBOX, InboxAt } from './inbox.js';
+import { BYTES, InboxAt } from './inbox.js';
+import { MAX_DRAIN_MS, PlainDatagrams } from './plain-datagrams.js';
 import { MAX_DATAGRAM_BYTES, Receiver } from './receiver.js';
 import type { Relay } from './relay.js';
-import type { LaneSink } from './sink.js';
 
 /**
  * Under load the socket is read on a timer, so that one wake-up serves many datagrams. A wake-up costs as much as
@@ -29,70 +25,7 @@ const MAX_TURN_MS = 200;
 const BYTES_PER_READ = 256 * 1024;
 /** The kernel charges a datagram about this much besides its bytes. */
 const DATAGRAM_OVERHEAD_BYTES = 768;
-/** At a stop, a flood that outruns the worker is read for this long. */
-const MAX_DRAIN_MS = 3000;
 const TOO_LARGE = new Refusal('too_large', `a datagram may take ${MAX_DATAGRAM_BYTES} bytes at most`);
-
-/** Reads a datagram socket as Node does: an event for each datagram. */
-export class PlainDatagrams {
-  protected socket: Socket | undefined;
-  protected readonly sink: LaneSink;
-  protected from: RemoteInfo | undefined;
-  private datagrams = 0;
-
-  constructor(
-    protected readonly context: Context,
-    protected readonly transport: Transport,
-    protected readonly relay: Relay | undefined,
-  ) {
-    this.sink = context.laneSink(TRANSPORTS[transport]);
-    this.sink.sender = () => this.sender();
-  }
-
-  /** Takes over a duplicate of the socket. */
-  open(bound: Handle | { fd: number }): void {
-    this.socket = createSocket('udp4', (datagram, from) => this.onDatagram(datagram, from));
-    this.socket.on('error', (error) =>
-      this.context.log('warn', 'reading a datagram failed', { cause: messageOf(error) }),
-    );
-    this.socket.bind(bound as BindOptions);
-  }
-
-  /** Asks for a read buffer, unless the socket has a larger one, and returns what it has then. */
-  growBuffer(sizeBytes: number): number {
-    const socket = this.socket!;
-    // Linux doubles what it is asked for, for its own bookkeeping, and reports the double.
-    const granted = (): number => socket.getRecvBufferSize() / (process.platform === 'linux' ? 2 : 1);
-    try {
-      if (sizeBytes > granted()) socket.setRecvBufferSize(sizeBytes);
-    } catch {
-      // Other systems refuse, where Linux grants less. The caller warns of both.
-    }
-    return granted();
-  }
-
-  /** Counts what has arrived, then closes the duplicate. */
-  async stop(): Promise<void> {
-    const deadlineMs = performance.now() + MAX_DRAIN_MS;
-    for (let seen = -1; seen !== this.datagrams && performance.now() < deadlineMs;) {
-      seen = this.datagrams;
-      await turn();
-      await turn();
-    }
-    this.socket?.close();
-  }
-
-  protected onDatagram(datagram: Buffer, from: RemoteInfo): void {
-    this.datagrams++;
-    this.from = from;
-    this.relay?.add(datagram);
-    this.context.stats.addBatch(this.transport, this.context.countLines(datagram, this.sink));
-  }
-
-  protected sender(): string | null {
-    return this.from?.address ? formatEndpoint({ host: this.from.address, port: this.from.port }) : null;
-  }
-}
 
 /**
  * Reads a datagram socket with `recvmmsg`. While little comes, Node's event for a datagram is the wake-up. Under
@@ -100,7 +33,6 @@ export class PlainDatagrams {
  */
 export class TunedDatagrams extends PlainDatagrams {
   private readonly receiver: Receiver;
-  private readonly inbox = Buffer.from(INBOX);
   private bufferBytes = 0;
   /** The datagram in the inbox that is being counted. */
   private current = 0;
@@ -227,8 +159,8 @@ export class TunedDatagrams extends PlainDatagrams {
       let length = receiver.length(i);
       this.current = i;
       bytes += length + DATAGRAM_OVERHEAD_BYTES;
-      if (length > MAX_DATAGRAM_BYTES) length = this.cutShort(this.inbox.subarray(start, start + length)).length;
-      relay?.add(this.inbox.subarray(start, start + length));
+      if (length > MAX_DATAGRAM_BYTES) length = this.cutShort(BYTES.subarray(start, start + length)).length;
+      relay?.add(BYTES.subarray(start, start + length));
       stats.addBatch(transport, pipeline.count(start, start + length, sink));
     }
     pipeline.leave();
