@@ -43,7 +43,8 @@ export class Dispatcher {
   private readonly inFlight = new Set<Batch>();
   private turn: number;
   private expiry: { readonly atMs: number; readonly cancel: Cancel } | undefined;
-  private waiters: { readonly serial: number; readonly resolve: () => void }[] = [];
+  /** By rising serial, so that those that are due stand at the front. */
+  private readonly waiters: { readonly serial: number; readonly resolve: () => void }[] = [];
 
   constructor(
     private readonly settings: ClientSettings,
@@ -68,7 +69,7 @@ export class Dispatcher {
     this.dispatch();
   }
 
-  /** Resolves when every batch up to `serial` is settled. */
+  /** Resolves when every batch up to `serial` is settled. `serial` must not fall from call to call. */
   settledUpTo(serial: number): Promise<void> {
     return new Promise((resolve) => {
       this.waiters.push({ serial, resolve });
@@ -207,8 +208,9 @@ export class Dispatcher {
     if (this.waiters.length === 0) return;
     let oldest = this.queue.first?.facts.firstSerial ?? Infinity;
     for (const batch of this.inFlight) oldest = Math.min(oldest, batch.facts.firstSerial);
-    for (const { serial, resolve } of this.waiters) if (serial < oldest) resolve();
-    this.waiters = this.waiters.filter(({ serial }) => serial >= oldest);
+    let due = 0;
+    while (due < this.waiters.length && this.waiters[due].serial < oldest) due++;
+    for (const { resolve } of this.waiters.splice(0, due)) resolve();
   }
 
   /** Short enough that a batch has several attempts. */

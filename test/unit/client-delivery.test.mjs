@@ -34,6 +34,27 @@ t.test('a batch that may have arrived is sent again exactly as it was', async (t
   t.match(producer.stats(), { retries: 4, events: 4 });
 });
 
+t.test('a flush costs no more for all the others that wait, and waits only for its own marks', async (t) => {
+  const { daemon, producer } = await setUp(t, [], { maxInFlight: 1 });
+  let release;
+  daemon.script.push((_, count) => {
+    release = daemon.hold();
+    return count();
+  });
+  const flushes = ['a', 'b'].map((api) => {
+    producer.mark(api, 'E');
+    // If each looked at all before it, this would take many minutes.
+    return Promise.all(Array.from({ length: 50_000 }, () => producer.flush()));
+  });
+  await flushes[0];
+  t.equal(daemon.events, 1);
+  t.equal(await Promise.race([flushes[1], new Promise((resolve) => setImmediate(resolve, 'waiting'))]), 'waiting');
+  release();
+  await flushes[1];
+  t.equal(daemon.events, 2);
+  await producer.close();
+});
+
 t.test('it waits as long as Retry-After says', async (t) => {
   const daemon = await ScriptedDaemon.start(t);
   daemon.script = [problem(429, 'busy', { 'retry-after': '20' })];
