@@ -5,7 +5,7 @@ import { codeOf, messageOf, MeterdError } from '../../protocol/error.js';
 import { printable } from '../../protocol/printable.js';
 import { COMMANDS, helpText } from '../config/help.js';
 import { suggestion } from '../config/suggestion.js';
-import { quoted, usageError } from '../config/usage-error.js';
+import { quoted, usageError, withoutPasswords } from '../config/usage-error.js';
 import { VERSION } from '../version.js';
 
 /** A log reader that has stalled must not keep a stopped daemon alive. */
@@ -36,7 +36,7 @@ function report(error: unknown): number {
   const isUsage = code === 'usage' || code.startsWith('ERR_PARSE_ARGS_');
   const isExpected = isUsage || error instanceof MeterdError || (error instanceof Error && 'syscall' in error);
   const lines = isExpected
-    ? [messageOf(error).replace(/\n\s*/g, ' ')]
+    ? [withoutPasswords(messageOf(error)).replace(/\n\s*/g, ' ')]
     : ((error instanceof Error && error.stack) || String(error)).split('\n');
   process.stderr.write(`meterd: ${lines.map(printable).join('\n')}\n`);
   return isUsage ? 2 : 1;

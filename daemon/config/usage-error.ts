@@ -11,6 +11,6 @@ export function quoted(text: string): string {
   return JSON.stringify(shown.length > 80 ? `${shown.slice(0, 80)}...` : shown);
 }
 
-function withoutPasswords(text: string): string {
+export function withoutPasswords(text: string): string {
   return text.replace(/(:\/+[^\s:/]*:).*@/s, '$1***@');
 }

@@ -23,6 +23,14 @@ t.test('every command has help, and refuses an unknown flag in one line', async 
   }
 });
 
+t.test('no command shows the password of a URL that stands in the wrong place', async (t) => {
+  for (const command of [[], ['send'], ['top'], ['tune'], ['journal', 'inspect']]) {
+    const { stderr } = await meterd([...command, 'http://ann:s3cret@127.0.0.1:1']);
+    t.match(stderr, 'http://ann:***@127.0.0.1:1', `meterd ${command.join(' ')}`);
+    t.notMatch(stderr, 's3cret');
+  }
+});
+
 t.test('a mistyped command gets a suggestion', async (t) => {
   t.strictSame(await meterd(['sned']), {
     status: 2,
