@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { decodeLine } from '../../protocol/lines/line-text.js';
 import { Reframer } from '../../protocol/lines/reframer.js';
+import { takesNextArgument } from '../config/flags.js';
 import { loadMapping } from '../config/mapping-file.js';
-import { isSwitch } from '../config/setting-table.js';
 import { loadSettings } from '../config/settings.js';
 import { usageError } from '../config/usage-error.js';
 import { Explainer } from './explainer.js';
@@ -61,8 +61,7 @@ function splitArguments(args: string[]): { flags: string[]; inputs: string[] } {
     if (arg === '--') return { flags, inputs: [...inputs, ...args.slice(i + 1)] };
     // A metric's name may start like a short flag or a file of flags, but only a line has a bar in it.
     (/^(?:--|[-@][^|]+$)/.test(arg) ? flags : inputs).push(arg);
-    const valueFollows = /^--(?!no-)[^=]+$/.test(arg) && !isSwitch(arg.slice(2));
-    if (valueFollows && i + 1 < args.length) flags.push(args[++i]);
+    if (takesNextArgument(arg) && i + 1 < args.length) flags.push(args[++i]);
   }
   return { flags, inputs };
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { MeterdError } from '../../protocol/error.js';
 import { loadLibc } from '../../workers/shared/net/libc.js';
+import { takesNextArgument } from '../config/flags.js';
 import { loadSettings } from '../config/settings.js';
 import { usageError } from '../config/usage-error.js';
 import { realDisk } from '../coordinator/journal/disk.js';
@@ -59,9 +60,9 @@ export async function run(args: string[]): Promise<number> {
 /** Turns a plain argument into the flag that it stands for. */
 function withFolderAsFlag(args: string[]): string[] {
   const { tokens } = parseArgs({ args, strict: false, tokens: true });
-  const takesValue = (index: number): boolean => /^--(?!no-)[^=]+$/.test(args[index] ?? '');
   const folders = tokens.filter(
-    (token) => token.kind === 'positional' && !token.value.startsWith('@') && !takesValue(token.index - 1),
+    (token) =>
+      token.kind === 'positional' && !token.value.startsWith('@') && !takesNextArgument(args[token.index - 1] ?? ''),
   );
   if (folders.length === 0) return args;
   if (folders.length > 1 || tokens.some((token) => token.kind === 'option' && token.name === 'data.dir')) {

@@ -34,6 +34,11 @@ export function readFlags(args: string[], inFile = false): Given[] {
   });
 }
 
+/** Whether the argument after `arg` is its value. For commands that take other arguments among the daemon's flags. */
+export function takesNextArgument(arg: string): boolean {
+  return /^--(?!no-)[^=]+$/.test(arg) && !isSwitch(arg.slice(2));
+}
+
 function unknownFlag(flag: string): Error {
   const hint = suggestion(flag, [...NAMES, ...NEGATIONS, 'help', 'version'], '--');
   return usageError(`unknown flag ${flag}${hint || '; see meterd --help'}`);

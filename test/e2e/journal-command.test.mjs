@@ -81,6 +81,7 @@ t.test('a sound directory is described and left alone, however it is named', asy
   const others = [
     await meterd(['journal', 'inspect', `--config.file=${config}`]),
     await meterd(['journal', 'inspect'], { env: { ...process.env, METERD_DATA_DIR: folder } }),
+    await meterd(['journal', 'inspect', '--native', folder]),
   ];
   t.match(inspected, { status: 0, stderr: /^$/ });
   t.match(
@@ -88,7 +89,7 @@ t.test('a sound directory is described and left alone, however it is named', asy
     /^series +8 \(counter 4, gauge 1, histogram 2, summary 1\)\nproducers +2\nlast stop +clean$/m,
   );
   t.match(repaired, { status: 0, stdout: /The journal is sound. Nothing was changed.\n$/ });
-  t.same(others, [inspected, inspected]);
+  t.same(others, [inspected, inspected, inspected]);
   t.same(stateOf(folder), before);
 });
 
