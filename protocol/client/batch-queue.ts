@@ -15,6 +15,7 @@ export class BatchQueue {
     this.batches.push(batch);
   }
 
+  /** By serial, so that the first batch still has the lowest serial and the earliest deadline. */
   putBack(...batches: Batch[]): void {
     const at = this.batches.findIndex((other) => other.facts.firstSerial >= batches[0].facts.firstSerial);
     this.batches.splice(at < 0 ? this.batches.length : at, 0, ...batches);

@@ -38,11 +38,14 @@ export class Batch {
     if (batches.length === 1) return batches[0];
     const sum = (of: (batch: Batch) => number): number => batches.reduce((total, batch) => total + of(batch), 0);
     const body = Buffer.allocUnsafeSlow(sum((batch) => batch.sizeBytes));
-    batches.reduce((offset, batch) => offset + batch.body.copy(body, offset), 0);
+    let offset = 0;
+    for (const batch of batches) offset += batch.body.copy(body, offset);
     const { lastSerial } = batches[batches.length - 1].facts;
     const facts = { ...batches[0].facts, lastSerial, lineCount: sum((batch) => batch.facts.lineCount) };
     const events = sum((batch) => batch.events);
-    return Object.assign(new Batch(body, facts, events), { attempts: batches[0].attempts });
+    const merged = new Batch(body, facts, events);
+    merged.attempts = batches[0].attempts;
+    return merged;
   }
 
   get heldBytes(): number {

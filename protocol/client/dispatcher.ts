@@ -101,19 +101,27 @@ export class Dispatcher {
   }
 
   private dispatch(): void {
-    const { destinations, queue } = this;
-    for (let passed = 0; queue.first && passed < destinations.length; passed++) {
+    while (this.queue.first) {
+      const free = this.nextFree();
+      if (!free) break;
+      const run = this.queue.takeRun(free.destination.maxRequestBytes);
+      const batch = Batch.merge(run);
+      this.replace(run, [batch]);
+      void this.carry(batch, free.destination, free.session);
+    }
+    this.watchDeadline();
+  }
+
+  /** The daemons take turns, and one that cannot take a batch now is passed over. */
+  private nextFree(): { destination: Destination; session: Session } | undefined {
+    const { destinations } = this;
+    for (let asked = 0; asked < destinations.length; asked++) {
       const destination = destinations[this.turn];
       this.turn = (this.turn + 1) % destinations.length;
       const session = destination.freeSession();
-      if (!session) continue;
-      const run = queue.takeRun(destination.maxRequestBytes);
-      const batch = Batch.merge(run);
-      this.replace(run, [batch]);
-      void this.carry(batch, destination, session);
-      passed = -1;
+      if (session) return { destination, session };
     }
-    this.watchDeadline();
+    return undefined;
   }
 
   /** Its timer also keeps the process alive while batches wait. */
@@ -147,7 +155,6 @@ export class Dispatcher {
 
   /** The result is `unknown` if any attempt may have been counted, and else says why none was. */
   private async deliver(batch: Batch, destination: Destination, session: Session): Promise<Verdict> {
-    const { clock } = this;
     if (batch.attempts++ > 0) this.listener.retried?.();
     const failure = session.isJoined ? undefined : await session.join(this.description(), this.timeoutMs(batch));
     if (failure) return failure;
@@ -156,9 +163,17 @@ export class Dispatcher {
       await batch.compress();
       this.listener.held?.(batch.heldBytes - heldBytes);
     }
+    const verdict = await session.send(batch, this.timeoutMs(batch));
+    return verdict.kind === 'unknown' ? this.repeat(batch, destination, session, verdict) : verdict;
+  }
 
-    let verdict = await session.send(batch, this.timeoutMs(batch));
-    if (verdict.kind !== 'unknown') return verdict;
+  /**
+   * Sends a batch that may have been counted again, as it was and in the same session. A failure now says nothing of
+   * the earlier attempt, so the batch stays here until it is counted, proved uncounted, or given up as `unknown`.
+   */
+  private async repeat(batch: Batch, destination: Destination, session: Session, first: Failure): Promise<Verdict> {
+    const { clock } = this;
+    let verdict: Verdict = first;
     for (let failures = 1; verdict.kind !== 'counted'; failures++) {
       if (verdict.kind === 'too_large' && (await session.isSequenceUnused(this.timeoutMs(batch)))) return verdict;
       const remainingMs = batch.facts.deadlineMs - clock.nowMs();
@@ -199,6 +214,7 @@ export class Dispatcher {
     this.replace([batch], []);
   }
 
+  /** Keeps the account of held bytes when batches are merged, split or settled. */
   private replace(before: readonly Batch[], after: readonly Batch[]): void {
     const held = (batches: readonly Batch[]): number => batches.reduce((sum, batch) => sum + batch.heldBytes, 0);
     this.listener.held?.(held(after) - held(before));

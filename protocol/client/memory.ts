@@ -4,13 +4,13 @@ const MAX_MARK_BYTES = 128 * 1024;
 /** The account of `bufferMemory`. The meter cache may have a third of it. */
 export class Memory {
   usedBytes = 0;
-  readonly cacheBytes: number;
+  readonly maxCacheBytes: number;
   private readonly waiters: (() => void)[] = [];
   private nextWaiter = 0;
   private isWaking = false;
 
   constructor(readonly limitBytes: number) {
-    this.cacheBytes = limitBytes / 3;
+    this.maxCacheBytes = limitBytes / 3;
   }
 
   get freeBytes(): number {

@@ -60,6 +60,7 @@ export class Sender {
       if (meter === undefined || !isCount(count)) {
         return this.markUnknown(api, error, count, labels);
       }
+      // Most marks end here: their line is in the open batch and does not grow, so there is nothing to account for.
       const sum = meter.count + count;
       if (sum >= meter.ceiling || !Number.isInteger(count)) return this.add(meter, count);
       meter.count = sum;
@@ -105,13 +106,13 @@ export class Sender {
     const { cache, memory } = this;
     const meter = cache.findByHead(head) ?? new Meter(head);
     let costBytes = cache.costOf(path, meter);
-    if (costBytes > 0 && cache.sizeBytes > 0 && cache.sizeBytes + costBytes > memory.cacheBytes) {
+    if (costBytes > 0 && cache.sizeBytes > 0 && cache.sizeBytes + costBytes > memory.maxCacheBytes) {
       this.accumulator.close('memory');
       this.clearCache();
       costBytes = cache.costOf(path, meter);
     }
     // A meter too large for the cache is marked without it, and so takes only its line.
-    if (costBytes > memory.cacheBytes) return meter;
+    if (costBytes > memory.maxCacheBytes) return meter;
     if (costBytes > Math.max(0, memory.freeBytes)) return undefined;
     cache.add(path, meter, costBytes);
     memory.add(costBytes);
@@ -171,10 +172,13 @@ export class Sender {
   private description(): object {
     const { lingerMs, batchSize, bufferMemory, maxInFlight, compression, deliveryTimeoutMs } = this.settings;
     const settings = { lingerMs, batchSize, bufferMemory, maxInFlight, compression, deliveryTimeoutMs };
-    let bytes = 0;
-    const apis = this.cache
-      .apis()
-      .filter((api) => (bytes += Buffer.byteLength(JSON.stringify(api)) + 1) <= MAX_DESCRIBED_API_BYTES);
+    const apis: string[] = [];
+    let sizeBytes = 0;
+    for (const api of this.cache.apis()) {
+      sizeBytes += Buffer.byteLength(`${JSON.stringify(api)},`);
+      if (sizeBytes > MAX_DESCRIBED_API_BYTES) break;
+      apis.push(api);
+    }
     return { client: 'meterd/client', settings, apis };
   }
 }
