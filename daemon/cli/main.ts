@@ -60,7 +60,8 @@ async function main(args: string[]): Promise<never> {
   process.exitCode = 1;
   const status = await dispatch(args).catch(report);
   await flushed(process.stdout);
-  await Promise.race([flushed(process.stderr), ...(COMMANDS.has(args[0]) ? [] : [sleep(STDERR_PATIENCE_MS)])]);
+  if (COMMANDS.has(args[0])) await flushed(process.stderr);
+  else await Promise.race([flushed(process.stderr), sleep(STDERR_PATIENCE_MS)]);
   process.exit(status || outputStatus);
 }
 

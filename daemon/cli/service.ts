@@ -54,6 +54,7 @@ async function install(root: string): Promise<void> {
   const hasConfig = isTaken(configPath);
   // The service does not get this shell's METERD_* variables.
   const { settings } = await loadSettings(hasConfig ? [`--config.file=${configPath}`] : [], {});
+  // A relative path was resolved under `root`, where the service will not run.
   if (!isLive && settings['statsd.listen-unixgram'].startsWith(`${dirname(configPath)}/`)) {
     settings['statsd.listen-unixgram'] = settings['statsd.listen-unixgram'].slice(root.length);
   }
@@ -81,16 +82,14 @@ async function install(root: string): Promise<void> {
 }
 
 function nextSteps(isFirst: boolean, socketsChanged: boolean): string {
+  const steps = (title: string, ...commands: string[]): string =>
+    `\n${title}:\n${commands.map((command) => `  sudo systemctl ${command}\n`).join('')}`;
   const start = ['daemon-reload', 'enable --now meterd'];
-  const [title, commands] = isFirst
-    ? ['To start meterd now and at every boot', start]
-    : socketsChanged
-      ? [
-          'The sockets changed. To open them anew, which drops what is sent meanwhile',
-          ["stop 'meterd-*.socket'", ...start],
-        ]
-      : ['To run this version, with the sockets held open', ['daemon-reload', 'restart meterd']];
-  return `\n${title}:\n${commands.map((command) => `  sudo systemctl ${command}\n`).join('')}`;
+  if (isFirst) return steps('To start meterd now and at every boot', ...start);
+  if (!socketsChanged)
+    return steps('To run this version, with the sockets held open', 'daemon-reload', 'restart meterd');
+  const title = 'The sockets changed. To open them anew, which drops what is sent meanwhile';
+  return steps(title, "stop 'meterd-*.socket'", ...start);
 }
 
 /** The unit that an earlier run wrote at `path`, if any. Anyone else's is never replaced. */

@@ -2,7 +2,7 @@ import { readFlags } from './flags.js';
 import { findSetting, type Given, type Setting, SETTING_NAMES, SETTINGS, UNNEEDED } from './setting-table.js';
 import { readTextFile } from './text-file.js';
 import { quoted, usageError } from './usage-error.js';
-import { labels, url } from './value-types.js';
+import { labels, url, type ValueType } from './value-types.js';
 import { readVariables } from './variables.js';
 
 /** Keyed by flag name. Sizes are in bytes and durations in ms; an address that is off is null, a path or URL ''. */
@@ -54,7 +54,7 @@ async function readSettingsFile(path: string): Promise<Given[]> {
   return parseSettingsFile(text, path);
 }
 
-function parse<T>({ text, where }: Given, type: Setting<T>['type']): T {
+function parse<T>({ text, where }: Given, type: ValueType<T>): T {
   const value = type.parse(text);
   if (value !== undefined) return value;
   // In a URL that does not parse, nobody can tell which part is the password.

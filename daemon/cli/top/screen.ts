@@ -73,9 +73,11 @@ export class Screen {
     }
   }
 
+  /** `wake` ends it early. */
   private async pause(ms: number): Promise<void> {
-    let timer: NodeJS.Timeout | undefined;
-    await new Promise<void>((resolve) => (timer = setTimeout((this.wake = resolve), ms)));
+    const woken = new Promise<void>((resolve) => (this.wake = resolve));
+    const timer = setTimeout(this.wake, ms);
+    await woken;
     clearTimeout(timer);
   }
 

@@ -18,7 +18,11 @@ export function addLatency(latencies: Latencies, latencyMs: number, count: numbe
 /** Over all of `parts` together; NaN if they are empty. */
 export function quantileMs(parts: readonly Latencies[], fraction: number): number {
   const counts = noLatencies().map((_, bucket) => parts.reduce((sum, part) => sum + part[bucket], 0));
-  let rank = fraction * counts.reduce((sum, count) => sum + count);
-  const bucket = counts.findIndex((count) => count > 0 && (rank -= count) <= 0);
-  return bucket < 0 ? NaN : LEAST_MS * GROWTH ** bucket;
+  const rank = fraction * counts.reduce((sum, count) => sum + count);
+  let seen = 0;
+  for (const [bucket, count] of counts.entries()) {
+    seen += count;
+    if (count > 0 && seen >= rank) return LEAST_MS * GROWTH ** bucket;
+  }
+  return NaN;
 }

@@ -117,6 +117,7 @@ export class LoadGenerator {
     result.bytes += batch.sizeBytes;
   }
 
+  /** A sender's statistics cover its whole life, so a run subtracts them at its start and adds them at its end. */
   private countBatches(sign: 1 | -1): void {
     for (const { sender } of this.sources) {
       for (const [trigger, count] of Object.entries(sender.stats().batches)) {
