@@ -92,6 +92,7 @@ export function readRuleOptions(fields: ShapeFields, defaults: ShapeOptions): Sh
 
 /** Keys stand in a fixed order, so that equal shapes have equal JSON. */
 export function shapesOf(options: ShapeOptions, help = ''): Shapes {
+  // A negative ttl expires a series at once, and 0 would mean that there is none.
   const common = { help: help || DEFAULT_HELP, ttlMs: options.ttlMs < 0 ? 1 : options.ttlMs };
   const { buckets, factor, maxBuckets } = options.histogram;
   const native = factor > 1 && { nativeSchema: schemaOf(factor), nativeMaxBuckets: maxBuckets };
@@ -104,6 +105,7 @@ export function shapesOf(options: ShapeOptions, help = ''): Shapes {
 
 /** The coarsest schema whose buckets grow by no more than `factor`. Those of schema n grow by 2^(2^-n). */
 function schemaOf(factor: number): number {
+  // `0 - x`, because `-x` could be -0.
   return Math.min(8, Math.max(-4, 0 - Math.floor(Math.log2(Math.log2(factor)))));
 }
 

@@ -66,7 +66,7 @@ export class Value {
     const ms = bare === undefined ? parseDuration(this.text()) : bare / 1e6;
     if (ms === undefined || Math.abs(ms) > Number.MAX_SAFE_INTEGER) this.expected('a duration such as 90s or 1h30m');
     if (bare) this.warn(`${this.key} has no unit and so counts nanoseconds; for seconds write ${bare}s`);
-    return ms < 0 ? Math.floor(ms) : Math.ceil(ms) + 0;
+    return ms < 0 ? Math.floor(ms) : Math.ceil(ms);
   }
 
   /** `others` are further spellings, which the message for a wrong one does not offer. */
@@ -127,5 +127,6 @@ function parseNumber(text: string): number | undefined {
   if (/^\.?inf$/i.test(digits)) return sign * Infinity;
   if (/^0[0-7]+$/.test(digits)) return sign * parseInt(digits, 8);
   const valid = /^0(?:x[\da-f]+|o[0-7]+|b[01]+)$/i.test(digits) || (/^[\d.]/.test(digits) && isDecimal(digits));
+  // Adding 0 turns -0 into 0.
   return valid ? sign * Number(digits) + 0 : undefined;
 }
