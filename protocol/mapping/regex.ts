@@ -29,7 +29,8 @@ export function compileRegex(source: string): Regex {
   return {
     groups: compiled.groupCount(),
     named,
-    // Most rules do not match most names, and finding that out is far cheaper without captures.
+    // Most rules do not match most names, and finding that out is far cheaper without captures. That builds a
+    // DFA, which re2js keeps within 8 MiB for each expression. A long list of alternatives needs most of that.
     find: (text) => (compiled.test(text) ? (compiled.exec(text) as Captures) : undefined),
   };
 }
