@@ -65,6 +65,14 @@ const badInputs = {
     t.match((await daemon.post(Buffer.alloc(15 * MiB, 'a'))).body.rejects, [{ reason: 'too_large' }]);
   },
 
+  async 'a body in chunks of one byte'(t, daemon) {
+    const head = 'POST /v1/events HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\n\r\n';
+    const request = await openConnection(t, daemon.httpPort, head);
+    const line = Array.from('piecemeal:1|c\n', (char) => `1\r\n${char}\r\n`).join('');
+    request.end(`${line.repeat(100_000)}0\r\n\r\n`);
+    t.match(await request.ended, '"accepted":100000,');
+  },
+
   async 'deep JSON'(t, daemon) {
     const deep = (depth) => `{"api":"a","error":"b","x":${'['.repeat(depth)}${']'.repeat(depth)}}`;
     for (const body of [deep(30_000), `[${deep(4_000_000)}]`, '['.repeat(8 * MiB), '{"a":\n'.repeat(30_000)]) {
