@@ -41,17 +41,23 @@ for (const [path, flags] of PATHS) {
     await write(broken, 'whole:1|c\ncut:1|c');
     await reaches(daemon, 'whole', 1);
     broken.resetAndDestroy();
+    const padded = await tcp(daemon);
+    await write(padded, 'padded:1|c\n\0');
+    await reaches(daemon, 'padded', 1);
+    padded.resetAndDestroy();
+    await until(async () => (await daemon.scrape())['meterd_connections{transport="tcp"}'] === 0);
 
-    const samples = await daemon.afterLines(8107);
+    const samples = await daemon.afterLines(8108);
     t.strictSame(clientSamples(samples), {
       big: 8000,
       'api_events_total{api="A",error="X"}': 1,
       order: 100,
       piece: 7,
       whole: 1,
+      padded: 1,
     });
     t.has(samples, {
-      meterd_series: 5,
+      meterd_series: 6,
       meterd_udp_datagrams_total: 101,
       'meterd_batch_lines_bucket{le="1",transport="udp"}': 100,
       'meterd_batch_lines_sum{transport="udp"}': 8101,

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Server, type Socket } from 'node:net';
 import { messageOf } from '../../protocol/error.js';
 import { MAX_LINE_BYTES } from '../../protocol/lines/limits.js';
-import { LINE_TOO_LONG } from '../../protocol/lines/line-text.js';
+import { LINE_TOO_LONG, skipPadding } from '../../protocol/lines/line-text.js';
 import { Refusal } from '../../protocol/lines/refusal.js';
 import type { Connections } from '../shared/net/connections.js';
 import { BACKLOG, type Bound } from '../shared/net/http-port.js';
@@ -14,6 +14,7 @@ import type { Relay } from './relay.js';
 import type { LaneSink } from './sink.js';
 import { LONG_WORK_MS } from './turns.js';
 
+const NEWLINE = 10;
 const NOTHING = Buffer.alloc(0);
 const CUT_OFF = new Refusal('malformed', 'the connection broke in the middle of a line');
 
@@ -24,6 +25,7 @@ export class TcpLines {
   activity = 0;
   private readonly servers: Server[] = [];
   private readonly sink: LaneSink;
+  /** Of the connection that is being read: all of them share one sink. */
   private sender: string | null = null;
 
   constructor(
@@ -55,6 +57,7 @@ export class TcpLines {
     if (!this.connections.admit(socket)) return void socket.resetAndDestroy();
     const sender = senderOf(socket);
     let unfinished: Buffer = NOTHING;
+    // True in the rest of a line that was refused as too long.
     let isSkipping = false;
 
     socket.setTimeout(this.settings.tcpIdleTimeoutMs, () => socket.destroy());
@@ -62,10 +65,10 @@ export class TcpLines {
       this.activity++;
       this.sender = sender;
       if (isSkipping) {
-        isSkipping = !chunk.includes(10);
-        chunk = isSkipping ? NOTHING : chunk.subarray(chunk.indexOf(10) + 1);
+        isSkipping = !chunk.includes(NEWLINE);
+        chunk = isSkipping ? NOTHING : chunk.subarray(chunk.indexOf(NEWLINE) + 1);
       }
-      const end = chunk.lastIndexOf(10) + 1;
+      const end = chunk.lastIndexOf(NEWLINE) + 1;
       if (end > 0) {
         const startMs = performance.now();
         this.count(
@@ -88,7 +91,7 @@ export class TcpLines {
     // Half of a line can be a whole line of another meaning.
     socket.on('close', () => {
       this.sender = sender;
-      if (unfinished.length > 0) this.refuse(CUT_OFF, unfinished);
+      if (skipPadding(unfinished, 0, unfinished.length) < unfinished.length) this.refuse(CUT_OFF, unfinished);
     });
   }
 
