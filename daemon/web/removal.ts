@@ -7,6 +7,10 @@ import type { Parts } from './parts.js';
 const SLOTS_PER_TURN = 4096;
 /** Batches wait for the commit under way, so a large removal takes many. */
 const SLOTS_PER_COMMIT = 8192;
+/** Unlike a batch, a removal is not taken back when its write fails. */
+const NOT_ON_DISK =
+  'the removal is unfinished: some or all of the series may be gone already, and a crash could bring them back; ' +
+  'ask again until the answer is 200';
 
 /** `DELETE /v1/meters` */
 export function removeMeters(parts: Parts, query: URLSearchParams): Promise<number> {
@@ -53,8 +57,7 @@ async function remove({ coordinator }: Parts, matches: (slot: number) => boolean
   do {
     const part = slots.splice(-SLOTS_PER_COMMIT);
     const { removed } = await coordinator.submit({ type: 'remove', slots: part, lastId: listing.lastId });
-    if (removed === undefined)
-      throw new Problem('journal_unavailable', 'the removal is not on disk: try again when the journal has healed');
+    if (removed === undefined) throw new Problem('journal_unavailable', NOT_ON_DISK);
     total += removed;
   } while (slots.length > 0);
   return total;

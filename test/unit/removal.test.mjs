@@ -4,7 +4,7 @@ import { removeSeries } from '../../dist/daemon/web/removal.js';
 import { parseMapping } from '../../dist/protocol/mapping/parser.js';
 import { EventsRoute } from '../../dist/workers/ingest/http-events.js';
 import { Epochs } from '../../dist/workers/shared/epochs.js';
-import { FaultyDisk } from '../support/faulty-disk.mjs';
+import { FaultyDisk, systemError } from '../support/faulty-disk.mjs';
 import { openJournaled } from '../support/journaled.mjs';
 import { makeCoordinator, makeMemory, makeWorker, shown } from '../support/worker.mjs';
 
@@ -31,6 +31,30 @@ t.test('lines that come while a removal waits for the disk all count, cached or 
   await daemon.remove('n');
   await daemon.coordinator.sweep();
   t.strictSame(daemon.shown(), { n: 3 });
+});
+
+t.test('a removal whose write fails says that it may hold, and is on disk once the journal heals', async (t) => {
+  const disk = new FaultyDisk();
+  let isFull = false;
+  const daemon = await openJournaled(
+    disk.mount((what) => {
+      if (isFull && what === 'write') throw systemError('ENOSPC', what);
+    }),
+  );
+  const remove = (metric) => removeSeries(daemon, new URLSearchParams({ metric }));
+  const afterCrash = async () => (await openJournaled(new FaultyDisk(undefined, disk.files).mount())).shown();
+  await daemon.post('first:1|c\nsecond:1|c');
+
+  isFull = true;
+  const problem = { code: 'journal_unavailable', message: /may be gone already, and a crash could bring them back/ };
+  await t.rejects(remove('first'), problem);
+  await t.rejects(remove('second'), problem);
+  t.strictSame(daemon.shown(), { second: 1 }, 'only the one that met the failing write shows');
+
+  isFull = false;
+  daemon.clock.advance(1000);
+  t.equal(await remove('first'), 0);
+  t.strictSame(await afterCrash(), { second: 1 });
 });
 
 t.test('many series are deleted, and expire, a slice at a time', async (t) => {
