@@ -1,0 +1,144 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { inspect } from 'node:util';
+import { MessageChannel } from 'node:worker_threads';
+import type { Logger } from 'pino';
+import type { Piscina } from 'piscina';
+import type {
+  Access,
+  FromWorker,
+  Mapping,
+  RejectedLine,
+  Request,
+  ToWorker,
+  Verdict,
+  WorkerTask,
+} from '../../workers/ingest/messages.js';
+import { stopNurseryGrowth } from './footprint.js';
+
+/** The rest of the daemon, as a worker needs it. */
+export interface WorkerHost {
+  readonly log: Logger;
+  readonly submit: (request: Request) => Promise<Verdict>;
+  readonly onRejects: (rejects: readonly RejectedLine[]) => void;
+  /** The worker's thread has ended, and its successor has not started. */
+  readonly onDeath: (worker: number) => void;
+}
+
+/** A thread that dies before it serves may never have been handed its port, which then does not close. */
+const UNSTARTED_END_MS = 2000;
+const SLOW_END_MS = 10_000;
+
+/** One thread's life as a worker, and the main thread's end of its messages. */
+export class WorkerRun {
+  /** Resolves when it serves, to the least read buffer in bytes that it got. Rejects if it ends before that. */
+  readonly ready: Promise<number | undefined>;
+  /** Resolves when it has stopped, or has died and may be replaced. */
+  readonly ended: Promise<void>;
+  isUp = false;
+  /** Whether it goes by the latest credentials. */
+  hasAccess = true;
+  unansweredPings = 0;
+  private readonly worker: number;
+  private readonly messages = new MessageChannel();
+  private readonly mappings = new MessageChannel();
+  private readonly abort = new AbortController();
+  private readonly verdicts: [ticket: number, verdict: Verdict][] = [];
+
+  constructor(
+    piscina: Piscina<WorkerTask, void>,
+    task: Omit<WorkerTask, 'port' | 'mappingPort'>,
+    private readonly isSuccessor: boolean,
+    private readonly host: WorkerHost,
+  ) {
+    this.worker = task.id;
+    const ports = { port: this.messages.port2, mappingPort: this.mappings.port2 };
+    // piscina gives up on a task before its thread has ended. The port closes only after the thread's last step.
+    const closed = once(this.messages.port1, 'close');
+    const done = piscina.run({ ...task, ...ports }, { transferList: Object.values(ports), signal: this.abort.signal });
+    this.ended = done.catch((error) => this.bury(error, closed));
+    this.ready = new Promise((resolve, reject) => {
+      done.catch(reject);
+      this.messages.port1.on('message', (message: FromWorker) => this.receive(message, resolve));
+    });
+  }
+
+  get isKilled(): boolean {
+    return this.abort.signal.aborted;
+  }
+
+  setMapping(mapping: Mapping): void {
+    this.mappings.port1.postMessage(mapping);
+  }
+
+  setAccess(access: Access): void {
+    this.hasAccess = false;
+    this.send({ type: 'access', access });
+  }
+
+  ping(): void {
+    this.unansweredPings++;
+    this.send({ type: 'ping' });
+  }
+
+  /** Has it count what has arrived, and then end. */
+  stop(): void {
+    this.send({ type: 'stop' });
+  }
+
+  /** Ends its thread wherever that is. */
+  kill(): void {
+    this.abort.abort();
+  }
+
+  private receive(message: FromWorker, onReady: (readBufferBytes?: number) => void): void {
+    const { host, worker } = this;
+    switch (message.type) {
+      case 'request':
+        void host.submit(message.request).then((verdict) => this.answer(message.ticket, verdict));
+        break;
+      case 'rejects':
+        host.onRejects(message.rejects);
+        break;
+      case 'log':
+        host.log[message.level]({ worker, ...message.fields }, message.message);
+        break;
+      case 'access':
+        this.hasAccess = true;
+        break;
+      case 'pong':
+        this.unansweredPings = 0;
+        break;
+      case 'ready':
+        this.isUp = true;
+        stopNurseryGrowth();
+        onReady(message.readBufferBytes);
+    }
+  }
+
+  /** The verdicts of one commit share a message. */
+  private answer(ticket: number, verdict: Verdict): void {
+    const { verdicts } = this;
+    if (verdicts.length === 0) queueMicrotask(() => this.send({ type: 'verdicts', verdicts: verdicts.splice(0) }));
+    verdicts.push([ticket, verdict]);
+  }
+
+  private send(message: ToWorker): void {
+    this.messages.port1.postMessage(message);
+  }
+
+  private async bury(error: unknown, closed: Promise<unknown>): Promise<void> {
+    const { host, worker, isUp: wasUp } = this;
+    this.isUp = false;
+    // A first run that never served ends the daemon's start, which reports it.
+    if (wasUp || this.isSuccessor) {
+      const cause = this.isKilled ? 'it was stopped' : inspect(error);
+      host.log.error({ worker, cause }, 'a worker died and is replaced');
+    }
+    // A lane has one writer, so no successor may start beside a thread that still runs.
+    const warning = setTimeout(() => host.log.error({ worker }, 'a thread does not end: restart meterd'), SLOW_END_MS);
+    await (wasUp ? closed : Promise.race([closed, sleep(UNSTARTED_END_MS)]));
+    clearTimeout(warning);
+    host.onDeath(worker);
+  }
+}
