@@ -1,16 +1,15 @@
 import type { Logger } from 'pino';
 import { messageOf, MeterdError } from '../../protocol/error.js';
-import { formatSize } from '../../protocol/units.js';
 import { type Libc, loadLibc } from '../../workers/shared/net/libc.js';
 import { Stats } from '../../workers/shared/stats.js';
 import { type Configuration, reloadConfiguration } from '../config/configuration.js';
 import { BufferPool } from '../coordinator/buffer-pool.js';
 import { lockDataDir, lockThroughLibc, makeDataDir } from '../coordinator/journal/lock.js';
-import { VERSION } from '../version.js';
 import { ownRows } from '../web/own-metrics.js';
 import type { Parts } from '../web/parts.js';
 import { RecentRejects } from '../web/recent-rejects.js';
 import { WebServer } from '../web/server.js';
+import { logReady, notifyReady, statusLine } from './announce.js';
 import { keepFootprintSmall } from './footprint.js';
 import { kernelDrops } from './kernel-drops.js';
 import { Listeners } from './listeners.js';
@@ -19,8 +18,6 @@ import { Notifier } from './notify.js';
 import { Pool } from './pool.js';
 import { openStorage } from './storage.js';
 import { workerSettingsOf } from './worker-settings.js';
-
-const STATUS_EVERY_MS = 10_000;
 
 /** Starts the parts of the daemon in order, reloads them, and stops them in the opposite order. */
 export class Daemon {
@@ -104,7 +101,8 @@ export class Daemon {
     const readBufferBytes = await pool.start();
     await this.startRemoteWrite();
     this.web.serve(this.parts);
-    this.announce(readBufferBytes);
+    logReady(this.parts, readBufferBytes, log);
+    notifyReady(this.parts, this.notifier);
   }
 
   /** One at a time; those who ask during one share the next. If it rejects, nothing has changed. */
@@ -147,35 +145,6 @@ export class Daemon {
     });
   }
 
-  private announce(readBufferBytes: number): void {
-    const { log, notifier } = this;
-    const { settings, warnings } = this.configuration;
-    const { pool, coordinator, path } = this.parts;
-    for (const warning of warnings) log.warn(warning);
-    const wantedBytes = settings['statsd.read-buffer'];
-    if (readBufferBytes < wantedBytes) {
-      const advice = `raise it with: sysctl -w net.core.rmem_max=${wantedBytes}`;
-      log.warn(
-        `the kernel grants a read buffer of ${formatSize(readBufferBytes)}, less than --statsd.read-buffer; ${advice}`,
-      );
-    }
-    const addresses = Object.fromEntries(
-      Object.entries(this.listeners.of).map(([name, { address }]) => [name, address]),
-    );
-    const { series } = coordinator.ledger.catalog;
-    log.info(
-      { version: VERSION, path, workers: settings.workers, ...addresses, dataDir: settings['data.dir'], series },
-      'meterd is ready',
-    );
-    void notifier.ready(this.statusLine());
-    notifier.watch(() => pool.isResponsive && coordinator.busyForMs < settings['limits.worker-stall']);
-    let said = this.statusLine();
-    setInterval(
-      () => said !== this.statusLine() && void notifier.status((said = this.statusLine())),
-      STATUS_EVERY_MS,
-    ).unref();
-  }
-
   private async reloadNow(): Promise<void> {
     const { log, notifier, configuration: before } = this;
     const { pool, coordinator, reloads } = this.parts;
@@ -198,14 +167,8 @@ export class Daemon {
       throw error;
     } finally {
       reloads[outcome]++;
-      await notifier.reloaded(outcome, this.statusLine());
+      await notifier.reloaded(outcome, statusLine(this.parts));
     }
-  }
-
-  private statusLine(): string {
-    const { coordinator, path } = this.parts;
-    const journal = !coordinator.committer ? 'off' : coordinator.isHealthy ? 'healthy' : 'FAILING';
-    return `${coordinator.ledger.catalog.series} series, ${this.configuration.settings.workers} workers on the ${path} path, journal ${journal}`;
   }
 }
 

@@ -1,5 +1,7 @@
+import { execFile } from 'node:child_process';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import type { Logger } from 'pino';
 import { messageOf } from '../../protocol/error.js';
 
@@ -9,7 +11,7 @@ export type DatagramSender = (path: string, message: string) => void;
 const FEEDS_PER_WATCHDOG_PERIOD = 4;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const HELPER_TIMEOUT_MS = 5000;
-const MAX_STATUS_LENGTH = 512;
+const MAX_STATUS_CHARS = 512;
 /** Beyond this many unsent messages, those that will be repeated anyway are dropped. */
 const MAX_QUEUED = 4;
 
@@ -21,7 +23,6 @@ export class Notifier {
   private last: Promise<void> = Promise.resolve();
   private queued = 0;
   private isFailing = false;
-  private watchdog: NodeJS.Timeout | undefined;
 
   /** Node has no Unix datagram sockets, so without `sendDatagram` each message runs `systemd-notify`. */
   constructor(
@@ -67,8 +68,7 @@ export class Notifier {
     const feed = (): void => {
       if (this.queued < MAX_QUEUED && isAlive()) void this.send('WATCHDOG=1');
     };
-    clearInterval(this.watchdog);
-    this.watchdog = setInterval(feed, Math.min(periodMs / FEEDS_PER_WATCHDOG_PERIOD, MAX_TIMER_MS)).unref();
+    setInterval(feed, Math.min(periodMs / FEEDS_PER_WATCHDOG_PERIOD, MAX_TIMER_MS)).unref();
   }
 
   private send(...fields: string[]): Promise<void> {
@@ -90,7 +90,6 @@ export class Notifier {
   }
 
   private async runHelper(fields: string[]): Promise<void> {
-    const [{ execFile }, { promisify }] = await Promise.all([import('node:child_process'), import('node:util')]);
     // It must wait for its message to be read: systemd cannot tell whose it was once the sender has gone.
     await promisify(execFile)('systemd-notify', fields, { env: this.env, timeout: HELPER_TIMEOUT_MS });
   }
@@ -98,8 +97,6 @@ export class Notifier {
 
 /** A line break would start another field. */
 function statusField(text: string): string {
-  return `STATUS=${text
-    .slice(0, MAX_STATUS_LENGTH)
-    .toWellFormed()
-    .replace(/\p{Cc}/gu, ' ')}`;
+  const start = text.slice(0, MAX_STATUS_CHARS).toWellFormed();
+  return `STATUS=${start.replace(/\p{Cc}/gu, ' ')}`;
 }
