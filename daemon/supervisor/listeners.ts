@@ -3,8 +3,7 @@ import { rmSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { codeOf, messageOf, MeterdError } from '../../protocol/error.js';
 import type { TransportName, WorkerTask } from '../../workers/ingest/messages.js';
-import { bindHandle, type Handle, openHandle, type SocketKind } from '../../workers/shared/net/handles.js';
-import type { Bound } from '../../workers/shared/net/http-port.js';
+import { bindHandle, type Bound, type Handle, openHandle, type SocketKind } from '../../workers/shared/net/handles.js';
 import { type Endpoint, formatEndpoint } from '../../workers/shared/net/socket-address.js';
 import { TRANSPORTS } from '../../workers/shared/stats.js';
 import { type Address, formatAddress } from '../config/address.js';
@@ -73,6 +72,7 @@ export class Listeners {
     return TRANSPORTS.flatMap((transport) => {
       const sockets = this.of[transport]?.sockets ?? [];
       const isShared = kindOf(transport) === 'stream' && sockets.length < workers;
+      // A lone UDP socket goes to the first worker, so the Unix socket goes to the last.
       const first = transport === 'unixgram' ? workers - 1 : 0;
       return sockets
         .filter((_, i) => isShared || (first + i) % workers === worker)

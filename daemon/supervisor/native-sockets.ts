@@ -1,8 +1,7 @@
 import { chmodSync, lstatSync, rmSync } from 'node:fs';
 import { isIPv4 } from 'node:net';
 import { codeOf } from '../../protocol/error.js';
-import type { SocketKind } from '../../workers/shared/net/handles.js';
-import { BACKLOG } from '../../workers/shared/net/http-port.js';
+import { BACKLOG, type SocketKind } from '../../workers/shared/net/handles.js';
 import { type Libc, Linux } from '../../workers/shared/net/libc.js';
 import {
   decodeInet,

@@ -5,7 +5,7 @@ import { MAX_LINE_BYTES } from '../../protocol/lines/limits.js';
 import { LINE_TOO_LONG, skipPadding } from '../../protocol/lines/line-text.js';
 import { Refusal } from '../../protocol/lines/refusal.js';
 import type { Connections } from '../shared/net/connections.js';
-import { BACKLOG, type Bound } from '../shared/net/http-port.js';
+import { BACKLOG, type Bound } from '../shared/net/handles.js';
 import { senderOf } from '../shared/net/socket-address.js';
 import { Stat, Transport } from '../shared/stats.js';
 import type { Context } from './context.js';

@@ -8,9 +8,16 @@ import type { Endpoint } from './socket-address.js';
 
 export type SocketKind = 'datagram' | 'stream';
 
-/** A socket that nothing reads from yet. `listen` and `bind` take one. */
-export interface Handle {
+/** How many connections may wait in the kernel to be accepted. */
+export const BACKLOG = 4096;
+
+/** What `Server.listen` takes for a socket that is already bound. */
+export interface Bound {
   readonly fd: number;
+}
+
+/** A socket that nothing reads from yet. `listen` and `bind` take one. */
+export interface Handle extends Bound {
   getsockname(out: { address?: string; port?: number }): number;
   close(): void;
 }

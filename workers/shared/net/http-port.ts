@@ -6,6 +6,7 @@ import { Gate } from '../../../protocol/http/gate.js';
 import { Problem, sendProblem } from '../../../protocol/http/problem.js';
 import { renewTls, type WebSecurity } from '../../../protocol/http/security.js';
 import type { Connections } from './connections.js';
+import { BACKLOG, type Bound } from './handles.js';
 
 export interface HttpPortOptions {
   readonly security: WebSecurity;
@@ -19,17 +20,14 @@ export interface HttpPortOptions {
   readonly onFault: (error: unknown) => void;
 }
 
-/** What `Server.listen` takes for a socket that is already bound. */
-export type Bound = { readonly fd: number };
-
-export const BACKLOG = 4096;
 /** Longer than the usual intervals of scrapes, and than clients keep a connection. */
 const KEEP_ALIVE_MS = 125_000;
 const TOO_MANY = JSON.stringify(new Problem('busy', 'too many connections: see --limits.max-connections').document);
 const TOO_MANY_REPLY =
   'HTTP/1.1 429 Too Many Requests\r\nConnection: close\r\nRetry-After: 1\r\n' +
   `Content-Type: application/problem+json\r\nContent-Length: ${TOO_MANY.length}\r\n\r\n${TOO_MANY}`;
-/** A refused connection is read for a moment, or the kernel would reset it and lose the reply. So many at once: */
+/** A refused connection is read for a moment, or the kernel would reset it and lose the reply. */
+const REFUSING_MS = 1000;
 const MAX_REFUSING = 64;
 /** Requests that may wait behind an earlier one of their connection. */
 const MAX_PIPELINED = 512;
@@ -66,6 +64,7 @@ export class HttpPort {
     const server = tls
       ? (await import('node:https')).createServer({ ...timeouts, ...tls, handshakeTimeout: timeoutMs })
       : createServer(timeouts);
+    // Node's own listener starts to parse, or to shake hands, so it runs only for a connection that is admitted.
     const [accept] = server.listeners('connection');
     server.removeAllListeners('connection').on('connection', (connection: Socket) => {
       if (connections.admit(connection)) accept.call(server, connection);
@@ -117,7 +116,10 @@ export class HttpPort {
   private async waitForTurn(request: IncomingMessage, response: ServerResponse): Promise<boolean> {
     if (this.pipelined >= MAX_PIPELINED) throw new Problem('busy', 'too many pipelined requests are waiting');
     this.pipelined++;
-    await new Promise((resolve) => (response.once('socket', resolve), request.once('close', resolve)));
+    await new Promise((resolve) => {
+      response.once('socket', resolve);
+      request.once('close', resolve);
+    });
     this.pipelined--;
     return response.socket?.destroyed === false;
   }
@@ -133,8 +135,12 @@ export class HttpPort {
   private refuse(connection: Socket): void {
     if (this.security.tls || this.refusing >= MAX_REFUSING) return void connection.destroy();
     this.refusing++;
-    const timer = setTimeout(() => connection.destroy(), 1000);
-    connection.on('error', () => undefined).once('close', () => (this.refusing--, clearTimeout(timer)));
+    const timer = setTimeout(() => connection.destroy(), REFUSING_MS);
+    connection.on('error', () => undefined);
+    connection.once('close', () => {
+      this.refusing--;
+      clearTimeout(timer);
+    });
     connection.resume().end(TOO_MANY_REPLY);
   }
 }
