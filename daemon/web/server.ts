@@ -10,14 +10,13 @@ import { HttpPort } from '../../workers/shared/net/http-port.js';
 import type { Settings } from '../config/settings.js';
 import { waitFor } from '../wait.js';
 import type { Parts } from './parts.js';
+import { Readers } from './readers.js';
 import { route, sendText } from './routes.js';
 import { scrape } from './scrape.js';
 
 const LOOPBACK = /^(::1$|(::ffff:)?127\.)/;
 /** At a stop, requests under way get this long. */
 const STOP_PATIENCE_MS = 2000;
-/** At the limit, a reader whose reply has not moved for this long gives way to a new one. */
-const STALLED_READER_MS = 2000;
 
 /** The web port. It answers the health routes from the first moment, and the others once the daemon serves. */
 export class WebServer {
@@ -25,9 +24,9 @@ export class WebServer {
   private parts: Parts | undefined;
   private readonly started: Promise<Parts>;
   private onStart!: (parts: Parts) => void;
-  /** Scrapes and listings under way: how much each had sent when that was last seen to change. */
-  private readonly scrapes = new Map<ServerResponse, { sentBytes: number; sinceMs: number }>();
-  private readonly listings: WebServer['scrapes'] = new Map();
+  /** Apart, so that readers of the API cannot keep Prometheus out. */
+  private readonly scrapes: Readers;
+  private readonly listings: Readers;
 
   constructor(
     private readonly settings: Settings,
@@ -35,6 +34,9 @@ export class WebServer {
     log: Logger,
   ) {
     this.started = new Promise((resolve) => (this.onStart = resolve));
+    const timeoutMs = settings['http.request-timeout'];
+    this.scrapes = new Readers(settings['limits.max-scrapes'], timeoutMs);
+    this.listings = new Readers(settings['limits.max-scrapes'], timeoutMs);
     const connections: Connections = new Connections(settings['limits.max-connections'], {
       open: () => connections.size,
       change: () => undefined,
@@ -43,7 +45,7 @@ export class WebServer {
     this.port = new HttpPort({
       security,
       token: '',
-      timeoutMs: settings['http.request-timeout'],
+      timeoutMs,
       connections,
       serve: (request, response) => this.answer(request, response),
       onFault: (error) => log.error({ cause: inspect(error) }, 'serving a request failed'),
@@ -55,7 +57,8 @@ export class WebServer {
   }
 
   serve(parts: Parts): void {
-    this.onStart((this.parts = parts));
+    this.parts = parts;
+    this.onStart(parts);
   }
 
   renew(security: WebSecurity): void {
@@ -79,29 +82,11 @@ export class WebServer {
     const parts = this.parts ?? (await this.started);
     if (path === this.settings['web.telemetry-path']) {
       requireMethod(request, 'GET', 'HEAD');
-      this.admit(this.scrapes, response);
+      this.scrapes.admit(response);
       return scrape(parts, request, response, query);
     }
-    if (path.startsWith('/v1/')) this.admit(this.listings, response);
+    if (path.startsWith('/v1/')) this.listings.admit(response);
     const isTrusted = this.port.needsCredentials || LOOPBACK.test(request.socket.remoteAddress ?? '');
     return route(parts, { request, response, path, query, isTrusted });
-  }
-
-  private admit(readers: WebServer['scrapes'], response: ServerResponse): void {
-    const nowMs = performance.now();
-    const limit = this.settings['limits.max-scrapes'];
-    for (const [other, seen] of readers.size >= limit ? readers : []) {
-      const sentBytes = other.socket?.bytesWritten ?? 0;
-      if (sentBytes !== seen.sentBytes) readers.set(other, { sentBytes, sinceMs: nowMs });
-      else if (nowMs - seen.sinceMs >= STALLED_READER_MS && other.socket?.writableLength) {
-        readers.delete(other.destroy());
-        break;
-      }
-    }
-    if (readers.size >= limit) throw new Problem('busy', 'too many readers at once: see --limits.max-scrapes');
-    if (response.destroyed) return;
-    readers.set(response, { sentBytes: 0, sinceMs: nowMs });
-    response.once('close', () => readers.delete(response));
-    response.setTimeout(this.settings['http.request-timeout']);
   }
 }
