@@ -1,7 +1,7 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Problem } from '../../protocol/http/problem.js';
 import type { Label } from '../../protocol/exposition/row.js';
 import { NO_ERROR } from '../../protocol/lines/json-event.js';
+import { inTurns } from './in-turns.js';
 import { Ranking } from './ranking.js';
 import type { ApiErrors, Meter, MeterList, Rates } from './status-types.js';
 
@@ -19,8 +19,6 @@ const DEFAULT_LIMIT = 1000;
 const MAX_LIMIT = 20_000;
 const MAX_SEARCH_WORDS = 8;
 export const SORTS = ['m1Rate', 'm5Rate', 'm15Rate', 'meanRate', 'count', 'api', 'error'] as const;
-/** This thread also acknowledges batches, which wait no longer than this for a listing. */
-const TURN_MS = 3;
 /** Averages only approach 0. Below this, one event in about 12 days, they read as 0. */
 const MIN_RATE = 1e-6;
 
@@ -52,7 +50,7 @@ export async function listMeters(source: MeterSource, query: URLSearchParams): P
     }
     const rate = sort === 'count' ? 0 : source.ratesOf(slot)[byName ? 'm1Rate' : sort];
     total++;
-    ranking.offer({ slot, name, rate: rate < MIN_RATE ? 0 : rate, count: source.countOf(slot) });
+    ranking.offer({ slot, name, rate: zeroIfTiny(rate), count: source.countOf(slot) });
   });
 
   const meters: Meter[] = [];
@@ -82,8 +80,7 @@ export async function errorRatios(source: MeterSource, limit: number): Promise<A
     let sums = apis.get(api);
     if (!sums) apis.set(api, (sums = { count: 0, errorCount: 0, m1Rate: 0, errorM1Rate: 0 }));
     const count = source.countOf(slot);
-    const { m1Rate } = source.ratesOf(slot);
-    const rate = m1Rate < MIN_RATE ? 0 : m1Rate;
+    const rate = zeroIfTiny(source.ratesOf(slot).m1Rate);
     sums.count += count;
     sums.m1Rate += rate;
     if (valueOf(labels, 'error') === NO_ERROR) return;
@@ -99,17 +96,6 @@ export async function errorRatios(source: MeterSource, limit: number): Promise<A
     ranking.offer({ api, count, errorCount, m1Rate, errorM1Rate, errorRatio: m1Rate ? errorM1Rate / m1Rate : null });
   });
   return [...ranking.drain()].reverse();
-}
-
-async function inTurns<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
-  let turnEndMs = performance.now() + TURN_MS;
-  let visited = 0;
-  for (const item of items) {
-    visit(item);
-    if (++visited % 128 !== 0 || performance.now() < turnEndMs) continue;
-    await nextTurn();
-    turnEndMs = performance.now() + TURN_MS;
-  }
 }
 
 function compareEntries(a: Entry, b: Entry): number {
@@ -177,7 +163,11 @@ function meterAt(source: MeterSource, slot: number, labels: readonly Label[]): M
 
 /** Averages are kept in single precision: further digits would be noise. */
 function rounded(rate: number): number {
-  return rate < MIN_RATE ? 0 : Number(rate.toPrecision(7));
+  return Number(zeroIfTiny(rate).toPrecision(7));
+}
+
+function zeroIfTiny(rate: number): number {
+  return rate < MIN_RATE ? 0 : rate;
 }
 
 /** Quotes, as `javax.management.ObjectName.quote` does, a value that would not parse or would be a pattern. */

@@ -1,10 +1,9 @@
-import { setImmediate as turn } from 'node:timers/promises';
 import { Problem } from '../../protocol/http/problem.js';
 import { isTrue } from '../../protocol/http/request.js';
 import { Slot } from '../../workers/shared/layout.js';
+import { inTurns } from './in-turns.js';
 import type { Parts } from './parts.js';
 
-const SLOTS_PER_TURN = 4096;
 /** Batches wait for the commit under way, so a large removal takes many. */
 const SLOTS_PER_COMMIT = 8192;
 /** Unlike a batch, a removal is not taken back when its write fails. */
@@ -49,11 +48,11 @@ async function remove({ coordinator }: Parts, matches: (slot: number) => boolean
   await coordinator.sweep();
   const listing = catalog.listing();
   const slots: number[] = [];
-  for (const [index, slot] of listing.slots.entries()) {
-    if (index % SLOTS_PER_TURN === SLOTS_PER_TURN - 1) await turn();
+  await inTurns(listing.slots, (slot) => {
     if (catalog.isIn(listing, slot) && matches(slot)) slots.push(slot);
-  }
+  });
   let total = 0;
+  // Even with nothing to remove: an earlier removal of the same series may not be on disk.
   do {
     const part = slots.splice(-SLOTS_PER_COMMIT);
     const { removed } = await coordinator.submit({ type: 'remove', slots: part, lastId: listing.lastId });
