@@ -1,4 +1,5 @@
-import type { Label, Row } from '../../protocol/exposition/row.js';
+import type { Row } from '../../protocol/exposition/row.js';
+import { byKey, metric, type Values } from '../own-metric.js';
 
 /** What remote write reports about itself. */
 export class WriteStats {
@@ -8,27 +9,18 @@ export class WriteStats {
   sentBytes = 0;
   skippedPushes = 0;
   lastSuccessMs = 0;
-  private readonly createdMs = Date.now();
 
   rows(queueBytes: number): Row[] {
-    const row = (name: string, help: string, value: number, labels: Label[] = []): Row => ({
-      id: 0,
-      name: `meterd_remote_write_${name}`,
-      labels,
-      shape: { kind: name.endsWith('_total') ? 'counter' : 'gauge', help, ttlMs: 0 },
-      createdMs: this.createdMs,
-      value,
-    });
-    const rowsBy = (label: string, name: string, help: string, values: Record<string, number>): Row[] =>
-      Object.entries(values).map(([key, value]) => row(name, help, value, [[label, key]]));
+    const own = (name: string, help: string, values: Values): Row[] =>
+      metric(`meterd_remote_write_${name}`, help, values);
     return [
-      ...rowsBy('outcome', 'requests_total', 'Attempts to send a request, by how they ended.', this.requests),
-      row('samples_total', 'Samples that the receiver accepted.', this.samples),
-      ...rowsBy('cause', 'samples_dropped_total', 'Samples that were given up.', this.droppedSamples),
-      row('sent_bytes_total', 'Compressed bytes that the receiver accepted.', this.sentBytes),
-      row('pushes_skipped_total', 'Pushes left out because the one before had not ended.', this.skippedPushes),
-      row('queue_bytes', 'Memory held by requests that wait for the receiver.', queueBytes),
-      row('last_success_timestamp_seconds', 'When a request was last accepted, or 0.', this.lastSuccessMs / 1000),
-    ];
+      own('requests_total', 'Attempts to send a request, by how they ended.', byKey('outcome', this.requests)),
+      own('samples_total', 'Samples that the receiver accepted.', this.samples),
+      own('samples_dropped_total', 'Samples that were given up.', byKey('cause', this.droppedSamples)),
+      own('sent_bytes_total', 'Compressed bytes that the receiver accepted.', this.sentBytes),
+      own('pushes_skipped_total', 'Pushes left out because the one before had not ended.', this.skippedPushes),
+      own('queue_bytes', 'Memory held by requests that wait for the receiver.', queueBytes),
+      own('last_success_timestamp_seconds', 'When a request was last accepted, or 0.', this.lastSuccessMs / 1000),
+    ].flat();
   }
 }

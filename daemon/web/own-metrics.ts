@@ -1,27 +1,22 @@
 import type { Label, Row } from '../../protocol/exposition/row.js';
 import { REASONS } from '../../protocol/lines/refusal.js';
 import { BATCH_BOUNDS, COUNTED_PROBLEMS, Stat, Transport, TRANSPORTS } from '../../workers/shared/stats.js';
+import { byKey, metric, START_MS, type Values } from '../own-metric.js';
 import { VERSION } from '../version.js';
 import type { Parts } from './parts.js';
-import { processMetrics, START_MS } from './process-metrics.js';
-
-type Values = number | [labels: Record<string, string>, value: number][];
+import { processRows } from './process-metrics.js';
 
 /** The daemon's own metrics. docs/metrics.md lists them. */
 export function ownRows(parts: Parts): Row[] {
   return [...activityRows(parts), ...storageRows(parts)];
 }
 
+/** What the workers, remote write and the process have done. A scrape reads these before its sweep. */
 export function activityRows(parts: Parts): Row[] {
-  return [
-    ...ingestionRows(parts),
-    ...batchRows(parts),
-    ...(parts.remoteWriter?.ownRows() ?? []),
-    ...processMetrics().flatMap(([name, help, value]) => metric(name, help, value)),
-  ];
+  return [...ingestionRows(parts), ...batchRows(parts), ...(parts.remoteWriter?.ownRows() ?? []), ...processRows()];
 }
 
-/** The sum of a transport's `meterd_batch_lines` buckets. */
+/** How many datagrams, reads or requests came over a transport. */
 export function batchCount({ stats }: Parts, transport: Transport): number {
   return stats.batches(transport).reduce((sum, count) => sum + count);
 }
@@ -46,11 +41,7 @@ function ingestionRows(parts: Parts): Row[] {
       'Workers that died or were stuck, and were replaced.',
       pool.restarts.reduce((a, b) => a + b),
     ),
-    metric(
-      'meterd_config_reloads_total',
-      'Reloads.',
-      Object.entries(reloads).map(([outcome, count]) => [{ outcome }, count]),
-    ),
+    metric('meterd_config_reloads_total', 'Reloads.', byKey('outcome', reloads)),
     metric('meterd_mapping_rules', 'Rules in the mapping.', parts.configuration().mapping.rules.length),
     metric('meterd_lines_total', 'Lines that were counted, dropped by a rule or refused.', lines),
     metric('meterd_lines_rejected_total', 'Lines that were refused.', by('reason', REASONS, Stat.Rejected)),
@@ -111,6 +102,7 @@ function batchRows({ stats }: Parts): Row[] {
   });
 }
 
+/** What the coordinator holds. A scrape reads these after its sweep, so that they agree with its series. */
 export function storageRows({ coordinator, remoteWritePool, configuration }: Parts): Row[] {
   const { settings } = configuration();
   const { ledger, committer } = coordinator;
@@ -118,11 +110,7 @@ export function storageRows({ coordinator, remoteWritePool, configuration }: Par
   return [
     metric('meterd_series', 'Series that clients made, without overflow series.', ledger.catalog.series),
     metric('meterd_series_limit', 'The setting limits.max-series.', settings['limits.max-series']),
-    metric(
-      'meterd_series_removed_total',
-      'Series that were removed.',
-      Object.entries(ledger.removed).map(([cause, count]) => [{ cause }, count]),
-    ),
+    metric('meterd_series_removed_total', 'Series that were removed.', byKey('cause', ledger.removed)),
     metric('meterd_memory_used_bytes', 'What keys, lanes and sketches take.', ledger.table.quota.usedBytes),
     metric('meterd_memory_limit_bytes', 'The setting limits.max-memory.', settings['limits.max-memory']),
     metric('meterd_producers', 'Producers that have joined.', coordinator.producers.size),
@@ -143,12 +131,4 @@ export function storageRows({ coordinator, remoteWritePool, configuration }: Par
       pools.map(([name, pool]) => [{ coordinator: name }, pool.skips]),
     ),
   ].flat();
-}
-
-/** A name that ends in `_total` is a counter's. Labels must be given in order. */
-function metric(name: string, help: string, values: Values): Row[] {
-  const shape = { kind: name.endsWith('_total') ? 'counter' : 'gauge', help, ttlMs: 0 } as const;
-  return (typeof values === 'number' ? [[{}, values] as const] : values).map(([labels, value]) => {
-    return { id: 0, name, labels: Object.entries<string>(labels), shape, createdMs: START_MS, value };
-  });
 }
