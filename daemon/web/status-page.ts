@@ -43,7 +43,6 @@ function readAssets(folder: string): Map<string, Asset> {
     const headers = {
       'content-type': type,
       'content-security-policy': POLICY,
-      'x-content-type-options': 'nosniff',
       'referrer-policy': 'no-referrer',
       'cache-control': 'no-cache',
     };

@@ -43,11 +43,11 @@ export interface ApiErrors {
 export interface Reject {
   /** ISO 8601. */
   readonly time: string;
-  readonly transport: string;
+  readonly transport: Transport;
   readonly sender?: string | null;
   readonly reason: Reason;
   readonly message: string;
-  readonly line?: string | null;
+  readonly line?: string;
 }
 
 /** `GET /v1/status`. Totals count from the start of the process. */
@@ -67,15 +67,15 @@ export interface Status {
   readonly memoryUsedBytes: number;
   readonly memoryLimitBytes: number;
   readonly lines: {
-    /** Every line that arrived, counted or not. */
-    readonly byTransport: Readonly<Partial<Record<Transport, number>>>;
+    /** As `meterd_lines_total`: refused and dropped lines too. */
+    readonly byTransport: Readonly<Record<Transport, number>>;
     readonly rejected: Readonly<Partial<Record<Reason, number>>>;
     readonly overflowed: number;
     readonly droppedByRule: number;
   };
   readonly datagrams: { readonly received: number; readonly droppedByKernel: number };
   /** The count and the sum of `meterd_batch_lines`. */
-  readonly batches: Readonly<Partial<Record<Transport, { readonly count: number; readonly lines: number }>>>;
+  readonly batches: Readonly<Record<Transport, { readonly count: number; readonly lines: number }>>;
   readonly workers: readonly {
     readonly id: number;
     readonly lines: number;

@@ -6,6 +6,7 @@ import { Trends } from './trends.js';
 
 const COLOURS = ['c1', 'c2', 'c3', 'c4', 'c5', 'c6'];
 const MAX_SHOWN_LABELS = 6;
+const HIGH_ERROR_RATIO = 0.05;
 const trends = new Trends();
 let lines: Line[] = [];
 let drawnMs = 0;
@@ -37,8 +38,8 @@ export function redrawChart(): void {
 }
 
 export function showApis(apis: readonly ApiErrors[]): void {
-  // Ratios that matter are often under 1%, so bars are drawn against the highest, but never against less than 5%.
-  const scale = Math.max(0.05, ...apis.map((api) => api.errorRatio ?? 0));
+  // Ratios that matter are often under 1%, so bars are drawn against the highest, but against a high one at least.
+  const scale = Math.max(HIGH_ERROR_RATIO, ...apis.map((api) => api.errorRatio ?? 0));
   const items = apis.map(({ api, errorRatio, errorM1Rate, m1Rate, errorCount, count }) => {
     const detail =
       errorRatio === null
@@ -49,7 +50,7 @@ export function showApis(apis: readonly ApiErrors[]): void {
       '',
       element('bdi', '', visible(apiName(api))),
       element('b', errorRatio ? '' : 'muted', errorRatio === null ? '–' : percent(errorRatio)),
-      bar((errorRatio ?? 0) / scale, (errorRatio ?? 0) >= 0.05 ? 'bad' : ''),
+      bar((errorRatio ?? 0) / scale, (errorRatio ?? 0) >= HIGH_ERROR_RATIO ? 'bad' : ''),
       element('small', 'muted', detail),
     );
   });

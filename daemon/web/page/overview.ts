@@ -54,7 +54,7 @@ export function showHealth(tone: Tone, label: string, notices: readonly Notice[]
 
 function noticesOf(status: Status): Notice[] {
   const notices: Notice[] = [];
-  if (status.journal.enabled && !status.journal.healthy) {
+  if (!status.journal.healthy) {
     notices.push([
       'bad',
       'The journal cannot be written: batches get 503, and a crash would lose counts. Check the disk.',

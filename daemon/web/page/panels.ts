@@ -14,8 +14,7 @@ export function showPanels(status: Status): void {
 }
 
 export function showRejects(rejects: readonly Reject[]): void {
-  const newestFirst = rejects.toSorted((a, b) => new Date(b.time).getTime() - new Date(a.time).getTime());
-  const items = newestFirst.map(({ time, transport, sender, reason, message, line }) =>
+  const items = rejects.map(({ time, transport, sender, reason, message, line }) =>
     element(
       'li',
       '',
@@ -38,7 +37,7 @@ function received({ listeners, lines, batches, datagrams }: Status): Child[] {
     if (address === null) return [];
     const batch = batches[transport];
     const name = element('span', 'name', TRANSPORTS[transport], ' ', element('small', 'muted', address));
-    return [[name, whole(lines.byTransport[transport] ?? 0), batch?.count ? decimal(batch.lines / batch.count) : '–']];
+    return [[name, whole(lines.byTransport[transport]), batch.count ? decimal(batch.lines / batch.count) : '–']];
   });
   const headings = ['Listener', 'Lines', 'Per batch'];
   return [table(headings, rows), note(`${counted(datagrams.received, 'datagram')} received.`)];
