@@ -36,7 +36,7 @@ export interface SeriesSource {
    * gave was in that pass or is gone.
    */
   readonly lastRestoredId: number;
-  /** Called once a removal is on disk. The same name and labels may come back under a new id. */
+  /** Called when a removal shows. The same name and labels may come back under a new id. */
   onRemoved(listener: (row: Row) => void): void;
 }
 
@@ -150,11 +150,11 @@ export class RemoteWriter {
     for (const row of source.rows()) {
       builder.add(row, row.id > lastKnownId ? NEW : KNOWN);
       this.highestPushedId = Math.max(this.highestPushedId, row.id);
-      if (queue.sizeBytes > MAX_QUEUE_BYTES) {
-        builder.flush();
-        await queue.shrunkTo(MAX_QUEUE_BYTES / 2);
-      } else if (++count % ROWS_PER_CLOCK_READ === 0 && performance.now() > sliceEndMs) await nextTurn();
-      else continue;
+      const isFull = queue.sizeBytes > MAX_QUEUE_BYTES;
+      const isSliceOver = ++count % ROWS_PER_CLOCK_READ === 0 && performance.now() > sliceEndMs;
+      if (!isFull && !isSliceOver) continue;
+      if (isFull) builder.flush();
+      await (isFull ? queue.shrunkTo(MAX_QUEUE_BYTES / 2) : nextTurn());
       if (queue.isClosed || queue.discards !== discards) return;
       sliceEndMs = performance.now() + SLICE_MS;
     }

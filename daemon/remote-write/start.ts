@@ -6,7 +6,7 @@ import type { BufferPool } from '../coordinator/buffer-pool.js';
 import type { Coordinator } from '../coordinator/coordinator.js';
 import { RemoteWriter, type SeriesSource } from './remote-writer.js';
 
-interface Parts {
+interface Options {
   readonly configuration: Configuration;
   readonly coordinator: Coordinator;
   readonly pool: BufferPool;
@@ -16,7 +16,7 @@ interface Parts {
 }
 
 /** Starts pushing what the coordinator shows. */
-export function startRemoteWrite({ configuration, coordinator, pool, webPort, ownRows, log }: Parts): RemoteWriter {
+export function startRemoteWrite({ configuration, coordinator, pool, webPort, ownRows, log }: Options): RemoteWriter {
   const { settings } = configuration;
   const { catalog } = coordinator.ledger;
   const source: SeriesSource = {

@@ -28,7 +28,12 @@ export class Ranking<Item> {
   private rise(item: Item): void {
     const { heap } = this;
     let at = heap.length;
-    for (; at > 0 && this.compare(item, heap[(at - 1) >> 1]) > 0; at = (at - 1) >> 1) heap[at] = heap[(at - 1) >> 1];
+    while (at > 0) {
+      const parent = (at - 1) >> 1;
+      if (this.compare(item, heap[parent]) <= 0) break;
+      heap[at] = heap[parent];
+      at = parent;
+    }
     heap[at] = item;
   }
 

@@ -21,18 +21,24 @@ export interface Call {
 /** Serves the read API, the admin API and the status page. */
 export async function route(parts: Parts, { request, response, path, query, isTrusted }: Call): Promise<void> {
   const { coordinator } = parts;
+  // The routes that need a flag are the ones that write.
   const requireFlag = (flag: keyof Settings): void => {
     requireOwnOrigin(request);
     if (!parts.configuration().settings[flag]) throw new Problem('disabled', `start the daemon with --${flag}`);
   };
   switch (path) {
     case '/-/reload':
+      requireMethod(request, 'POST', 'PUT');
+      requireFlag('web.enable-lifecycle');
+      await parts.reload().catch((error) => {
+        throw new Problem('reload_failed', messageOf(error));
+      });
+      return sendText(response, 'meterd has reloaded.');
     case '/-/quit':
       requireMethod(request, 'POST', 'PUT');
       requireFlag('web.enable-lifecycle');
-      if (path === '/-/quit') response.once('close', parts.quit);
-      else await parts.reload().catch((error) => Promise.reject(new Problem('reload_failed', messageOf(error))));
-      return sendText(response, path === '/-/quit' ? 'meterd is stopping.' : 'meterd has reloaded.');
+      response.once('close', parts.quit);
+      return sendText(response, 'meterd is stopping.');
     case '/v1/series':
       requireMethod(request, 'DELETE');
       requireFlag('web.enable-admin-api');

@@ -56,7 +56,12 @@ export function zeroed<Some extends Reading>(row: Some): Some {
       count: 0,
       buckets: observed.buckets.map(() => 0),
       quantiles: observed.quantiles.map(() => NaN),
-      native: observed.native && { ...observed.native, zeroCount: 0, positive: [], negative: [], count: 0 },
+      native: observed.native && emptied(observed.native),
     },
   };
+}
+
+/** The same schema, with nothing observed. */
+export function emptied(native: NativeBuckets): NativeBuckets {
+  return { ...native, zeroCount: 0, positive: [], negative: [], count: 0 };
 }

@@ -10,7 +10,7 @@ import {
   sintField,
   uintField,
 } from '../exposition/protobuf-fields.js';
-import type { Label, NativeBuckets, Row } from '../exposition/row.js';
+import { emptied, type Label, type NativeBuckets, type Row } from '../exposition/row.js';
 import { samplesOf } from '../exposition/samples.js';
 import { NAME_LABEL, TargetLabels } from './target-labels.js';
 
@@ -41,7 +41,6 @@ const enum Histogram {
 
 /** The NaN 0x7ff0000000000002, lowest byte first. */
 const STALE_NAN = Uint8Array.of(2, 0, 0, 0, 0, 0, 0xf0, 0x7f);
-const NO_BUCKETS = { zeroCount: 0, positive: [], negative: [], count: 0 };
 
 /** What is said of a series besides its value. */
 export interface Report {
@@ -85,9 +84,9 @@ export class SeriesEncoder {
     const native = row.observed?.native;
     if (!native || !this.sendsNativeHistograms) return samples;
     const series = beginSeries(out, labels, row.name);
-    if (startsAtZero) writeHistogram(out, { ...native, ...NO_BUCKETS }, 0, timeMs - 1);
+    if (startsAtZero) writeHistogram(out, emptied(native), 0, timeMs - 1);
     writeHistogram(out, native, row.value, timeMs);
-    if (isRemoved) writeHistogram(out, { ...native, ...NO_BUCKETS }, STALE_NAN, lastMs);
+    if (isRemoved) writeHistogram(out, emptied(native), STALE_NAN, lastMs);
     endField(out, series);
     return samples + 1 + Number(startsAtZero) + Number(isRemoved);
   }

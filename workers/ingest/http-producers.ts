@@ -10,15 +10,15 @@ const ID = /^[\w.:@-]{1,128}$/;
 const MAX_DESCRIPTION_BYTES = 256 * 1024;
 const MAX_TOKEN_CHARS = 256;
 
-/** Joining, describing and leaving. Returns the body of a 200. */
+/** Joining, describing and leaving, for a match of `PRODUCER_PATH`. Returns the body of a 200. */
 export async function serveProducer(
   request: IncomingMessage,
-  match: RegExpExecArray,
+  [, encodedId, descriptionSuffix]: RegExpExecArray,
   body: Body,
   link: CoordinatorLink,
 ): Promise<object> {
-  const id = checkId(decode(match[1]));
-  if (match[2]) {
+  const id = checkId(decode(encodedId));
+  if (descriptionSuffix) {
     requireMethod(request, 'PUT');
     const generation = numberIn(request, 'Meterd-Generation');
     const description = await readDescription(request, body);
