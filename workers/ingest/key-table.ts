@@ -22,7 +22,7 @@ export class Line {
 export const enum Cached {
   /** The bytes of the head, and above them those of the tail. Where that overflows, the head reads as too short for a key. */
   Size,
-  /** The count of removals at which the slot was last seen exposed, or -1. */
+  /** The count of removals at which the slot was last seen exposed, or `UNCHECKED`. */
   Checked,
   Slot,
   Life,
@@ -53,6 +53,7 @@ const enum Limit {
   KeyBytes = 8192,
 }
 
+export const UNCHECKED = -1;
 /** The entry 0 stands for none. */
 const FIRST_ENTRY = Cached.Key;
 
@@ -61,18 +62,38 @@ export const ENTRIES = new Int32Array(Limit.Words);
 /** A chunk is compared as one Float64. It is never NaN, which no UTF-8 spells. */
 export const CHUNKS = new Float64Array(ENTRIES.buffer);
 const entryBytes = new Uint8Array(ENTRIES.buffer);
-/** The hash of each entry, in their order. Only a growing table reads them. */
+/** The hash of each entry, in their order. Only `relink` reads them. */
 const hashes = new Int32Array(Table.Places / 2);
 let used = 0;
 let count = 0;
 
 export function clearKeys(): void {
-  resize(1024);
   [used, count] = [FIRST_ENTRY, 0];
+  relink(1024);
 }
 
-export function isFull(): boolean {
-  return used + Cached.Key + Limit.KeyBytes > Limit.Words;
+/** From 0 to 1, at which the longest key might not fit. */
+export function fullness(): number {
+  return Math.min(used / (Limit.Words - Cached.Key - Limit.KeyBytes), 1);
+}
+
+/** Has every entry checked at its next use. So those that stay unchecked were not used since. */
+export function uncheckKeys(): void {
+  for (let entry = FIRST_ENTRY; entry < used; entry += wordsOf(entry)) ENTRIES[entry + Cached.Checked] = UNCHECKED;
+}
+
+/** Moves the other entries together. */
+export function dropUncheckedKeys(): void {
+  const end = used;
+  [used, count] = [FIRST_ENTRY, 0];
+  for (let entry = FIRST_ENTRY, words: number, i = 0; entry < end; entry += words, i++) {
+    words = wordsOf(entry);
+    if (ENTRIES[entry + Cached.Checked] === UNCHECKED) continue;
+    if (used < entry) ENTRIES.copyWithin(used, entry, entry + words);
+    hashes[count++] = hashes[i];
+    used += words;
+  }
+  relink(TABLE[Table.MaskAt] + 1);
 }
 
 /** Makes an entry for a line that has none, if the table is not full. Returns 0 if its key cannot be kept. */
@@ -83,7 +104,7 @@ export function addKey({ hash, start, valueAt, valueEnd, next }: Line): number {
   const end = copy(valueEnd, next, tail, entry + Cached.TailLow);
   // As numbers, 0 and -0 are equal, so eight NULs would match other bytes.
   for (let word = entry + Cached.Key; word < end; word += 2) if (CHUNKS[word >> 1] === 0) return 0;
-  if (count * 2 > TABLE[Table.MaskAt]) grow();
+  if (count * 2 > TABLE[Table.MaskAt]) relink(2 * (TABLE[Table.MaskAt] + 1));
   if (!link(entry, hash)) return 0;
   ENTRIES[entry + Cached.Size] = (valueAt - start) | ((next - valueEnd) << 16);
   hashes[count++] = hash;
@@ -116,17 +137,14 @@ function link(entry: number, hash: number): boolean {
   return false;
 }
 
-function grow(): void {
-  resize(2 * (TABLE[Table.MaskAt] + 1));
-  for (let entry = FIRST_ENTRY, i = 0; i < count; i++) {
-    link(entry, hashes[i]);
-    const size = ENTRIES[entry + Cached.Size];
-    entry += Cached.Key + leadingWords(size & 0xffff) + leadingWords(size >> 16);
-  }
+function wordsOf(entry: number): number {
+  const size = ENTRIES[entry + Cached.Size];
+  return Cached.Key + leadingWords(size & 0xffff) + leadingWords(size >> 16);
 }
 
-/** Leaves every place empty. */
-function resize(places: number): void {
+/** Fills the table anew, with this many places. */
+function relink(places: number): void {
   TABLE.fill(0, 0, TABLE[Table.MaskAt] + 1);
   TABLE[Table.MaskAt] = places - 1;
+  for (let entry = FIRST_ENTRY, i = 0; i < count; entry += wordsOf(entry), i++) link(entry, hashes[i]);
 }

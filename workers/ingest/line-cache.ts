@@ -1,6 +1,6 @@
 import type { StatType } from '../../protocol/shape.js';
 import type { Timer } from '../shared/lanes.js';
-import { addKey, Cached, clearKeys, ENTRIES, isFull, Line } from './key-table.js';
+import { addKey, Cached, clearKeys, dropUncheckedKeys, ENTRIES, fullness, Line, uncheckKeys } from './key-table.js';
 
 /** What is to be told of a line besides its count. */
 export interface Remarks {
@@ -33,9 +33,16 @@ const PLAIN_COUNTER: Recipe = {
 const enum Limit {
   Recipes = 4096,
   RecipeChars = 1024,
-  /** A full cache keeps what it has for this long, since lines that come round in turn would never hit otherwise. */
-  FullMs = 30_000,
+  /** With no room for recipes, the cache starts anew this often at most. */
+  RecipesFullMs = 30_000,
+  /** A line has at least this long to show that it is still in use. */
+  WatchMs = 15_000,
+  SeenBits = 18,
 }
+
+const SECOND_SIGHT_FULLNESS = 0.25;
+/** From here on, the cache notes which lines are in use. */
+const WATCH_FULLNESS = 0.75;
 
 /** Decides which lines lead straight to their slot, and holds their recipes. The entries are in the key table. */
 export class LineCache {
@@ -44,10 +51,11 @@ export class LineCache {
   readonly recipes: Recipe[] = [];
   /** The line at which counting has stopped for a closer look. */
   readonly line = new Line();
-  /** Hashes of lines that were seen once. */
-  private readonly seen = new Int32Array(1 << 14);
+  /** By the low bits of a line's hash, the other bits: lines that were seen lately. */
+  private readonly seen = new Uint16Array(1 << Limit.SeenBits);
   private readonly recipeNumbers = new Map<string, number>();
   private clearedAtMs = 0;
+  private watchedSinceMs: number | undefined;
 
   /** Call it before each batch. */
   claim(): void {
@@ -59,24 +67,23 @@ export class LineCache {
     this.line.entry = 0;
     LineCache.owner = this;
     this.clearedAtMs = performance.now();
+    this.watchedSinceMs = undefined;
     this.recipeNumbers.clear();
     this.recipes.splice(0, Infinity, PLAIN_COUNTER);
   }
 
-  /** For lines that are likely to be one of a kind, which would only push out others. */
-  wasSeen(hash: number): boolean {
-    const at = hash & (this.seen.length - 1);
-    const wasSeen = this.seen[at] === hash;
-    this.seen[at] = hash;
-    return wasSeen;
-  }
-
-  /** Whether `add` may be called. */
-  makeRoom(line: Line): boolean {
-    if (this.recipes.length < Limit.Recipes && (!isFull() || line.entry !== 0)) return true;
-    if (performance.now() - this.clearedAtMs < Limit.FullMs) return false;
-    this.clear();
-    return true;
+  /**
+   * Whether `add` may be called. A line that is likely to be one of a kind has to come twice, and so has any line once
+   * the cache is large: what never comes again would only take memory.
+   */
+  admits(line: Line, mayBeUnique: boolean): boolean {
+    if (this.recipes.length >= Limit.Recipes) {
+      if (performance.now() - this.clearedAtMs < Limit.RecipesFullMs) return false;
+      this.clear();
+    }
+    if (line.entry !== 0) return true;
+    if ((mayBeUnique || fullness() >= SECOND_SIGHT_FULLNESS) && !this.wasSeen(line.hash)) return false;
+    return this.makeRoom();
   }
 
   /** The entry for the line's key, to be filled in by the caller; or 0. */
@@ -85,6 +92,27 @@ export class LineCache {
     const entry = number < 0 ? 0 : line.entry || addKey(line);
     if (entry !== 0) ENTRIES[entry + Cached.Recipe] = number;
     return entry;
+  }
+
+  private wasSeen(hash: number): boolean {
+    const at = hash & ((1 << Limit.SeenBits) - 1);
+    const tag = (hash >> Limit.SeenBits) + 1;
+    const wasSeen = this.seen[at] === tag;
+    this.seen[at] = tag;
+    return wasSeen;
+  }
+
+  /** A full cache drops only lines that have fallen silent: to parse all others anew would hold the worker up. */
+  private makeRoom(): boolean {
+    if (fullness() < WATCH_FULLNESS) return true;
+    if (this.watchedSinceMs === undefined) {
+      uncheckKeys();
+      this.watchedSinceMs = performance.now();
+    } else if (fullness() === 1 && performance.now() - this.watchedSinceMs >= Limit.WatchMs) {
+      dropUncheckedKeys();
+      this.watchedSinceMs = undefined;
+    }
+    return fullness() < 1;
   }
 
   private numberOf(recipe: Recipe, shapeSlot: number): number {

@@ -16,7 +16,7 @@ import { Resolver } from '../shared/resolver.js';
 import type { SlotTable } from '../shared/slot-table.js';
 import type { Slots } from '../shared/slots.js';
 import { BYTES } from './inbox.js';
-import { Cached, ENTRIES, type Line } from './key-table.js';
+import { Cached, ENTRIES, type Line, UNCHECKED } from './key-table.js';
 import type { LineCache, Remarks } from './line-cache.js';
 import { VALUES } from './line-values.js';
 import type { Mapping } from './messages.js';
@@ -73,7 +73,10 @@ export class MissPath implements Policy {
     for (let i = 0; i < slots.length; i++) if (slots[i] !== 0) this.apply(meaning.steps[i], slots[i], sink);
     const remarks = this.remarksOn(meaning, slots);
     if (remarks) sink.remark(remarks);
-    if (this.isWorthCaching(meaning, remarks, line) && this.agrees(meaning, text as string, start, end, line)) {
+    if (
+      this.cache.admits(line, mayBeUnique(meaning, remarks)) &&
+      this.agrees(meaning, text as string, start, end, line)
+    ) {
       this.remember(meaning, slots[0], remarks, line);
     }
     return 'counted';
@@ -124,11 +127,6 @@ export class MissPath implements Policy {
     return { isOverflow, isDropped, ignoredTags, ignoredKeys };
   }
 
-  private isWorthCaching({ statsd, ignoredKeys }: Meaning, remarks: Remarks | undefined, line: Line): boolean {
-    const mayBeUnique = remarks?.isOverflow || remarks?.isDropped || statsd?.hasTimestamp || ignoredKeys.length > 0;
-    return (!mayBeUnique || this.cache.wasSeen(line.hash)) && this.cache.makeRoom(line);
-  }
-
   /** Whether what was cut out of the line is what the parser took for its value. */
   private agrees({ statsd, steps }: Meaning, text: string, start: number, end: number, line: Line): boolean {
     const textAt = skipPadding(BYTES, start, end);
@@ -157,9 +155,13 @@ export class MissPath implements Policy {
     const recipe = { type, timer, divisor, scale: line.valueCount === 0 ? value : scale, weight, remarks };
     const entry = cache.add(line, recipe, timer ? slots.get(slot, Slot.Shape) : 0);
     if (entry === 0) return;
-    ENTRIES[entry + Cached.Checked] = slot === 0 || slots.state(slot) === State.Exposed ? this.removals : -1;
+    ENTRIES[entry + Cached.Checked] = slot === 0 || slots.state(slot) === State.Exposed ? this.removals : UNCHECKED;
     ENTRIES[entry + Cached.Slot] = slot;
     ENTRIES[entry + Cached.Life] = slots.life(slot);
     ENTRIES[entry + Cached.Cell] = slots.get(slot, Slot.Cell);
   }
+}
+
+function mayBeUnique({ statsd, ignoredKeys }: Meaning, remarks: Remarks | undefined): boolean {
+  return remarks?.isOverflow || remarks?.isDropped || statsd?.hasTimestamp || ignoredKeys.length > 0;
 }
