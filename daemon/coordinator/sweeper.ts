@@ -25,6 +25,8 @@ export class Sweeper {
   private readonly epochs: Epochs;
   private quietSince: Ticket | undefined;
   private evictionsSeen = 0;
+  /** The last shape that `skipQuiet` passed over. */
+  private quietShapeSlot = 0;
   /** Series that were found silent, and the grace period after which no write to them can be under way. */
   private readonly dying: number[] = [];
   private dyingTicket: Ticket | undefined;
@@ -50,7 +52,10 @@ export class Sweeper {
       if (first > 1) yield;
       const end = Math.min(first + SLICE_SLOTS, top);
       const openMs = ledger.reclaimer.openBatches.oldestMs;
-      for (let slot = first; slot < end; slot++) this.visit(slot, all, openMs);
+      for (let slot = first; slot < end; slot++) {
+        if (!all) slot = this.skipQuiet(slot, end);
+        if (slot < end) this.visit(slot, all, openMs);
+      }
     }
     if (this.dying.length > 0) {
       this.dyingTicket ??= epochs.announce();
@@ -96,6 +101,24 @@ export class Sweeper {
   endLongFrame(): void {
     const { isOn, encoder } = this.ledger.recorder;
     if (isOn && encoder.frameBytes > FRAME_BYTES) encoder.endFrame();
+  }
+
+  /** Passes over counters and gauges that have not changed and cannot expire, which among many series are the most. */
+  private skipQuiet(slot: number, end: number): number {
+    const { slots, lanes, catalog } = this.ledger;
+    const { ids, written } = catalog;
+    if (this.expiry.eventsTtlMs > 0 || this.expiry.statsdTtlMs > 0) return slot;
+    for (; slot < end && ids[slot] !== 0; slot++) {
+      const shapeSlot = slots.get(slot, Slot.Shape);
+      if (shapeSlot !== this.quietShapeSlot) {
+        const shape = slots.shapeAt(shapeSlot);
+        if (totalsOf(shape) > 1 || shape.ttlMs > 0) break;
+        this.quietShapeSlot = shapeSlot;
+      }
+      const cell = slots.get(slot, Slot.Cell);
+      if (lanes.isTouched(slot) || lanes.total(cell) !== written[cell]) break;
+    }
+    return slot;
   }
 
   private visit(slot: number, all: boolean, openMs: number): void {

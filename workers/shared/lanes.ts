@@ -76,9 +76,13 @@ export class Lanes {
     if (this.touched[slot] === 0) Atomics.store(this.touched, slot, 1);
   }
 
+  isTouched(slot: number): boolean {
+    return this.touched[slot] !== 0;
+  }
+
   /** Whether the series was touched since the last call. Read its totals after this. */
   takeTouch(slot: number): boolean {
-    return this.touched[slot] !== 0 && Atomics.exchange(this.touched, slot, 0) !== 0;
+    return this.isTouched(slot) && Atomics.exchange(this.touched, slot, 0) !== 0;
   }
 
   /** A change that would make the gauge infinite is left out: it can only have raced with another huge one. */
