@@ -10,7 +10,7 @@ import type { Parts } from '../web/parts.js';
 import { RecentRejects } from '../web/recent-rejects.js';
 import { WebServer } from '../web/server.js';
 import { logReady, notifyReady, statusLine } from './announce.js';
-import { keepFootprintSmall } from './footprint.js';
+import { collectGarbage, keepFootprintSmall } from './footprint.js';
 import { kernelDrops } from './kernel-drops.js';
 import { Listeners } from './listeners.js';
 import { NativeSockets } from './native-sockets.js';
@@ -65,6 +65,7 @@ export class Daemon {
     await this.web.listen(listeners.of.web?.sockets ?? []);
 
     const { coordinator, meters } = await openStorage(() => this.configuration.settings, log, this.fail);
+    if (coordinator.lastRestoredId > 0) collectGarbage();
     const { memory } = coordinator.ledger.table;
     const stats = new Stats(memory, settings.workers);
     const rejects = new RecentRejects(log);

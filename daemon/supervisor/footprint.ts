@@ -1,4 +1,5 @@
 import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { type Libc, Linux } from '../../workers/shared/net/libc.js';
 
 const OWN_MAPPING_FROM_BYTES = 256 * 1024;
@@ -19,4 +20,12 @@ export function keepFootprintSmall(libc: Libc | undefined): void {
 /** The main thread's garbage dies young, so a larger nursery would only take memory. Each new thread undoes this. */
 export function stopNurseryGrowth(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
+}
+
+/** Frees the journal that was read at the start. V8 would keep it for half a minute, since the heap itself is small. */
+export function collectGarbage(): void {
+  setFlagsFromString('--expose-gc');
+  const collect = runInNewContext('gc') as () => void;
+  setFlagsFromString('--no-expose-gc');
+  collect();
 }
