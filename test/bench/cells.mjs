@@ -49,6 +49,18 @@ export async function createSeries({ peer, form, series }, packet = 'full') {
   await peer.audit();
 }
 
+/** Sends `load` without a drop until every worker has seen each line often enough to keep it, or the time is up. */
+export async function acquaint({ peer }, load) {
+  const deadline = performance.now() + sized(8000, 0);
+  for (let pass = 0; pass < 8 && performance.now() < deadline; pass++) await deliverUdp(peer, load);
+}
+
+/** Brings a cell to the state that it has after its stream has run for a while. */
+export async function prepare(each) {
+  await createSeries(each);
+  if (each.series > 200) await acquaint(each, stream(each.form, each.series, 'full'));
+}
+
 /** Offers a cell its stream of events. */
 export function offer({ peer, form, series }, packet, eventsPerSecond, seconds) {
   const send = packet === 'batch' ? sendHttp : sendUdp;

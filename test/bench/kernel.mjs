@@ -30,6 +30,17 @@ export function cpuWatch(pid) {
   return () => sum(readAll().map(([thread, ns]) => Math.max(0, ns - (before.get(thread) ?? 0))));
 }
 
+/** The function returned gives the share of the machine's time since this call that its host gave to others. */
+export function stealWatch() {
+  const STEAL = 7;
+  const read = () => text('/proc/stat').split(/\s+/, 9).slice(1).map(Number);
+  const before = read();
+  return () => {
+    const ticks = read().map((now, at) => now - before[at]);
+    return ticks[STEAL] / sum(ticks);
+  };
+}
+
 function statusBytes(pid, field) {
   const pattern = new RegExp(`^${field}:\\s+(\\d+) kB`, 'm');
   return 1024 * sum(family(pid).map((member) => Number(pattern.exec(text(`/proc/${member}/status`))?.[1] ?? 0)));

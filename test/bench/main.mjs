@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { findProgram } from '../support/programs.mjs';
 import { chart } from './chart.mjs';
+import { stealWatch } from './kernel.mjs';
 import { forgetLoads } from './load.mjs';
 import { describeMachine } from './machine.mjs';
 import { options, refuse, USAGE } from './options.mjs';
@@ -18,6 +19,7 @@ async function runSection(report, name) {
   const [started, missing] = [performance.now(), needs.filter((program) => !findProgram(program))];
   report.print(`### ${about}`);
   if (missing.length > 0) return report.print(`Skipped: needs ${missing.join(' and ')}.`);
+  const stolen = stealWatch();
   try {
     await run(report);
   } catch (error) {
@@ -27,7 +29,8 @@ async function runSection(report, name) {
   }
   report.endSection();
   forgetLoads();
-  console.log(`(${name} took ${Math.round((performance.now() - started) / 1000)} s)\n`);
+  const seconds = Math.round((performance.now() - started) / 1000);
+  report.print(`This took ${seconds} s, of which the machine's host withheld ${Math.round(100 * stolen())}%.`);
 }
 
 async function runAll(names) {

@@ -55,7 +55,7 @@ export class Meterd extends Peer {
 
   /** The daemon's own metrics of these `names`, each summed over its labels. */
   async own(...names) {
-    const text = Buffer.concat((await this.scrape()).chunks).toString('latin1');
+    const text = await this.scrape();
     return names.map((name) => {
       const samples = [...text.matchAll(new RegExp(`^${name}(?:\\{.*\\})? (\\S+)$`, 'gm'))];
       if (samples.length === 0) throw new Error(`the scrape has no ${name}`);

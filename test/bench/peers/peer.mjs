@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { get } from 'node:http';
+import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../../support/until.mjs';
 import { udpPort } from '../kernel.mjs';
@@ -50,17 +51,33 @@ export class Peer {
 
   /** Scrapes as plain text, without gzip. */
   async scrape() {
-    const [started, chunks] = [performance.now(), []];
+    const chunks = [];
     const [reply] = await once(get(this.scrapeUrl, { agent: false, signal: AbortSignal.timeout(120_000) }), 'response');
     for await (const chunk of reply) chunks.push(chunk);
     if (reply.statusCode !== 200) throw new Error(`${this.name} answered a scrape with ${reply.statusCode}`);
-    return { ms: performance.now() - started, chunks };
+    return Buffer.concat(chunks).toString('latin1');
+  }
+
+  /**
+   * Scrapes and keeps nothing, and returns the milliseconds. To keep a million series' worth would set this process's
+   * collector to work, on five threads that take the cores from the peer.
+   */
+  async skim() {
+    const { hostname: host, port, pathname, search } = new URL(this.scrapeUrl);
+    const started = performance.now();
+    let status;
+    const callback = (length, bytes) => void (status ??= bytes.toString('latin1', 0, length).split(' ', 2)[1]);
+    const socket = connect({ host, port, onread: { buffer: Buffer.alloc(1 << 18), callback } });
+    socket.write(`GET ${pathname}${search} HTTP/1.1\r\nHost: ${host}:${port}\r\nConnection: close\r\n\r\n`);
+    await once(socket, 'close', { signal: AbortSignal.timeout(120_000) });
+    if (status !== '200') throw new Error(`${this.name} answered a scrape with ${status}`);
+    return performance.now() - started;
   }
 
   /** Reads a scrape: how many series it shows, and their total. */
-  read({ chunks }) {
+  read(text) {
     const shown = { series: 0, total: 0 };
-    for (const [, value] of Buffer.concat(chunks).toString('latin1').matchAll(this.samples)) {
+    for (const [, value] of text.matchAll(this.samples)) {
       shown.series++;
       shown.total += Number(value);
     }

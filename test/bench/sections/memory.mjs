@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cell, counts, createSeries, pick, running } from '../cells.mjs';
+import { acquaint, cell, counts, createSeries, pick, running } from '../cells.mjs';
 import { cpuWatch, residentBytes } from '../kernel.mjs';
-import { PAIRS, SIZES, timings } from '../load.mjs';
+import { census, PAIRS, SIZES, timings } from '../load.mjs';
 import { options, sized } from '../options.mjs';
 import { Baseline } from '../peers/baseline.mjs';
 import { Collectd } from '../peers/collectd.mjs';
@@ -43,10 +43,20 @@ async function footprint(each) {
   const idleBytes = residentBytes(peer.pid);
   await createSeries(each);
   const scrapesMs = [];
-  for (let turn = 0; turn < options.repeats; turn++) scrapesMs.push((await peer.scrape()).ms);
+  for (let turn = 0; turn < options.repeats; turn++) scrapesMs.push(await peer.skim());
   const bytes = residentBytes(peer.pid);
   const bytesPerSeries = (bytes - idleBytes) / each.series;
-  return { ...each, idleBytes, bytes, bytesPerSeries, scrapeMs: median(scrapesMs), counts: await counts(peer) };
+  if (each.id === 'meterd') await acquaint(each, census(each.form, each.series));
+  const busyBytes = each.id === 'meterd' ? residentBytes(peer.pid) : NaN;
+  return {
+    ...each,
+    idleBytes,
+    bytes,
+    busyBytes,
+    bytesPerSeries,
+    scrapeMs: median(scrapesMs),
+    counts: await counts(peer),
+  };
 }
 
 async function footprints(report) {
@@ -69,6 +79,7 @@ async function footprints(report) {
       MiB: mib(result.bytes),
       // With few series the difference is compiled code and buffers.
       'Bytes per series': result.series > 200 ? result.bytesPerSeries : NaN,
+      'MiB with every series busy': mib(result.busyBytes),
       'Scrape ms': result.scrapeMs,
       Counts: result.counts,
     })),

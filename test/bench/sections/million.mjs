@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cell, counts, offer, pick, running, sendDuring } from '../cells.mjs';
+import { acquaint, cell, counts, offer, pick, running, sendDuring } from '../cells.mjs';
 import { highestRate } from '../highest-rate.mjs';
 import { deliverHttp, sendHttp } from '../http-sender.mjs';
 import { peakWatch } from '../kernel.mjs';
-import { census } from '../load.mjs';
+import { census, stream } from '../load.mjs';
 import { options, sized } from '../options.mjs';
 import { Meterd } from '../peers/meterd.mjs';
 import { figure, mib } from '../report.mjs';
@@ -22,7 +22,7 @@ async function lifeCycle(each) {
   const created = await deliverHttp(peer, census(form, series, 'batch'));
   const peakBytes = peakWatch(peer.pid);
   const scrapesMs = [];
-  for (let turn = 0; turn < options.repeats; turn++) scrapesMs.push((await peer.scrape()).ms);
+  for (let turn = 0; turn < options.repeats; turn++) scrapesMs.push(await peer.skim());
   const result = { series, createMs: created.seconds * 1000, scrapeMs: scrapesMs[0], peakBytes: peakBytes() };
 
   // After a kill, which leaves the journal to replay, and then after a clean stop.
@@ -41,7 +41,9 @@ async function dropsDuring(what, each, rate, disturbance) {
   // Enters the drops of earlier floods into the account, so that this one can be exact.
   await each.peer.audit();
   const [before] = await each.peer.own(CHECKPOINTS);
+  const peakBytes = peakWatch(each.peer.pid);
   const [, tallies] = await sendDuring(disturbance, () => offer(each, 'full', rate, sized(3, 0.1)));
+  const peak = mib(peakBytes());
   const [events, seconds, dropped] = ['events', 'seconds', 'dropped'].map((key) => sum(tallies.map((one) => one[key])));
   const [after] = await each.peer.own(CHECKPOINTS);
   return {
@@ -50,6 +52,7 @@ async function dropsDuring(what, each, rate, disturbance) {
     Seconds: seconds,
     Checkpoints: after - before,
     'Datagrams dropped': dropped,
+    'Most MiB': peak,
     Counts: await counts(each.peer, tallies),
   };
 }
@@ -68,18 +71,21 @@ async function approachCheckpoint({ peer, form }) {
 
 async function drops(report, each) {
   const { peer, series } = each;
-  await offer(each, 'full', Infinity, sized(2, 0.1));
-  const half = (await highestRate(each, 'full')).rate / 2;
+  await acquaint(each, stream(each.form, series, 'full'));
+  const rates = [];
+  for (let turn = 0; turn < options.repeats; turn++) rates.push((await highestRate(each, 'full')).rate);
+  const half = median(rates.filter(Boolean)) / 2;
   if (Number.isNaN(half)) throw new Error('meterd dropped datagrams at every rate');
   const inScrapes = await dropsDuring('scrapes', each, half, async () => {
     await sleep(100);
-    for (let turn = 0; turn < options.repeats; turn++) await peer.scrape();
+    for (let turn = 0; turn < options.repeats; turn++) await peer.skim();
   });
   await approachCheckpoint(each);
   const inCheckpoint = await dropsDuring('a checkpoint', each, half, () =>
     peer.nextCheckpoint(CHECKPOINT_WAIT_SECONDS),
   );
   report.table(`${figure(series)} series, at half the highest rate`, [inScrapes, inCheckpoint]);
+  report.target('MiB resident during scrapes under this traffic', inScrapes['Most MiB'], 'at most', 350);
   report.target('Datagrams dropped during scrapes', inScrapes['Datagrams dropped'], 'at most', 0);
   if (inCheckpoint.Checkpoints === 0) report.print(`Not judged: no checkpoint came in ${CHECKPOINT_WAIT_SECONDS} s.`);
   else report.target('Datagrams dropped during a checkpoint', inCheckpoint['Datagrams dropped'], 'at most', 0);

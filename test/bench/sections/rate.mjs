@@ -1,4 +1,4 @@
-import { createSeries, rivals, running } from '../cells.mjs';
+import { prepare, rivals, running } from '../cells.mjs';
 import { highestRate } from '../highest-rate.mjs';
 import { PACKET_TITLES, SIZES } from '../load.mjs';
 import { sized, wants } from '../options.mjs';
@@ -11,7 +11,7 @@ export async function run(report) {
   const rows = { full: [], single: [] };
   for (const cell of sized(SIZES, [200]).flatMap(rivals))
     await running([cell], async () => {
-      await createSeries(cell);
+      await prepare(cell);
       const found = {};
       for (const packet of packets) found[packet] = await highestRate(cell, packet);
       const fault = await cell.peer.audit();

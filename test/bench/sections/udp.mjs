@@ -1,4 +1,4 @@
-import { cpuPerEvent, createSeries, pick, RATES, rivals, running } from '../cells.mjs';
+import { cpuPerEvent, pick, prepare, RATES, rivals, running } from '../cells.mjs';
 import { PACKET_TITLES, PAIRS, SIZES } from '../load.mjs';
 import { sized, wants } from '../options.mjs';
 import { figure } from '../report.mjs';
@@ -15,7 +15,7 @@ export async function run(report) {
     const apart = cells.filter(({ id }) => id === 'netdata' && series > 200);
     for (const group of [cells.filter((each) => !apart.includes(each)), apart])
       await running(group, async () => {
-        await Promise.all(group.map((each) => createSeries(each)));
+        for (const each of group) await prepare(each);
         for (const packet of packets) results.push(...(await cpuPerEvent(group, packet)));
       });
   }
