@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../../protocol/error.js';
 import type { Row } from '../../protocol/exposition/row.js';
@@ -6,6 +5,7 @@ import { samplesOf } from '../../protocol/exposition/samples.js';
 import { type Report, SeriesEncoder } from '../../protocol/remote-write/series-encoder.js';
 import type { RemoteWriteConfig } from '../config/remote-write-config.js';
 import type { BufferPool } from '../coordinator/buffer-pool.js';
+import { pausesFor } from '../wait.js';
 import { Receiver } from './receiver.js';
 import { RequestBuilder } from './request-builder.js';
 import { SampleClock } from './sample-clock.js';
@@ -19,6 +19,8 @@ const MAX_QUEUE_BYTES_FOR_REMOVED = MAX_QUEUE_BYTES + 4 * 1024 * 1024;
 /** This thread also acknowledges batches. */
 const SLICE_MS = 2;
 const ROWS_PER_CLOCK_READ = 16;
+/** Of the interval. */
+const GIVE_WAY_SHARE = 0.2;
 const STOP_TIMEOUT_MS = 4000;
 
 const KNOWN: Report = { isNew: false, isRemoved: false };
@@ -49,6 +51,8 @@ export interface RemoteWriterOptions {
   config: RemoteWriteConfig;
   source: SeriesSource;
   pool: BufferPool;
+  /** Whether datagrams pile up, so that a push should give way. */
+  hasBacklog?: () => boolean;
   log: Logger;
 }
 
@@ -137,13 +141,14 @@ export class RemoteWriter {
 
   private async addRows(): Promise<void> {
     const { builder, queue } = this;
-    const { source, zeroFirst } = this.options;
+    const { source, zeroFirst, intervalMs, hasBacklog = () => false } = this.options;
     // A 0 after a stored value would read as a reset, so it goes only to series that the receiver cannot have.
     // That includes those whose first request was turned away or discarded: they get their 0 again.
     const lastKnownId = zeroFirst ? Math.max(source.lastRestoredId, queue.highestId) : Infinity;
     const { discards } = queue;
     let sliceEndMs = performance.now() + SLICE_MS;
     let count = 0;
+    const pause = pausesFor(hasBacklog, GIVE_WAY_SHARE * intervalMs);
 
     for (const row of source.ownRows()) builder.add(row, KNOWN);
     // Pauses come after a row is written and before the next is read, so that no row follows its own stale marker.
@@ -154,7 +159,7 @@ export class RemoteWriter {
       const isSliceOver = ++count % ROWS_PER_CLOCK_READ === 0 && performance.now() > sliceEndMs;
       if (!isFull && !isSliceOver) continue;
       if (isFull) builder.flush();
-      await (isFull ? queue.shrunkTo(MAX_QUEUE_BYTES / 2) : nextTurn());
+      await (isFull ? queue.shrunkTo(MAX_QUEUE_BYTES / 2) : pause());
       if (queue.isClosed || queue.discards !== discards) return;
       sliceEndMs = performance.now() + SLICE_MS;
     }

@@ -12,11 +12,13 @@ interface Options {
   readonly pool: BufferPool;
   readonly webPort: number | undefined;
   readonly ownRows: () => Row[];
+  readonly hasBacklog: () => boolean;
   readonly log: Logger;
 }
 
 /** Starts pushing what the coordinator shows. */
-export function startRemoteWrite({ configuration, coordinator, pool, webPort, ownRows, log }: Options): RemoteWriter {
+export function startRemoteWrite(options: Options): RemoteWriter {
+  const { configuration, coordinator, pool, webPort, ownRows, hasBacklog, log } = options;
   const { settings } = configuration;
   const { catalog } = coordinator.ledger;
   const source: SeriesSource = {
@@ -38,6 +40,7 @@ export function startRemoteWrite({ configuration, coordinator, pool, webPort, ow
     config: configuration.remoteWrite,
     source,
     pool,
+    hasBacklog,
     log,
   });
   writer.start();

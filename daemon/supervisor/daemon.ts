@@ -142,6 +142,7 @@ export class Daemon {
       pool,
       webPort,
       ownRows: () => ownRows(parts),
+      hasBacklog: () => this.listeners.hasBacklog(),
       log,
     });
   }

@@ -11,6 +11,9 @@ import type { Settings } from '../config/settings.js';
 import { activatedSockets } from './activation.js';
 import type { NativeSockets } from './native-sockets.js';
 
+/** More than a worker that keeps up lets gather between two reads. */
+const BACKLOG_FULLNESS = 0.2;
+
 type Name = TransportName | 'web';
 
 export interface Listener {
@@ -86,6 +89,14 @@ export class Listeners {
       if (this.native) this.native.close(socket.fd);
       else (socket as Handle).close();
     }
+  }
+
+  /** Whether datagrams pile up at a UDP socket. Only the tuned path can tell. */
+  hasBacklog(): boolean {
+    const { native } = this;
+    return (
+      native !== undefined && (this.of.udp?.sockets ?? []).some(({ fd }) => native.fullness(fd) > BACKLOG_FULLNESS)
+    );
   }
 
   removeSocketFile(): void {

@@ -75,6 +75,14 @@ export class NativeSockets {
     return decodeInet(address);
   }
 
+  /** The share of the socket's read buffer that waiting datagrams take; 0 if the kernel does not tell. */
+  fullness(fd: number): number {
+    const info = new Uint32Array(2);
+    const result = this.libc.getsockopt(fd, Linux.SOL_SOCKET, Linux.SO_MEMINFO, info, Uint32Array.of(info.byteLength));
+    const [usedBytes, bufferBytes] = info;
+    return result < 0 ? 0 : usedBytes / bufferBytes;
+  }
+
   close(fd: number): void {
     this.libc.close(fd);
   }

@@ -1,6 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Writable } from 'node:stream';
-import { setImmediate as turn } from 'node:timers/promises';
 import { constants, createGzip } from 'node:zlib';
 import { AppendBuffer } from '../../protocol/append-buffer.js';
 import {
@@ -9,15 +8,19 @@ import {
   wantsGzip,
   wantsProtobuf,
 } from '../../protocol/exposition/negotiation.js';
+import { pausesFor } from '../wait.js';
 import { activityRows, storageRows } from './own-metrics.js';
 import type { Parts } from './parts.js';
 import { CHUNK_BYTES, protobufBody, textBody } from './scrape-body.js';
 
 const MAX_SCRAPER_NAME_CHARS = 200;
+/** Prometheus' own default. A scrape gives way to datagrams for a share of its timeout, and never more of this one. */
+const USUAL_TIMEOUT_SECONDS = 10;
+const GIVE_WAY_SHARE = 0.3;
 
 /**
  * Answers a scrape a chunk at a time, and makes the next only when the last has left. So a slow reader holds one
- * chunk, and nobody else waits for it.
+ * chunk, and nobody else waits for it. In protobuf a chunk is a whole metric, since its length comes first.
  */
 export async function scrape(
   parts: Parts,
@@ -39,9 +42,9 @@ export async function scrape(
   // Read first, so that every line that they count is in the series below.
   const own = activityRows(parts);
   await coordinator.refresh();
-  const isPrometheus = request.headers['x-prometheus-scrape-timeout-seconds'] !== undefined;
+  const timeoutHeader = request.headers['x-prometheus-scrape-timeout-seconds'];
   const scraper = query.get('scraper')?.slice(0, MAX_SCRAPER_NAME_CHARS) || request.socket.remoteAddress;
-  const held = isPrometheus ? coordinator.holds.begin(String(scraper)) : undefined;
+  const held = timeoutHeader === undefined ? undefined : coordinator.holds.begin(String(scraper));
   const listing = catalog.listing();
   const contents = {
     catalog,
@@ -51,7 +54,9 @@ export async function scrape(
   };
   const out = AppendBuffer.ofSize(CHUNK_BYTES + 16 * 1024);
   const body = protobuf ? protobufBody(contents, new protobuf.ProtobufWriter(out)) : textBody(contents, out);
-  const isWhole = await send(body, out, response, isGzip);
+  const timeoutMs = 1000 * Math.min(Number(timeoutHeader) || Infinity, USUAL_TIMEOUT_SECONDS);
+  const pause = pausesFor(() => parts.listeners.hasBacklog(), GIVE_WAY_SHARE * timeoutMs);
+  const isWhole = await send(body, out, response, isGzip, pause);
   held?.end(isWhole ? listing.lastId : undefined);
 }
 
@@ -61,21 +66,31 @@ async function send(
   out: AppendBuffer,
   response: ServerResponse,
   isGzip: boolean,
+  pause: () => Promise<void>,
 ): Promise<boolean> {
   if (response.destroyed) return false;
   const gzip = isGzip ? createGzip({ level: constants.Z_BEST_SPEED, chunkSize: 64 * 1024 }) : undefined;
   const sink: Writable = gzip ?? response;
   let wake = (): void => undefined;
   let isClosed = false;
-  response.once('close', () => ((isClosed = true), wake()));
+  /** Resolves at the next `wake`, which also comes when the reply is closed. */
+  const after = (start: () => void): Promise<void> =>
+    new Promise((resolve) => {
+      wake = resolve;
+      start();
+    });
+  response.once('close', () => {
+    isClosed = true;
+    wake();
+  });
   gzip?.pipe(response);
   try {
     for (let isLast = false; !isLast && !isClosed; out.length = 0) {
       isLast = body.next().done === true;
-      if (out.length > 0) await new Promise<void>((resolve) => sink.write(out.contents(), (wake = () => resolve())));
-      if (!isLast) await turn();
+      if (out.length > 0) await after(() => sink.write(out.contents(), () => wake()));
+      if (!isLast) await pause();
     }
-    if (!isClosed) await new Promise<void>((resolve) => ((wake = resolve), sink.end()));
+    if (!isClosed) await after(() => sink.end());
     return response.writableFinished;
   } finally {
     gzip?.destroy();

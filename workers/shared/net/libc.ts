@@ -13,6 +13,7 @@ export const enum Linux {
   SOL_SOCKET = 1,
   SO_REUSEADDR = 2,
   SO_REUSEPORT = 15,
+  SO_MEMINFO = 55,
   IPPROTO_IPV6 = 41,
   IPV6_V6ONLY = 26,
   MSG_DONTWAIT = 0x40,
@@ -29,6 +30,7 @@ export const enum Linux {
 export interface Libc {
   socket(domain: number, type: number, protocol: number): number;
   setsockopt(fd: number, level: number, name: number, value: Int32Array, bytes: number): number;
+  getsockopt(fd: number, level: number, name: number, value: Uint32Array, bytes: Uint32Array): number;
   bind(fd: number, address: Uint8Array, bytes: number): number;
   connect(fd: number, address: Uint8Array, bytes: number): number;
   getsockname(fd: number, address: Uint8Array, bytes: Uint32Array): number;
@@ -67,6 +69,7 @@ export function loadLibc(): Libc {
   return {
     socket: declare('socket', 'int', 'int', 'int'),
     setsockopt: declare('setsockopt', 'int', 'int', 'int', 'void *', 'uint'),
+    getsockopt: declare('getsockopt', 'int', 'int', 'int', 'void *', 'void *'),
     bind: declare('bind', 'int', 'void *', 'uint'),
     connect: declare('connect', 'int', 'void *', 'uint'),
     getsockname: declare('getsockname', 'int', 'void *', 'void *'),
