@@ -8,6 +8,7 @@ type Ledger = Map<LossCode, { events: number; readonly cause: string }>;
 export class Losses {
   private readonly forListener: Ledger = new Map();
   private readonly forFlush: Ledger = new Map();
+  private lastThrown: LossError | undefined;
   private notice: NodeJS.Immediate | undefined;
   private isNotifying = false;
   private hasWarned = false;
@@ -21,13 +22,18 @@ export class Losses {
     if (!this.isNotifying) this.notice ??= setImmediate(() => this.notify());
   }
 
-  /** The losses since the last call. */
-  take(): LossError | undefined {
+  /**
+   * Waits for `work`, and throws the losses that no call has thrown yet. Failing those, it throws what another call
+   * has thrown meanwhile, because that may be about the same marks.
+   */
+  async throwAfter(work: Promise<void>): Promise<void> {
+    const thrownBefore = this.lastThrown;
+    await work;
     if (this.onError) this.notify();
     else this.forListener.clear();
-    const error = this.forFlush.size > 0 ? toError(this.forFlush) : undefined;
+    if (this.forFlush.size > 0) this.lastThrown = toError(this.forFlush);
     this.forFlush.clear();
-    return error;
+    if (this.lastThrown && this.lastThrown !== thrownBefore) throw this.lastThrown;
   }
 
   private notify(): void {

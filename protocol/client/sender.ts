@@ -75,15 +75,13 @@ export class Sender {
     return this.memory.room();
   }
 
-  async flush(): Promise<void> {
-    await this.drain();
-    this.throwLosses();
+  flush(): Promise<void> {
+    return this.losses.throwAfter(this.drain());
   }
 
-  async close(): Promise<void> {
-    await (this.closing ??= this.drain().then(() => this.dispatcher.close()));
-    this.clearCache();
-    this.throwLosses();
+  close(): Promise<void> {
+    this.closing ??= this.drain().then(() => this.dispatcher.close());
+    return this.losses.throwAfter(this.closing.then(() => this.clearCache()));
   }
 
   stats(): ProducerStats {
@@ -157,11 +155,6 @@ export class Sender {
   private drain(): Promise<void> {
     this.accumulator.close('flush');
     return this.dispatcher.settledUpTo(this.accumulator.serial);
-  }
-
-  private throwLosses(): void {
-    const error = this.losses.take();
-    if (error) throw error;
   }
 
   private clearCache(): void {

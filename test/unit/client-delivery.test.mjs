@@ -246,6 +246,22 @@ t.test('lines that the daemon refuses are reported with their events', async (t)
   t.equal(producer.stats().events, 2);
 });
 
+t.test('a loss rejects every flush and close that waits for it, and no later one', async (t) => {
+  const rejects = [{ line: 1, reason: 'conflict', message: 'no' }];
+  const refuse = () => [200, { accepted: 0, rejected: 1, rejects }];
+  const { producer } = await setUp(t, [refuse, refuse]);
+  producer.mark('a', 'E', 2);
+  const [first, second] = await Promise.allSettled([producer.flush(), producer.flush()]);
+  t.match(first.reason, { code: 'refused', events: 2 });
+  t.equal(second.reason, first.reason);
+  await t.resolves(producer.flush());
+
+  producer.mark('a', 'E', 3);
+  const [, closed] = await Promise.allSettled([producer.flush(), producer.close()]);
+  t.match(closed.reason, { code: 'refused', events: 3 });
+  await t.resolves(producer.close());
+});
+
 t.test('it describes itself on joining and when asked', async (t) => {
   const { daemon, producer } = await setUp(t, [(_, count) => [200, { ...count()[1], describe: true }]], {
     token: 'hush',
