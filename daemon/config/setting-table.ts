@@ -1,4 +1,5 @@
 import { isatty } from 'node:tty';
+import { DEFAULT_API_LABEL, DEFAULT_EVENTS_METRIC } from '../../protocol/lines/json-event.js';
 import { usableCores } from './cores.js';
 import * as types from './value-types.js';
 
@@ -79,8 +80,8 @@ export const SETTINGS = {
   'web.zero-first': setting(duration(0), '2m',
     'How long a new series may read 0 to Prometheus, so that increase() sees its first event. 0s is off.'),
 
-  'events.metric': setting(types.metricName, 'api_events_total', 'The metric that JSON events count in.'),
-  'events.api-label': setting(types.labelName('error'), 'api', "The label that holds an event's API."),
+  'events.metric': setting(types.metricName, DEFAULT_EVENTS_METRIC, 'The metric that JSON events count in.'),
+  'events.api-label': setting(types.labelName('error'), DEFAULT_API_LABEL, "The label that holds an event's API."),
   'events.ttl': setting(ttl, '0s', 'Forget a meter that is silent this long. 0s is never.'),
 
   'limits.max-series': setting(seriesCount, '1000000', 'Series in all.'),

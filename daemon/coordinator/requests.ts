@@ -5,7 +5,7 @@ import type { Producers } from './producers.js';
 import { Staging } from './staging.js';
 import type { Sweeper } from './sweeper.js';
 
-/** Removes the series of `slots` that still have these ids. */
+/** Removes the series in `slots`, but none that is newer than `lastId`: its slot was reused. */
 export interface Removal {
   readonly type: 'remove';
   readonly slots: readonly number[];

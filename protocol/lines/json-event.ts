@@ -13,6 +13,9 @@ export interface JsonEvent {
 }
 
 export const NO_ERROR = 'NONE';
+/** Where events count, unless the daemon's settings say otherwise. */
+export const DEFAULT_EVENTS_METRIC = 'api_events_total';
+export const DEFAULT_API_LABEL = 'api';
 
 export function parseJsonEvent(line: string): JsonEvent | Refusal {
   if (nestsTooDeep(line)) return new Refusal('too_large', `JSON may be nested ${MAX_JSON_DEPTH} deep at most`);

@@ -80,6 +80,7 @@ export interface Verdict {
   readonly generation?: number;
   readonly expected?: number;
   readonly describe?: boolean;
+  /** For a removal, which the web port asks for. */
   readonly removed?: number;
 }
 

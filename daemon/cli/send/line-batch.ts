@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { Batch, type BatchFacts } from '../../../protocol/client/batch.js';
 import type { Acknowledgement, RejectedLine } from '../../../protocol/client/verdict.js';
 import { Interpreter } from '../../../protocol/lines/interpreter.js';
+import { DEFAULT_API_LABEL, DEFAULT_EVENTS_METRIC } from '../../../protocol/lines/json-event.js';
 import { decodeLine, skipPadding } from '../../../protocol/lines/line-text.js';
 import { Reframer } from '../../../protocol/lines/reframer.js';
 import { Refusal } from '../../../protocol/lines/refusal.js';
@@ -17,8 +18,8 @@ const BROKEN_JSON = Buffer.from('{!}');
 const interpreter = new Interpreter(
   {
     tagStyles: { dogstatsd: true, influxdb: true, librato: true, signalfx: true },
-    eventsMetric: 'api_events_total',
-    apiLabel: 'api',
+    eventsMetric: DEFAULT_EVENTS_METRIC,
+    apiLabel: DEFAULT_API_LABEL,
   },
   new Mapper(NO_MAPPING),
 );
