@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { setImmediate as turn } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import type { Clock } from '../../protocol/clock.js';
 import { messageOf } from '../../protocol/error.js';
 import { FrameType } from '../../protocol/journal/frames.js';
 import type { BufferPool } from './buffer-pool.js';
@@ -10,9 +11,6 @@ import type { Recorder } from './journal/recorder.js';
 /** Between the slices of a sweep, this much in the buffer is written out, so that a sweep never makes it grow. */
 const WRITE_AT_BYTES = 128 * 1024;
 const STALL_MS = 5000;
-
-/** Starts a timer, and returns what cancels it. */
-export type After = (delayMs: number, action: () => void) => () => void;
 
 /** Work that makes entries. It may be paused wherever it yields. */
 export type Work = Iterable<void>;
@@ -32,7 +30,7 @@ export class Committer {
     private readonly recorder: Recorder,
     private readonly pool: BufferPool,
     private readonly log: Logger,
-    private readonly stall: { after: After; onStall: () => void },
+    private readonly stall: { clock: Clock; onStall: () => void },
   ) {}
 
   /** Whether all of the work is on disk. If not, none of it is. It rejects only with a `SyncFailure`. */
@@ -124,7 +122,7 @@ export class Committer {
   }
 
   private async watched(operation: Promise<void>): Promise<void> {
-    const cancel = this.stall.after(STALL_MS, () => {
+    const cancel = this.stall.clock.after(STALL_MS, () => {
       this.isStalled = true;
       this.turnUnhealthy(`the disk has not answered for ${STALL_MS / 1000} s`);
       this.stall.onStall();

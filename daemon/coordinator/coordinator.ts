@@ -1,10 +1,12 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import { atMost, type Clock, systemClock } from '../../protocol/clock.js';
 import type { Image } from '../../protocol/journal/image.js';
 import type { Request, Verdict } from '../../workers/ingest/messages.js';
 import type { Memory } from '../../workers/shared/layout.js';
 import { BufferPool } from './buffer-pool.js';
-import { type After, Committer, type Work } from './committer.js';
+import { CommitLoop } from './commit-loop.js';
+import { Committer, type Work } from './committer.js';
 import { Holds } from './holds.js';
 import type { Journal } from './journal/journal.js';
 import { Ledger } from './ledger.js';
@@ -29,9 +31,7 @@ export interface CoordinatorOptions {
   readonly maxBufferBytes: () => number;
   /** The disk is in an unknown state: the process must end, and answer nobody. */
   readonly onFatal: (error: unknown) => void;
-  /** For tests: a monotonic clock, and timers that follow it. */
-  readonly clockMs?: () => number;
-  readonly after?: After;
+  readonly clock?: Clock;
 }
 
 const SCRAPE_WAIT_MS = 1000;
@@ -50,23 +50,19 @@ export class Coordinator {
   lastRestoredId = 0;
   private readonly sweeper: Sweeper;
   private readonly requests: Requests;
-  private readonly clockMs: () => number;
-  private readonly after: After;
+  private readonly clock: Clock;
+  private readonly loop: CommitLoop;
+  /** What makes the journal's clock of this one. */
   private clockOffsetMs: number;
-  private sweepWaiters: (() => void)[] = [];
-  private running: Promise<void> | undefined;
-  private endLinger: (() => void) | undefined;
-  private commitStartedMs: number | undefined;
   private healAtMs = 0;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly options: CoordinatorOptions) {
     const { memory, journal, log, eventsTtlMs, statsdTtlMs } = options;
-    this.clockMs = options.clockMs ?? (() => performance.now());
-    this.after = options.after ?? afterRealTime;
-    this.clockOffsetMs = -this.clockMs();
+    this.clock = options.clock ?? systemClock;
+    this.clockOffsetMs = -this.clock.nowMs();
     this.ledger = new Ledger(memory, options.eventsMetric);
-    this.holds = new Holds(options.zeroFirstMs, this.clockMs);
+    this.holds = new Holds(options.zeroFirstMs, () => this.clock.nowMs());
     this.pool = new BufferPool(options.maxBufferBytes);
     this.producers = new Producers(this.ledger.recorder, options.maxProducers, () => this.ledger.nowMs);
     this.sweeper = new Sweeper(
@@ -75,8 +71,15 @@ export class Coordinator {
       log,
     );
     this.requests = new Requests(this.ledger, this.producers, this.sweeper);
-    const stall = { after: this.after, onStall: () => this.bypassJournal() };
+    const stall = { clock: this.clock, onStall: () => this.bypassJournal() };
     this.committer = journal && new Committer(journal, this.ledger.recorder, this.pool, log, stall);
+    const commits = {
+      areRequestsWaiting: () => this.requests.areWaiting,
+      lingerMs: () => (journal ? options.lingerMs() : 0),
+      commit: () => this.commit(),
+      onFatal: options.onFatal,
+    };
+    this.loop = new CommitLoop(commits, this.clock);
   }
 
   get isHealthy(): boolean {
@@ -90,7 +93,7 @@ export class Coordinator {
 
   /** How long the commit under way has taken so far. */
   get busyForMs(): number {
-    return this.commitStartedMs === undefined ? 0 : this.clockMs() - this.commitStartedMs;
+    return this.loop.busyForMs;
   }
 
   /** Takes over what the journal held, and begins a new segment with it. No segment is ever appended to twice. */
@@ -111,12 +114,13 @@ export class Coordinator {
   schedule(): void {
     clearTimeout(this.timer);
     const intervalMs = this.options.intervalMs();
-    let sweptAtMs = this.clockMs();
+    let sweptAtMs = this.clock.nowMs();
     const tick = (): void => {
       const isDue =
-        this.clockMs() - sweptAtMs >= intervalMs - 1 || this.clockMs() + this.clockOffsetMs >= this.sweeper.dueAtMs;
-      if ((isDue || !this.isHealthy || !this.committer) && this.sweepWaiters.length === 0) {
-        sweptAtMs = this.clockMs();
+        this.clock.nowMs() - sweptAtMs >= intervalMs - 1 ||
+        this.clock.nowMs() + this.clockOffsetMs >= this.sweeper.dueAtMs;
+      if ((isDue || !this.isHealthy || !this.committer) && !this.loop.isSweepWanted) {
+        sweptAtMs = this.clock.nowMs();
         void this.sweep();
       }
       this.timer = setTimeout(tick, intervalMs / Math.ceil(intervalMs / 1000)).unref();
@@ -126,22 +130,17 @@ export class Coordinator {
 
   /** Resolves once all that the lanes hold now is shown. */
   sweep(): Promise<void> {
-    if (this.committer?.isStalled) return Promise.resolve(this.sweepInMemory());
-    return new Promise((resolve) => {
-      this.sweepWaiters.push(resolve);
-      this.endLinger?.();
-      this.kick();
-    });
+    return this.committer?.isStalled ? Promise.resolve(this.sweepInMemory()) : this.loop.askForSweep();
   }
 
   /** A sweep for a reader, who would rather have the one before than wait long. */
-  async refresh(): Promise<void> {
-    await this.atMost(SCRAPE_WAIT_MS, this.sweep());
+  refresh(): Promise<void> {
+    return atMost(this.clock, SCRAPE_WAIT_MS, this.sweep());
   }
 
   submit(request: Request | Removal): Promise<Verdict> {
     return new Promise((answer) => {
-      if (this.requests.add({ request, answer }, this.isHealthy)) this.kick();
+      if (this.requests.add({ request, answer }, this.isHealthy)) this.loop.kick();
     });
   }
 
@@ -150,47 +149,18 @@ export class Coordinator {
     const { committer } = this;
     clearTimeout(this.timer);
     await this.sweep();
-    while (this.running) await this.running;
+    await this.loop.end();
     if (!committer) return true;
-    // Whoever asks from here on is not served.
-    this.running = Promise.resolve();
     const isSaved = committer.isHealthy || (await this.checkpoint(committer, true));
     if (isSaved) await committer.markClosed();
     await committer.journal.close();
     return isSaved;
   }
 
-  private kick(): void {
-    this.running ??= this.loop().catch(this.options.onFatal);
-  }
-
-  private async loop(): Promise<void> {
-    do {
-      const lingerMs = this.requests.areWaiting && this.sweepWaiters.length === 0 ? this.options.lingerMs() : 0;
-      await (lingerMs > 0 && this.committer ? this.linger(lingerMs) : turn());
-      this.commitStartedMs = this.clockMs();
-      await this.commit();
-      this.commitStartedMs = undefined;
-    } while (this.requests.areWaiting || this.sweepWaiters.length > 0);
-    this.running = undefined;
-  }
-
-  /** A sweep cuts it short: neither a scrape nor --journal.interval may wait for a long linger. */
-  private linger(lingerMs: number): Promise<void> {
-    return this.atMost(lingerMs, new Promise((resolve) => (this.endLinger = resolve)));
-  }
-
-  private async atMost(waitMs: number, event: Promise<void>): Promise<void> {
-    let cancel!: () => void;
-    await Promise.race([event, new Promise<void>((resolve) => (cancel = this.after(waitMs, resolve)))]);
-    cancel();
-  }
-
   private async commit(): Promise<void> {
     const { committer } = this;
-    const waiters = this.sweepWaiters;
-    this.sweepWaiters = [];
-    if (committer && (committer.isHealthy ? committer.journal.wantsCheckpoint : this.clockMs() >= this.healAtMs)) {
+    const waiters = this.loop.takeSweepWaiters();
+    if (committer && (committer.isHealthy ? committer.journal.wantsCheckpoint : this.clock.nowMs() >= this.healAtMs)) {
       await this.checkpoint(committer, !committer.isHealthy && committer.journal.isWorthTheReserve);
     } else if (this.isHealthy) {
       await this.append(waiters.length > 0);
@@ -203,7 +173,7 @@ export class Coordinator {
   private async append(withSweep: boolean): Promise<void> {
     const work = this.stage(withSweep);
     const isDone = await (this.committer?.append(work) ?? runWithoutJournal(work));
-    if (!isDone) this.healAtMs = this.clockMs() + MIN_HEAL_PAUSE_MS;
+    if (!isDone) this.healAtMs = this.clock.nowMs() + MIN_HEAL_PAUSE_MS;
     // Answers are promises, so nobody hears one before the batch is shown.
     this.requests.settle(isDone);
     this.publish();
@@ -219,12 +189,14 @@ export class Coordinator {
   }
 
   private async checkpoint(committer: Committer, onReserve: boolean): Promise<boolean> {
-    const startedMs = this.clockMs();
+    const startedMs = this.clock.nowMs();
     const isDone = await (onReserve
       ? committer.checkpointOnReserve(this.everything())
       : committer.checkpoint(this.everything()));
     // Attempts on a full disk take a tenth of the time at most.
-    this.healAtMs = isDone ? 0 : this.clockMs() + Math.max(MIN_HEAL_PAUSE_MS, 10 * (this.clockMs() - startedMs));
+    this.healAtMs = isDone
+      ? 0
+      : this.clock.nowMs() + Math.max(MIN_HEAL_PAUSE_MS, 10 * (this.clock.nowMs() - startedMs));
     if (isDone) this.publish();
     else this.sweepInMemory(true);
     return isDone;
@@ -245,7 +217,7 @@ export class Coordinator {
   private bypassJournal(): void {
     this.requests.turnAwayWaiting();
     this.sweepInMemory();
-    for (const resolve of this.sweepWaiters.splice(0)) resolve();
+    for (const resolve of this.loop.takeSweepWaiters()) resolve();
   }
 
   private sweepInMemory(all = false): void {
@@ -268,13 +240,8 @@ export class Coordinator {
   }
 
   private setTime(): void {
-    this.ledger.setTime(this.clockMs() + this.clockOffsetMs, Date.now());
+    this.ledger.setTime(this.clock.nowMs() + this.clockOffsetMs, Date.now());
   }
-}
-
-function afterRealTime(delayMs: number, action: () => void): () => void {
-  const timer = setTimeout(action, delayMs);
-  return () => clearTimeout(timer);
 }
 
 async function runWithoutJournal(work: Work): Promise<boolean> {

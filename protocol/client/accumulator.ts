@@ -1,6 +1,6 @@
+import type { Cancel, Clock } from '../clock.js';
 import { MAX_COUNTER_STEP } from '../lines/limits.js';
 import { Batch, BATCH_OVERHEAD_BYTES } from './batch.js';
-import type { Cancel, Clock } from './clock.js';
 import type { Memory } from './memory.js';
 import type { Meter } from './meter.js';
 import type { ClientSettings } from './options.js';

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
+import type { Cancel, Clock } from '../clock.js';
 import { Batch } from './batch.js';
 import { BatchQueue } from './batch-queue.js';
-import type { Cancel, Clock } from './clock.js';
 import { backoffMs, Destination } from './destination.js';
 import type { ClientSettings } from './options.js';
 import type { Session } from './session.js';

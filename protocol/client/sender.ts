@@ -1,8 +1,8 @@
+import type { Clock } from '../clock.js';
 import { MAX_COUNTER_STEP } from '../lines/limits.js';
 import { Refusal } from '../lines/refusal.js';
 import { Accumulator } from './accumulator.js';
 import type { Batch } from './batch.js';
-import type { Clock } from './clock.js';
 import { Dispatcher, type Outcome } from './dispatcher.js';
 import type { LossCode } from './loss-error.js';
 import { Losses } from './losses.js';

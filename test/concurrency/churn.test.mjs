@@ -2,6 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import t from 'tap';
 import { realDisk } from '../../dist/daemon/coordinator/journal/disk.js';
 import { Journal } from '../../dist/daemon/coordinator/journal/journal.js';
+import { systemClock } from '../../dist/protocol/clock.js';
 import { scratch } from '../support/scratch.mjs';
 import { startThread } from '../support/threads.mjs';
 import { makeCoordinator, makeMemory } from '../support/worker.mjs';
@@ -11,7 +12,11 @@ t.test('a million short-lived series pass through a limit of 10,000, and memory 
   const memory = makeMemory({ workers: 2, maxSeries: 10_000 });
   let nowMs = 0;
   const journal = new Journal(realDisk(folder), 2 << 20);
-  const coordinator = makeCoordinator(memory, { journal, statsdTtlMs: 1000, clockMs: () => nowMs });
+  const coordinator = makeCoordinator(memory, {
+    journal,
+    statsdTtlMs: 1000,
+    clock: { ...systemClock, nowMs: () => nowMs },
+  });
   await coordinator.open(undefined);
   const threads = await Promise.all([0, 1].map((id) => startThread(memory, id)));
   t.teardown(() => Promise.all([coordinator.close(), ...threads.map(({ thread }) => thread.terminate())]));

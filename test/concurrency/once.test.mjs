@@ -1,4 +1,5 @@
 import t from 'tap';
+import { systemClock } from '../../dist/protocol/clock.js';
 import { Slot } from '../../dist/workers/shared/layout.js';
 import { race, startThread } from '../support/threads.mjs';
 import { makeCoordinator, makeMemory, removeAll, shown } from '../support/worker.mjs';
@@ -70,7 +71,7 @@ t.test('no count is lost or lands on another series while slots expire and are r
     THREADS,
     {},
     { hashMask: 0x7ff },
-    { statsdTtlMs: 1, clockMs: () => nowMs },
+    { statsdTtlMs: 1, clock: { ...systemClock, nowMs: () => nowMs } },
   );
   const { catalog } = coordinator.ledger;
   const expired = new Map();

@@ -149,8 +149,12 @@ t.test('/-/quit needs its flag and a POST, and stops cleanly', async (t) => {
 });
 
 t.test("the migration page's flags and metrics exist", async (t) => {
-  const page = readFileSync(new URL('../../docs/migration.md', import.meta.url), 'utf8');
-  const unneeded = page.match(/^.*Logged as unneeded.*$/gm).flatMap((row) => row.split('|')[1].match(/--[\w.-]+/g));
+  const read = (name) => readFileSync(new URL(`../../docs/${name}`, import.meta.url), 'utf8');
+  const page = read('migration.md');
+  const rows = read('settings.md')
+    .split('## Flags that are accepted and ignored')[1]
+    .match(/^\| `.*$/gm);
+  const unneeded = rows.flatMap((row) => row.split('|')[1].match(/--[\w.-]+/g));
   const flags = unneeded.map((flag) => (flag === '--web.systemd-socket' ? flag : `${flag}=1`));
   const sink = createSocket('udp4').bind(0, '127.0.0.1');
   t.teardown(() => sink.close());

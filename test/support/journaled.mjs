@@ -22,8 +22,7 @@ export async function openJournaled(disk, { minSegmentBytes, limits, mapping = M
   const segment = await recoverSegment(disk);
   const memory = makeMemory(limits, measure(segment?.image));
   const journal = new Journal(disk, minSegmentBytes);
-  const time = { clockMs: () => clock.nowMs(), after: (delayMs, action) => clock.after(delayMs, action) };
-  const coordinator = makeCoordinator(memory, { journal, ...time, ...options });
+  const coordinator = makeCoordinator(memory, { journal, clock, ...options });
   await coordinator.open(segment?.image);
   const worker = makeWorker(memory, 0, { mapping });
   return {

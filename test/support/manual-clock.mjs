@@ -1,4 +1,4 @@
-/** A clock for the client that moves only when it is told to. */
+/** A clock that moves only when it is told to. */
 export class ManualClock {
   #nowMs = 0;
   #timers = new Set();

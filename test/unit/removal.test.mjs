@@ -1,6 +1,7 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import t from 'tap';
 import { removeSeries } from '../../dist/daemon/web/removal.js';
+import { systemClock } from '../../dist/protocol/clock.js';
 import { parseMapping } from '../../dist/protocol/mapping/parser.js';
 import { EventsRoute } from '../../dist/workers/ingest/http-events.js';
 import { Epochs } from '../../dist/workers/shared/epochs.js';
@@ -60,7 +61,7 @@ t.test('a removal whose write fails says that it may hold, and is on disk once t
 t.test('many series are deleted, and expire, a slice at a time', async (t) => {
   const memory = makeMemory();
   let nowMs = 0;
-  const coordinator = makeCoordinator(memory, { clockMs: () => nowMs, statsdTtlMs: 1000 });
+  const coordinator = makeCoordinator(memory, { clock: { ...systemClock, nowMs: () => nowMs }, statsdTtlMs: 1000 });
   const { ledger } = coordinator;
   const removals = {
     deleted: async () => t.equal(await removeSeries({ coordinator }, new URLSearchParams('metric=n')), 20_000),
@@ -101,7 +102,7 @@ t.test('a batch keeps the slots that it made, however long it takes to read', as
   const memory = makeMemory();
   let nowMs = 0;
   t.capture(process, 'uptime', () => nowMs / 1000);
-  const coordinator = makeCoordinator(memory, { clockMs: () => nowMs });
+  const coordinator = makeCoordinator(memory, { clock: { ...systemClock, nowMs: () => nowMs } });
   const { context, batch } = makeWorker(memory);
   context.turns.next = () => ((nowMs += 4000), coordinator.sweep());
   const route = new EventsRoute(context, { requireRoom() {}, ask: (request) => coordinator.submit(request) }, false);
@@ -117,7 +118,7 @@ t.test('neither refused batches nor expiry can keep taking series from under a b
   for (const rival of ['refusal', 'expiry']) {
     const memory = makeMemory();
     let nowMs = 0;
-    const coordinator = makeCoordinator(memory, { clockMs: () => nowMs, statsdTtlMs: 20_000 });
+    const coordinator = makeCoordinator(memory, { clock: { ...systemClock, nowMs: () => nowMs }, statsdTtlMs: 20_000 });
     const { context, batch, send } = makeWorker(memory);
     const line = (i) => `n:1|c|#u:${i}`;
     const tick = () => ((nowMs += 1000), coordinator.sweep());

@@ -1,12 +1,13 @@
 import t from 'tap';
-import { Slot } from '../../dist/workers/shared/layout.js';
+import { systemClock } from '../../dist/protocol/clock.js';
 import { parseMapping } from '../../dist/protocol/mapping/parser.js';
+import { Slot } from '../../dist/workers/shared/layout.js';
 import { makeCoordinator, makeMemory, makeWorker, removeAll, shown } from '../support/worker.mjs';
 
 function setUp(limits, options) {
   const memory = makeMemory(limits);
   const clock = { ms: 0 };
-  const coordinator = makeCoordinator(memory, { clockMs: () => clock.ms, ...options });
+  const coordinator = makeCoordinator(memory, { clock: { ...systemClock, nowMs: () => clock.ms }, ...options });
   const after = async (ms) => {
     clock.ms += ms;
     await coordinator.sweep();

@@ -1,8 +1,8 @@
 import type { Batch } from '../../../protocol/client/batch.js';
-import { systemClock } from '../../../protocol/client/clock.js';
 import { Dispatcher, type Outcome } from '../../../protocol/client/dispatcher.js';
 import type { ClientSettings } from '../../../protocol/client/options.js';
 import type { Failure } from '../../../protocol/client/verdict.js';
+import { systemClock } from '../../../protocol/clock.js';
 import { VERSION } from '../../version.js';
 import type { Lines } from '../line-cutter.js';
 import type { Input } from './input.js';

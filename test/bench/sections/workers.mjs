@@ -12,6 +12,7 @@ const CASES = [
   { series: 1, isShared: true },
   { series: 200, isShared: true },
   { series: PAIRS, isShared: true },
+  { series: 1, isShared: true, form: 'timer' },
   // What the machine gives two threads that share nothing: the best that the others can do.
   { series: 200, isShared: false },
 ];
@@ -19,11 +20,11 @@ const CASES = [
 async function totalIn(memory) {
   const coordinator = makeCoordinator(memory);
   await coordinator.sweep();
-  return sum(Object.values(shown(coordinator)));
+  return sum(Object.entries(shown(coordinator)).map(([name, value]) => (name.includes('_sum{') ? 0 : value)));
 }
 
-async function measure({ series, isShared }) {
-  const load = stream('tagged', series, 'full');
+async function measure({ series, isShared, form = 'tagged' }) {
+  const load = stream(form, series, 'full');
   const memories = Array.from({ length: isShared ? 1 : 2 }, () => makeMemory({ workers: 2 }));
   const threads = [0, 1].map((id) => {
     const workerData = { id, memory: memories[id % memories.length], packets: load.packets };
@@ -51,6 +52,7 @@ async function measure({ series, isShared }) {
   const total = sum(await Promise.all(memories.map(totalIn)));
   return {
     Series: series,
+    Lines: form === 'timer' ? 'timers' : 'counters',
     Memory: isShared ? 'shared' : 'one each',
     'Million events per second, one worker': median(ones) / 1e6,
     'Two workers': median(twos) / 1e6,
@@ -62,7 +64,8 @@ async function measure({ series, isShared }) {
 export async function run(report) {
   const rows = [];
   for (const each of CASES) if (wants({ peer: 'meterd', series: each.series })) rows.push(await measure(each));
-  report.table('Tagged counters in 1,432-byte datagrams', rows);
-  for (const { Series, Memory, Ratio } of rows)
-    if (Memory === 'shared') report.target(`Two workers / one, ${figure(Series)} series`, Ratio, 'at least', 1.8);
+  report.table('Tagged lines in 1,432-byte datagrams', rows);
+  for (const { Series, Lines, Memory, Ratio } of rows)
+    if (Memory === 'shared')
+      report.target(`Two workers / one, ${figure(Series)} series of ${Lines}`, Ratio, 'at least', 1.8);
 }

@@ -21,3 +21,10 @@ export const systemClock: Clock = {
     return () => clearTimeout(timer);
   },
 };
+
+/** Waits for `event`, but no longer than `waitMs`. */
+export async function atMost(clock: Clock, waitMs: number, event: Promise<void>): Promise<void> {
+  let cancel!: () => void;
+  await Promise.race([event, new Promise<void>((resolve) => (cancel = clock.after(waitMs, resolve)))]);
+  cancel();
+}
