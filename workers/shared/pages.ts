@@ -34,6 +34,8 @@ export function currentTick(): number {
 const MAX_WEIGHT_RATIO = 2 ** 19;
 /** Bounds the walk through one series' pages. */
 const MAX_PAGES = 8192;
+/** A writer takes this many pages at once, so that few of them share a cache line with another writer's. */
+const STOCK_PAGES = 32;
 const SHORTCUT_BITS = 18;
 
 /** The sparse bins of timers: pages exist only where there are values, and a writer reuses those that expired. */
@@ -46,6 +48,8 @@ export class Pages {
   /** By a hash of owner and key, a page that this writer used. The page's header tells if it still is that one. */
   private readonly shortcuts = new Int32Array(1 << SHORTCUT_BITS);
   private readonly writerBits: number;
+  /** Taken from the arena and not yet used. A worker that dies loses these 4 KiB. */
+  private stock: number[] = [];
 
   constructor(private readonly table: SlotTable) {
     const { heap, lanes } = table.memory;
@@ -157,7 +161,10 @@ export class Pages {
 
   /** Puts an empty page, which readers take for expired, at the head of the owner's list. */
   private take(owner: number): number {
-    const page = this.table.heapArena.take(PAGE_CLASS) * Size.UnitWords;
+    if (this.stock.length === 0) {
+      this.stock = Array.from({ length: STOCK_PAGES }, () => this.table.heapArena.take(PAGE_CLASS)).filter(Boolean);
+    }
+    const page = (this.stock.shift() ?? 0) * Size.UnitWords;
     if (page === 0) return 0;
     const heads = this.heads[this.table.writer];
     this.table.quota.use(Page.Bytes);
