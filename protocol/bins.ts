@@ -15,7 +15,7 @@ export type Bins = readonly number[];
 
 export const NO_BINS: Bins = [];
 
-/** Each bucket of a sketch ends this many times higher than it starts, so its middle is within 0.99% of all in it. */
+/** Each bucket of a sketch ends this many times higher than it starts, so its middle is within 1% of all in it. */
 const GROWTH = 1.0099 / 0.9901;
 const BUCKETS_PER_LOG = 1 / Math.log(GROWTH);
 const NATIVE_ZERO_THRESHOLD = 2 ** -128;

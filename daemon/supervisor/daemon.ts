@@ -121,7 +121,7 @@ export class Daemon {
     const { pool, coordinator, remoteWriter } = this.parts;
     this.log.info('meterd is stopping');
     await this.notifier.stopping();
-    this.listeners.removeSocketFile();
+    this.listeners.beginStop();
     await Promise.all([pool.stop(() => this.listeners.closeStreams()), this.web.stop()]);
     await coordinator.sweep();
     await remoteWriter?.stop();

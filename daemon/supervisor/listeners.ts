@@ -41,6 +41,7 @@ const CAUSES: Record<string, string> = {
 export class Listeners {
   readonly of: Partial<Record<Name, Listener>> = {};
   private socketFile: string | undefined;
+  private isStopping = false;
 
   /** Without `native`, each listener has one socket, and one worker reads UDP. */
   constructor(
@@ -94,12 +95,13 @@ export class Listeners {
   /** Whether datagrams pile up at a UDP socket. Only the tuned path can tell. */
   hasBacklog(): boolean {
     const { native } = this;
-    return (
-      native !== undefined && (this.of.udp?.sockets ?? []).some(({ fd }) => native.fullness(fd) > BACKLOG_FULLNESS)
-    );
+    if (!native || this.isStopping) return false;
+    return (this.of.udp?.sockets ?? []).some(({ fd }) => native.fullness(fd) > BACKLOG_FULLNESS);
   }
 
-  removeSocketFile(): void {
+  /** Removes the socket file. Soon nobody reads the UDP sockets, so nothing is to wait for their backlog any more. */
+  beginStop(): void {
+    this.isStopping = true;
     if (this.socketFile) rmSync(this.socketFile, { force: true });
   }
 

@@ -42,4 +42,6 @@ t.test('datagrams that nobody reads are a backlog', needsThat(process.platform =
   }
   t.ok(listeners.hasBacklog());
   t.ok(fullest() > 0.2 && fullest() < 0.5, 'long before one is dropped');
+  listeners.beginStop();
+  t.notOk(listeners.hasBacklog(), 'but not at a stop, where the last push must not wait for it');
 });

@@ -6,7 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../../support/until.mjs';
 import { udpPort } from '../kernel.mjs';
 
-const SETTLE_MS = 8000;
+/** netdata can take most of this to show 100,000 new series. */
+const SETTLE_MS = 60_000;
 /** Which datagrams the kernel dropped is unknown, so what they held is an estimate, good to this share. */
 const ESTIMATE_ERROR = 0.02;
 
