@@ -17,12 +17,12 @@ export async function run(report) {
     ].flat();
     await running(cells, async () => {
       for (const each of cells) await createSeries(each, 'batch');
-      const rates = [];
-      for (const each of cells) {
-        const { events, seconds } = await offer(each, 'batch', Infinity, sized(1, 0.1));
-        rates.push(Math.round(events / seconds / 1000) * 1000);
+      for (const result of await cpuPerEvent(cells, 'batch')) {
+        const { events, seconds } = await offer(result, 'batch', Infinity, sized(1, 0.1));
+        const fault = await result.peer.audit();
+        if (fault) result.columns.Counts = fault;
+        results.push({ ...result, rate: Math.round(events / seconds / 1000) * 1000 });
       }
-      results.push(...(await cpuPerEvent(cells, 'batch')).map((result, at) => ({ ...result, rate: rates[at] })));
     });
   }
   report.table(
