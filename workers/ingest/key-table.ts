@@ -48,7 +48,7 @@ export const enum Table {
 }
 
 const enum Limit {
-  /** 16 MiB: about 170,000 lines of 60 bytes. An entry's position must fit in `PositionMask`. */
+  /** 16 MiB: about 150,000 lines of 70 bytes. An entry's position must fit in `PositionMask`. */
   Words = 4 << 20,
   KeyBytes = 8192,
 }
