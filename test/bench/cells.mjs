@@ -86,7 +86,11 @@ export async function counts(peer, tallies = []) {
 
 /** Warms the cells up, then gives each a turn at `measure` again and again, so that noise falls on all alike. */
 export async function inTurns(cells, packet, measure, repeats = options.repeats) {
-  for (const each of cells) await measure(each, sized(WARM_UP_SECONDS[packet], 0.1));
+  for (const each of cells) {
+    const { dropped } = await measure(each, sized(WARM_UP_SECONDS[packet], 0.1));
+    // What was dropped is an estimate. Settling it here keeps the account of the windows exact.
+    if (dropped > 0) await each.peer.audit();
+  }
   const windows = cells.map(() => []);
   for (let turn = 0; turn < repeats; turn++)
     for (const [at, each] of cells.entries()) windows[at].push(await measure(each, options.seconds));

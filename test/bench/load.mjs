@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { seededRandom } from '../support/random.mjs';
 import { scratch } from '../support/scratch.mjs';
 import { sized } from './options.mjs';
-import { logNormal, zipf } from './statistics.mjs';
+import { logNormal, variance, zipf } from './statistics.mjs';
 
 const product = (lefts, rights, glue) =>
   lefts.split(' ').flatMap((left) => rights.split(' ').map((right) => left + glue + right));
@@ -71,6 +71,7 @@ class Load {
     }
     close(events);
     this.eventsPerPacket = events / this.packets.length;
+    this.variance = variance(this.packets.map((_, at) => this.tally(at, 1).amount));
   }
 
   /** What `count` packets hold, from the `first` on. */

@@ -29,3 +29,8 @@ export function zipf(random, count) {
     return low;
   };
 }
+
+export function variance(values) {
+  const mean = sum(values) / values.length;
+  return sum(values.map((value) => (value - mean) ** 2)) / values.length;
+}

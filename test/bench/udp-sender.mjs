@@ -20,7 +20,7 @@ async function replay(peer, load, first, count, packetsPerSecond, maxSeconds) {
   }
   const seconds = sendSeconds + (performance.now() - sentAt) / 1000;
   const dropped = udpPort(peer.udpPort).dropped - droppedBefore;
-  return peer.expect({ ...load.tally(first, packets), dropped, sendSeconds, seconds });
+  return peer.expect({ ...load.tally(first, packets), dropped, sendSeconds, seconds }, load.variance);
 }
 
 /**

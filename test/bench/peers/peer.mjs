@@ -8,8 +8,11 @@ import { udpPort } from '../kernel.mjs';
 
 /** netdata can take most of this to show 100,000 new series. */
 const SETTLE_MS = 60_000;
-/** Which datagrams the kernel dropped is unknown, so what they held is an estimate, good to this share. */
-const ESTIMATE_ERROR = 0.02;
+/**
+ * Which datagrams the kernel dropped is unknown, so what they held is an estimate. It is good to this many standard
+ * deviations, and to this share besides, because the drops from a stream that goes in a circle are not independent.
+ */
+const ESTIMATE = { deviations: 6, share: 0.02 };
 
 const running = new Set();
 process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
@@ -26,6 +29,7 @@ export class Peer {
   lagMs = 0;
   #sent = 0;
   #dropped = 0;
+  #droppedVariance = 0;
 
   get pid() {
     return this.child.pid;
@@ -89,24 +93,25 @@ export class Peer {
     return this.read(await this.scrape()).total;
   }
 
-  /** Enters what a sender has sent into the account, and returns it. */
-  expect(tally) {
+  /** Enters what a sender has sent into the account, and returns it. `variance` is that of one packet's amount. */
+  expect(tally, variance = 0) {
     this.#sent += tally[this.unit];
     if (tally.dropped) this.#dropped += (tally[this.unit] * tally.dropped) / tally.packets;
+    if (this.unit === 'amount') this.#droppedVariance += tally.dropped * variance;
     return tally;
   }
 
   /** Compares the peer's total with what reached its socket. Returns what is wrong, or '' if they agree. */
   async audit() {
     const expected = this.#sent - this.#dropped;
-    const margin = this.#dropped && ESTIMATE_ERROR * this.#dropped + 1000;
+    const margin = ESTIMATE.deviations * Math.sqrt(this.#droppedVariance) + ESTIMATE.share * this.#dropped;
     if (margin) await sleep(this.lagMs);
     for (const deadline = performance.now() + SETTLE_MS; ; await sleep(100)) {
       const isLast = performance.now() > deadline;
       const total = await this.total();
       if (Math.abs(total - expected) <= margin) {
         // From here on the account is exact again.
-        [this.#sent, this.#dropped] = [total, 0];
+        [this.#sent, this.#dropped, this.#droppedVariance] = [total, 0, 0];
         return '';
       }
       if (isLast) return `WRONG: shows ${total} of ${Math.round(expected)}`;
