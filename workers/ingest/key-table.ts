@@ -1,5 +1,5 @@
 // The memory of a thread's line cache. It lies in constants of this module, like the inbox, because the compiler
-// then knows each array's address and length. `countKnownLines` reads it; all else is here.
+// then knows each array's address and length. `countKnownLines` and `WarmUp` read it; all else is here.
 import { BYTES } from './inbox.js';
 
 /**
@@ -70,6 +70,10 @@ let count = 0;
 export function clearKeys(): void {
   [used, count] = [FIRST_ENTRY, 0];
   relink(1024);
+}
+
+export function usedWords(): number {
+  return used;
 }
 
 /** From 0 to 1, at which the longest key might not fit. */

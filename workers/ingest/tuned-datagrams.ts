@@ -7,6 +7,7 @@ import { BYTES, InboxAt } from './inbox.js';
 import { MAX_DRAIN_MS, PlainDatagrams } from './plain-datagrams.js';
 import { MAX_DATAGRAM_BYTES, Receiver } from './receiver.js';
 import type { Relay } from './relay.js';
+import { WarmUp } from './warm-up.js';
 
 /**
  * Under load the socket is read on a timer, so that one wake-up serves many datagrams. A wake-up costs as much as
@@ -33,11 +34,13 @@ const TOO_LARGE = new Refusal('too_large', `a datagram may take ${MAX_DATAGRAM_B
  */
 export class TunedDatagrams extends PlainDatagrams {
   private readonly receiver: Receiver;
+  private readonly warmUp: WarmUp;
   private bufferBytes = 0;
   /** The datagram in the inbox that is being counted. */
   private current = 0;
   /** What the last `drain` took from the socket's buffer. */
   private drainedBytes = 0;
+  private drainedLines = 0;
   /** Whether the last drain ended before the socket was empty. */
   private isBehind = false;
   /** The mean size of the latest datagrams, as the kernel charges them. */
@@ -58,6 +61,7 @@ export class TunedDatagrams extends PlainDatagrams {
   ) {
     super(context, transport, relay);
     this.receiver = new Receiver(libc, fd, transport === Transport.Udp);
+    this.warmUp = new WarmUp(context.table);
     this.watch();
   }
 
@@ -119,7 +123,13 @@ export class TunedDatagrams extends PlainDatagrams {
   }
 
   private linger(): void {
-    this.timer = this.timer?.refresh() ?? setTimeout(() => this.poll(), this.lingerMs);
+    this.timer = this.timer?.refresh() ?? setTimeout(() => this.wake(), this.lingerMs);
+  }
+
+  /** About as many lines have come during this linger as during the last. */
+  private wake(): void {
+    this.warmUp.before(this.drainedLines);
+    this.poll();
   }
 
   private watchAgain(): void {
@@ -135,7 +145,7 @@ export class TunedDatagrams extends PlainDatagrams {
   private drain(): number {
     let total = 0;
     this.from = undefined;
-    this.drainedBytes = 0;
+    this.drainedBytes = this.drainedLines = 0;
     const untilMs = performance.now() + MAX_TURN_MS;
     for (let reads = 0; reads < READS_PER_TURN; reads++) {
       const wanted = Math.min(Math.ceil(BYTES_PER_READ / this.usualBytes), InboxAt.Datagrams);
@@ -161,7 +171,9 @@ export class TunedDatagrams extends PlainDatagrams {
       bytes += length + DATAGRAM_OVERHEAD_BYTES;
       if (length > MAX_DATAGRAM_BYTES) length = this.cutShort(BYTES.subarray(start, start + length)).length;
       relay?.add(BYTES.subarray(start, start + length));
-      stats.addBatch(transport, pipeline.count(start, start + length, sink));
+      const lines = pipeline.count(start, start + length, sink);
+      stats.addBatch(transport, lines);
+      this.drainedLines += lines;
     }
     pipeline.leave();
     this.drainedBytes += bytes;

@@ -53,6 +53,11 @@ export class SlotTable {
     return this.slotArena.top;
   }
 
+  /** Every cell lies below this. */
+  get cellTop(): number {
+    return this.cellArena.top;
+  }
+
   /** The slot that stands for `shape` in every thread, or 0 if there is no room. */
   internShape(shape: Shape): number {
     let slot = this.shapeSlots.get(shape);
