@@ -1,7 +1,7 @@
 import { createSecureContext } from 'node:tls';
 import { type Endpoint, parseEndpoint, type TlsOptions } from '../../protocol/client/endpoint.js';
-import { messageOf } from '../../protocol/error.js';
-import { basicAuthorization } from '../../protocol/http/basic-auth.js';
+import { messageOf } from '../../protocol/model/error.js';
+import { basicAuthorization } from '../../protocol/api/basic-auth.js';
 import { readTextFile } from '../config/text-file.js';
 import { usageError } from '../config/usage-error.js';
 

@@ -1,5 +1,5 @@
 import { loadConfiguration } from '../config/configuration.js';
-import { createLogger } from '../log/logger.js';
+import { createLogger } from '../telemetry/logger.js';
 import { Daemon } from '../supervisor/daemon.js';
 
 /** `meterd [flags]`: runs the daemon until it is told to stop. */

@@ -1,12 +1,12 @@
-import { labelText } from '../../protocol/exposition/label-text.js';
-import { spellAsGo } from '../../protocol/exposition/samples.js';
+import { labelText } from '../../protocol/model/label-text.js';
+import { spellAsGo } from '../../protocol/model/points.js';
 import { Interpreter, type LineOptions, type Step, type Target } from '../../protocol/lines/interpreter.js';
-import { Refusal } from '../../protocol/lines/refusal.js';
+import { Refusal } from '../../protocol/model/refusal.js';
 import { parseStatsd, type StatsdLine } from '../../protocol/lines/statsd.js';
 import type { MappingConfig, Rule } from '../../protocol/mapping/config.js';
 import { type Candidate, type Mapped, Mapper } from '../../protocol/mapping/mapper.js';
-import type { Shape, StatType } from '../../protocol/shape.js';
-import { formatDuration } from '../../protocol/units.js';
+import type { Shape, StatType } from '../../protocol/model/shape.js';
+import { formatDuration } from '../../protocol/model/units.js';
 import { lineOptionsOf } from '../config/configuration.js';
 import type { Settings } from '../config/settings.js';
 

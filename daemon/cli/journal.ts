@@ -1,15 +1,15 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { MeterdError } from '../../protocol/error.js';
-import { loadLibc } from '../../workers/shared/net/libc.js';
+import { MeterdError } from '../../protocol/model/error.js';
+import { loadLibc } from '../../workers/net/libc.js';
 import { takesNextArgument } from '../config/flags.js';
 import { loadSettings } from '../config/settings.js';
 import { usageError } from '../config/usage-error.js';
-import { realDisk } from '../coordinator/journal/disk.js';
-import { lockDataDir, lockThroughLibc, type TryLock } from '../coordinator/journal/lock.js';
-import { readNewestSegment, type Segment } from '../coordinator/journal/segments.js';
-import { repair } from '../coordinator/repair.js';
+import { realDisk } from '../journal/disk.js';
+import { lockDataDir, lockThroughLibc, type TryLock } from '../journal/lock.js';
+import { readNewestSegment, type Segment } from '../journal/segments.js';
+import { repair } from '../commit/repair.js';
 import { print } from './print.js';
 
 const USAGE = 'meterd journal inspect|repair [DIR] [FLAG...]';
@@ -52,7 +52,7 @@ export async function run(args: string[]): Promise<number> {
     print(`The journal is damaged. To save what is left, run: meterd journal repair --data.dir=${path}`);
     return 1;
   }
-  const copies = await repair(disk, segment.image);
+  const copies = await repair(disk, segment.snapshot);
   print(...copies.map((name) => `Kept ${join(path, name)}`), 'The journal is repaired.');
   return 0;
 }
@@ -80,10 +80,10 @@ function nativeLock(): TryLock | undefined {
   }
 }
 
-function contentsOf({ image, version, sizeBytes, frames, wasClosed, tornBytes }: Segment): string[] {
+function contentsOf({ snapshot, version, sizeBytes, frames, wasClosed, tornBytes }: Segment): string[] {
   const kinds = new Map<string, number>();
   let series = 0;
-  for (const { shape } of image.series()) {
+  for (const { shape } of snapshot.series()) {
     kinds.set(shape.kind, (kinds.get(shape.kind) ?? 0) + 1);
     series++;
   }
@@ -93,13 +93,13 @@ function contentsOf({ image, version, sizeBytes, frames, wasClosed, tornBytes }:
     `bytes      ${sizeBytes}`,
     `frames     ${frames}`,
     `series     ${series}${series > 0 ? ` (${byKind.join(', ')})` : ''}`,
-    `producers  ${image.producers.size}`,
+    `producers  ${snapshot.producers.size}`,
     `last stop  ${wasClosed ? 'clean' : 'not recorded'}`,
     ...(tornBytes > 0 ? [`torn tail  ${tornBytes} bytes that a crash cut short; a start leaves them out`] : []),
   ];
 }
 
-function lossesOf({ damage, image, frames }: Segment): string[] {
+function lossesOf({ damage, snapshot, frames }: Segment): string[] {
   const ranges = damage.slice(0, MAX_LISTED_RANGES).map(({ offset, bytes, cause }) => {
     return `Damaged at offset ${offset}${bytes > 0 ? `, up to ${offset + bytes}` : ''}: ${cause}.`;
   });
@@ -108,7 +108,7 @@ function lossesOf({ damage, image, frames }: Segment): string[] {
   if (damage.every(({ offset }) => offset === 0)) return [...ranges, 'Every frame can be read, so nothing is lost.'];
   return [
     ...ranges,
-    `Lost: ${image.lostSeries} series and ${image.orphanProducers.size} producers, and any that only the damaged bytes knew of.`,
+    `Lost: ${snapshot.lostSeries} series and ${snapshot.orphanProducers.size} producers, and any that only the damaged bytes knew of.`,
     'Totals may be lower than they were, and a removed series may be back.',
     "A producer's sequence may have gone back, so a batch that it sends again may count twice.",
   ];

@@ -1,4 +1,4 @@
-import { MAX_LINE_BYTES } from '../../protocol/lines/limits.js';
+import { MAX_LINE_BYTES } from '../../protocol/model/limits.js';
 
 const NEWLINE = 10;
 

@@ -1,12 +1,12 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf, messageOf, MeterdError } from '../../protocol/error.js';
-import { printable } from '../../protocol/printable.js';
+import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
+import { printable } from '../../protocol/model/printable.js';
 import { COMMANDS, helpText } from '../config/help.js';
 import { suggestion } from '../config/suggestion.js';
 import { quoted, usageError, withoutPasswords } from '../config/usage-error.js';
-import { VERSION } from '../version.js';
+import { VERSION } from '../config/version.js';
 
 /** A log reader that has stalled must not keep a stopped daemon alive. */
 const STDERR_PATIENCE_MS = 2000;

@@ -1,4 +1,4 @@
-import { printable } from '../../protocol/printable.js';
+import { printable } from '../../protocol/model/printable.js';
 
 /** Writes lines that may hold anyone's text to standard output. */
 export function print(...lines: string[]): void {

@@ -1,7 +1,7 @@
 import { parseArgs } from 'node:util';
 import { DEFAULT_URL, resolveOptions } from '../../protocol/client/options.js';
-import { messageOf } from '../../protocol/error.js';
-import { parseDuration } from '../../protocol/units.js';
+import { messageOf } from '../../protocol/model/error.js';
+import { parseDuration } from '../../protocol/model/units.js';
 import { quoted, usageError } from '../config/usage-error.js';
 import { CONNECTION_HELP, CONNECTION_OPTIONS, readConnection } from './connection.js';
 import { Input } from './send/input.js';

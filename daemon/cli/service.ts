@@ -1,11 +1,11 @@
 import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { codeOf, messageOf, MeterdError } from '../../protocol/error.js';
+import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
 import { settingsTemplate } from '../config/help.js';
 import { loadSettings } from '../config/settings.js';
-import { obstacles, thisInstallation } from '../service/installation.js';
-import { renderUnits, UNIT_HEADER } from '../service/units.js';
+import { obstacles, thisInstallation } from './service/installation.js';
+import { renderUnits, UNIT_HEADER } from './service/units.js';
 import { print, warn } from './print.js';
 
 const UNIT_FOLDER = '/etc/systemd/system';

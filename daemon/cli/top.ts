@@ -1,6 +1,6 @@
 import { parseArgs } from 'node:util';
-import { MeterdError, messageOf } from '../../protocol/error.js';
-import { checkMeterQuery, SORTS } from '../web/meter-list.js';
+import { MeterdError, messageOf } from '../../protocol/model/error.js';
+import { checkMeterQuery, SORTS } from '../meters/meter-list.js';
 import { CONNECTION_HELP, CONNECTION_OPTIONS, readConnection } from './connection.js';
 import { MeterReader } from './top/reader.js';
 import { Screen } from './top/screen.js';

@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { MeterdError, messageOf } from '../../protocol/error.js';
+import { MeterdError, messageOf } from '../../protocol/model/error.js';
 import { print } from './print.js';
 import { HELP, type Plan, readPlan } from './tune/plan.js';
 import { plot } from './tune/plot.js';

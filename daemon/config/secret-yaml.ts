@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
-import { messageOf, MeterdError } from '../../protocol/error.js';
-import { isNull, parseBoolean, refuseDeepYaml } from '../../protocol/yaml.js';
+import { messageOf, MeterdError } from '../../protocol/model/error.js';
+import { isNull, parseBoolean, refuseDeepYaml } from '../../protocol/yaml/yaml.js';
 import { readTextFile } from './text-file.js';
 
 interface Source {

@@ -10,7 +10,7 @@ import {
   type Document,
   type YAMLMap,
 } from 'yaml';
-import { isNull, refuseDeepYaml } from '../../protocol/yaml.js';
+import { isNull, refuseDeepYaml } from '../../protocol/yaml/yaml.js';
 import { findSetting, type Given, namesFor } from './setting-table.js';
 import { suggestion } from './suggestion.js';
 import { quoted, usageError } from './usage-error.js';

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readSync } from 'node:fs';
-import { codeOf, messageOf } from '../../protocol/error.js';
-import { formatSize } from '../../protocol/units.js';
+import { codeOf, messageOf } from '../../protocol/model/error.js';
+import { formatSize } from '../../protocol/model/units.js';
 import { usageError } from './usage-error.js';
 
 const DEFAULT_MAX_BYTES = 1024 * 1024;

@@ -1,4 +1,4 @@
-import type { TlsSettings } from '../../protocol/http/security.js';
+import type { TlsSettings } from '../../workers/net/security.js';
 import type { SecretField } from './secret-yaml.js';
 
 const VERSIONS = { TLS12: 'TLSv1.2', TLS13: 'TLSv1.3' } as const;

@@ -1,4 +1,4 @@
-import { MeterdError } from '../../protocol/error.js';
+import { MeterdError } from '../../protocol/model/error.js';
 
 /** A URL can land in the wrong place, so whatever looks like its password is hidden in any message. */
 export function usageError(message: string, options?: ErrorOptions): MeterdError {

@@ -1,6 +1,6 @@
-import { MAX_KEY_BYTES } from '../../protocol/lines/limits.js';
-import { escapeName, isReservedLabel, isReservedName } from '../../protocol/lines/names.js';
-import { formatDuration, formatSize, parseDuration, parseSize } from '../../protocol/units.js';
+import { MAX_KEY_BYTES } from '../../protocol/model/limits.js';
+import { escapeName, isReservedLabel, isReservedName } from '../../protocol/model/names.js';
+import { formatDuration, formatSize, parseDuration, parseSize } from '../../protocol/model/units.js';
 import { type Address, parseAddress } from './address.js';
 
 /** How a setting's text becomes its value, the same from a flag, a variable or the file. */

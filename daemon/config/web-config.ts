@@ -1,5 +1,5 @@
-import { MeterdError } from '../../protocol/error.js';
-import { NO_SECURITY, type WebSecurity } from '../../protocol/http/security.js';
+import { MeterdError } from '../../protocol/model/error.js';
+import { NO_SECURITY, type WebSecurity } from '../../workers/net/security.js';
 import type { SecretField } from './secret-yaml.js';
 import { readTextFile } from './text-file.js';
 

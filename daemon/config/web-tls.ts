@@ -1,7 +1,7 @@
 import { createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
 import { createSecureContext } from 'node:tls';
-import { messageOf } from '../../protocol/error.js';
-import type { TlsSettings } from '../../protocol/http/security.js';
+import { messageOf } from '../../protocol/model/error.js';
+import type { TlsSettings } from '../../workers/net/security.js';
 import type { SecretField } from './secret-yaml.js';
 import { tlsVersions } from './tls-versions.js';
 

@@ -1,4 +1,4 @@
-import { MeterdError } from '../../protocol/error.js';
+import { MeterdError } from '../../protocol/model/error.js';
 
 const NAMES = ['udp', 'tcp', 'http', 'web', 'unixgram'] as const;
 const FIRST_FD = 3;

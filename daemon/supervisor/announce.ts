@@ -1,7 +1,7 @@
 // What a running daemon says of itself, to the log and to the service manager.
 import type { Logger } from 'pino';
-import { formatSize } from '../../protocol/units.js';
-import { VERSION } from '../version.js';
+import { formatSize } from '../../protocol/model/units.js';
+import { VERSION } from '../config/version.js';
 import type { Parts } from '../web/parts.js';
 import type { Notifier } from './notify.js';
 

@@ -1,13 +1,13 @@
 import type { Logger } from 'pino';
-import { messageOf, MeterdError } from '../../protocol/error.js';
-import { type Libc, loadLibc } from '../../workers/shared/net/libc.js';
-import { Stats } from '../../workers/shared/stats.js';
+import { messageOf, MeterdError } from '../../protocol/model/error.js';
+import { type Libc, loadLibc } from '../../workers/net/libc.js';
+import { Stats } from '../../workers/store/stats.js';
 import { type Configuration, reloadConfiguration } from '../config/configuration.js';
-import { BufferPool } from '../coordinator/buffer-pool.js';
-import { lockDataDir, lockThroughLibc, makeDataDir } from '../coordinator/journal/lock.js';
+import { BufferPool } from '../commit/buffer-pool.js';
+import { lockDataDir, lockThroughLibc, makeDataDir } from '../journal/lock.js';
 import { ownRows } from '../web/own-metrics.js';
 import type { Parts } from '../web/parts.js';
-import { RecentRejects } from '../web/recent-rejects.js';
+import { RecentRejects } from '../telemetry/recent-rejects.js';
 import { WebServer } from '../web/server.js';
 import { logReady, notifyReady, statusLine } from './announce.js';
 import { collectGarbage, keepFootprintSmall } from './footprint.js';
@@ -133,7 +133,7 @@ export class Daemon {
   private async startRemoteWrite(): Promise<void> {
     const { configuration, parts, log } = this;
     if (configuration.settings['remote-write.url'] === '') return;
-    const { startRemoteWrite } = await import('../remote-write/start.js');
+    const { startRemoteWrite } = await import('../export/remote-write/start.js');
     const { coordinator, remoteWritePool: pool } = parts;
     const webPort = this.listeners.of.web?.port;
     parts.remoteWriter = startRemoteWrite({

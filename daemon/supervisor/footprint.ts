@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { type Libc, Linux } from '../../workers/shared/net/libc.js';
+import { type Libc, Linux } from '../../workers/net/libc.js';
 
 const OWN_MAPPING_FROM_BYTES = 256 * 1024;
 const TRIM_EVERY_MS = 10_000;

@@ -1,5 +1,5 @@
 import { fstatSync, readFileSync } from 'node:fs';
-import type { Bound } from '../../workers/shared/net/handles.js';
+import type { Bound } from '../../workers/net/handles.js';
 
 const INODE_COLUMN = 9;
 

@@ -1,11 +1,11 @@
 import { lookup } from 'node:dns/promises';
 import { rmSync } from 'node:fs';
 import { isIP } from 'node:net';
-import { codeOf, messageOf, MeterdError } from '../../protocol/error.js';
-import type { TransportName, WorkerTask } from '../../workers/ingest/messages.js';
-import { bindHandle, type Bound, type Handle, openHandle, type SocketKind } from '../../workers/shared/net/handles.js';
-import { type Endpoint, formatEndpoint } from '../../workers/shared/net/socket-address.js';
-import { TRANSPORTS } from '../../workers/shared/stats.js';
+import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
+import type { TransportName, WorkerTask } from '../../workers/messages/messages.js';
+import { bindHandle, type Bound, type Handle, openHandle, type SocketKind } from '../../workers/net/handles.js';
+import { type InetAddress, formatEndpoint } from '../../workers/net/socket-address.js';
+import { TRANSPORTS } from '../../workers/store/stats.js';
 import { type Address, formatAddress } from '../config/address.js';
 import type { Settings } from '../config/settings.js';
 import { activatedSockets } from './activation.js';
@@ -140,7 +140,7 @@ export async function resolveHost(host: string): Promise<string> {
   return (found.find(({ family }) => family === 4) ?? found[0]).address;
 }
 
-function endpointOfHandle(handle: Handle): Endpoint | undefined {
+function endpointOfHandle(handle: Handle): InetAddress | undefined {
   const out: { address?: string; port?: number } = {};
   handle.getsockname(out);
   return out.address ? { host: out.address, port: out.port ?? 0 } : undefined;

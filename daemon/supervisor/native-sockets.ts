@@ -1,15 +1,15 @@
 import { chmodSync, lstatSync, rmSync } from 'node:fs';
 import { isIPv4 } from 'node:net';
-import { codeOf } from '../../protocol/error.js';
-import { BACKLOG, type SocketKind } from '../../workers/shared/net/handles.js';
-import { type Libc, Linux } from '../../workers/shared/net/libc.js';
+import { codeOf } from '../../protocol/model/error.js';
+import { BACKLOG, type SocketKind } from '../../workers/net/handles.js';
+import { type Libc, Linux } from '../../workers/net/libc.js';
 import {
   decodeInet,
   encodeInet,
   encodeUnix,
-  type Endpoint,
+  type InetAddress,
   MAX_INET_ADDRESS_BYTES,
-} from '../../workers/shared/net/socket-address.js';
+} from '../../workers/net/socket-address.js';
 
 /** Makes sockets with the system's own calls. */
 export class NativeSockets {
@@ -19,7 +19,7 @@ export class NativeSockets {
    * Binds `count` sockets to one address, over which the kernel spreads senders. The first is bound exclusively and
    * shares only afterwards; else a second daemon could bind too, and silently take half of the traffic.
    */
-  bind(kind: SocketKind, endpoint: Endpoint, count: number): number[] {
+  bind(kind: SocketKind, endpoint: InetAddress, count: number): number[] {
     const { libc } = this;
     const isV4 = isIPv4(endpoint.host);
     const fds: number[] = [];
@@ -69,7 +69,7 @@ export class NativeSockets {
   }
 
   /** Nothing for a Unix socket. */
-  endpointOf(fd: number): Endpoint | undefined {
+  endpointOf(fd: number): InetAddress | undefined {
     const address = Buffer.alloc(MAX_INET_ADDRESS_BYTES);
     this.libc.check(this.libc.getsockname(fd, address, Uint32Array.of(address.length)), 'getsockname');
     return decodeInet(address);

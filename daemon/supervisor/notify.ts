@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Logger } from 'pino';
-import { messageOf } from '../../protocol/error.js';
+import { messageOf } from '../../protocol/model/error.js';
 
 /** `path` is a file or, with a leading `@`, an abstract name. It throws if the datagram was not sent. */
 export type DatagramSender = (path: string, message: string) => void;

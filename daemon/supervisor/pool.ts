@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { Piscina } from 'piscina';
-import { messageOf, MeterdError } from '../../protocol/error.js';
-import type { Access, Mapping, WorkerSettings, WorkerTask } from '../../workers/ingest/messages.js';
-import { Epochs } from '../../workers/shared/epochs.js';
-import type { Memory } from '../../workers/shared/layout.js';
-import { waitFor } from '../wait.js';
+import { messageOf, MeterdError } from '../../protocol/model/error.js';
+import type { Access, Mapping, WorkerSettings, WorkerTask } from '../../workers/messages/messages.js';
+import { Epochs } from '../../workers/store/epochs.js';
+import type { SharedMemory } from '../../workers/store/layout.js';
+import { waitFor } from '../series/wait.js';
 import { type WorkerHost, WorkerRun } from './worker-run.js';
 
 export interface PoolOptions extends WorkerHost {
-  readonly memory: Memory;
+  readonly memory: SharedMemory;
   readonly settings: WorkerSettings;
   readonly mapping: Mapping;
   readonly access: Access;

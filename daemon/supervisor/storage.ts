@@ -1,12 +1,12 @@
 import type { Logger } from 'pino';
-import { createMemory } from '../../workers/shared/layout.js';
+import { createMemory } from '../../workers/store/layout.js';
 import type { Settings } from '../config/settings.js';
-import { Coordinator } from '../coordinator/coordinator.js';
-import { realDisk } from '../coordinator/journal/disk.js';
-import { Journal } from '../coordinator/journal/journal.js';
-import { recoverSegment } from '../coordinator/journal/segments.js';
-import { Meters } from '../coordinator/meters.js';
-import { measure } from '../coordinator/recovery.js';
+import { Coordinator } from '../commit/coordinator.js';
+import { realDisk } from '../journal/disk.js';
+import { Journal } from '../journal/journal.js';
+import { recoverSegment } from '../journal/segments.js';
+import { Meters } from '../meters/meters.js';
+import { measure } from '../commit/restore.js';
 
 /** Sizes the shared memory for the limits and for what is stored, and brings the totals back. Lock the directory first. */
 export async function openStorage(
@@ -26,7 +26,7 @@ export async function openStorage(
     maxMemoryBytes: settings['limits.max-memory'],
   };
   const coordinator = new Coordinator({
-    memory: createMemory(limits, measure(segment?.image)),
+    memory: createMemory(limits, measure(segment?.snapshot)),
     journal: disk && new Journal(disk),
     log,
     eventsMetric: settings['events.metric'],
@@ -40,7 +40,7 @@ export async function openStorage(
     onFatal,
   });
   const meters = new Meters(coordinator.ledger, settings['events.api-label']);
-  await coordinator.open(segment?.image);
+  await coordinator.open(segment?.snapshot);
   coordinator.schedule();
   meters.start();
   return { coordinator, meters };

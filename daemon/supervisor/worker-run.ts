@@ -9,17 +9,17 @@ import type {
   FromWorker,
   Mapping,
   RejectedLine,
-  Request,
+  CommitRequest,
   ToWorker,
-  Verdict,
+  CommitReply,
   WorkerTask,
-} from '../../workers/ingest/messages.js';
+} from '../../workers/messages/messages.js';
 import { stopNurseryGrowth } from './footprint.js';
 
 /** The rest of the daemon, as a worker needs it. */
 export interface WorkerHost {
   readonly log: Logger;
-  readonly submit: (request: Request) => Promise<Verdict>;
+  readonly submit: (request: CommitRequest) => Promise<CommitReply>;
   readonly onRejects: (rejects: readonly RejectedLine[]) => void;
   /** The worker's thread has ended, and its successor has not started. */
   readonly onDeath: (worker: number) => void;
@@ -43,7 +43,7 @@ export class WorkerRun {
   private readonly messages = new MessageChannel();
   private readonly mappings = new MessageChannel();
   private readonly abort = new AbortController();
-  private readonly verdicts: [ticket: number, verdict: Verdict][] = [];
+  private readonly verdicts: [ticket: number, verdict: CommitReply][] = [];
 
   constructor(
     piscina: Piscina<WorkerTask, void>,
@@ -117,7 +117,7 @@ export class WorkerRun {
   }
 
   /** The verdicts of one commit share a message. */
-  private answer(ticket: number, verdict: Verdict): void {
+  private answer(ticket: number, verdict: CommitReply): void {
     const { verdicts } = this;
     if (verdicts.length === 0) queueMicrotask(() => this.send({ type: 'verdicts', verdicts: verdicts.splice(0) }));
     verdicts.push([ticket, verdict]);

@@ -1,10 +1,10 @@
-import type { Label, Row } from '../../protocol/exposition/row.js';
-import { REASONS } from '../../protocol/lines/refusal.js';
-import { BATCH_BOUNDS, COUNTED_PROBLEMS, Stat, Transport, TRANSPORTS } from '../../workers/shared/stats.js';
-import { byKey, metric, START_MS, type Values } from '../own-metric.js';
-import { VERSION } from '../version.js';
+import type { Label, Row } from '../../protocol/model/row.js';
+import { REASONS } from '../../protocol/model/refusal.js';
+import { BATCH_BOUNDS, COUNTED_PROBLEMS, Stat, Transport, TRANSPORTS } from '../../workers/store/stats.js';
+import { byKey, metric, START_MS, type Values } from '../telemetry/own-metric.js';
+import { VERSION } from '../config/version.js';
 import type { Parts } from './parts.js';
-import { processRows } from './process-metrics.js';
+import { processRows } from '../telemetry/process-metrics.js';
 
 /** The daemon's own metrics. docs/metrics.md lists them. */
 export function ownRows(parts: Parts): Row[] {

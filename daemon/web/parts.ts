@@ -1,12 +1,12 @@
-import type { Stats } from '../../workers/shared/stats.js';
+import type { Stats } from '../../workers/store/stats.js';
 import type { Configuration } from '../config/configuration.js';
-import type { BufferPool } from '../coordinator/buffer-pool.js';
-import type { Coordinator } from '../coordinator/coordinator.js';
-import type { Meters } from '../coordinator/meters.js';
-import type { RemoteWriter } from '../remote-write/remote-writer.js';
+import type { BufferPool } from '../commit/buffer-pool.js';
+import type { Coordinator } from '../commit/coordinator.js';
+import type { Meters } from '../meters/meters.js';
+import type { RemoteWriter } from '../export/remote-write/remote-writer.js';
 import type { Listeners } from '../supervisor/listeners.js';
 import type { Pool } from '../supervisor/pool.js';
-import type { RecentRejects } from './recent-rejects.js';
+import type { RecentRejects } from '../telemetry/recent-rejects.js';
 
 /** The running daemon, as the web port sees it. */
 export interface Parts {

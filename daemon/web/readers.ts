@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import { Problem } from '../../protocol/http/problem.js';
+import { Problem } from '../../protocol/api/problem.js';
 
 /** At the limit, a reader whose reply has not moved for this long gives way to a new one. */
 const STALLED_MS = 2000;

@@ -1,7 +1,7 @@
-import { Problem } from '../../protocol/http/problem.js';
-import { isTrue } from '../../protocol/http/request.js';
-import { Slot } from '../../workers/shared/layout.js';
-import { inTurns } from './in-turns.js';
+import { Problem } from '../../protocol/api/problem.js';
+import { isTrue } from '../../workers/net/request.js';
+import { Slot } from '../../workers/store/layout.js';
+import { forEachYielding } from '../series/in-turns.js';
 import type { Parts } from './parts.js';
 
 /** Batches wait for the commit under way, so a large removal takes many. */
@@ -48,7 +48,7 @@ async function remove({ coordinator }: Parts, matches: (slot: number) => boolean
   await coordinator.sweep();
   const listing = catalog.listing();
   const slots: number[] = [];
-  await inTurns(listing.slots, (slot) => {
+  await forEachYielding(listing.slots, (slot) => {
     if (catalog.isIn(listing, slot) && matches(slot)) slots.push(slot);
   });
   let total = 0;

@@ -1,9 +1,9 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { messageOf } from '../../protocol/error.js';
-import { Problem, sendJson } from '../../protocol/http/problem.js';
-import { requireMethod, requireOwnOrigin } from '../../protocol/http/request.js';
+import { messageOf } from '../../protocol/model/error.js';
+import { Problem, sendJson } from '../../protocol/api/problem.js';
+import { requireMethod, requireOwnOrigin } from '../../workers/net/request.js';
 import type { Settings } from '../config/settings.js';
-import { listMeters } from './meter-list.js';
+import { listMeters } from '../meters/meter-list.js';
 import type { Parts } from './parts.js';
 import { removeMeters, removeSeries } from './removal.js';
 import { statusOf } from './status.js';

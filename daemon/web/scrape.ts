@@ -1,17 +1,17 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Writable } from 'node:stream';
 import { constants, createGzip } from 'node:zlib';
-import { AppendBuffer } from '../../protocol/append-buffer.js';
+import { AppendBuffer } from '../../protocol/wire/append-buffer.js';
 import {
   PROTOBUF_CONTENT_TYPE,
   TEXT_CONTENT_TYPE,
   wantsGzip,
   wantsProtobuf,
 } from '../../protocol/exposition/negotiation.js';
-import { pausesFor } from '../wait.js';
+import { pausesFor } from '../series/wait.js';
 import { activityRows, storageRows } from './own-metrics.js';
 import type { Parts } from './parts.js';
-import { CHUNK_BYTES, protobufBody, textBody } from './scrape-body.js';
+import { CHUNK_BYTES, protobufBody, textBody } from '../export/scrape-body.js';
 
 const MAX_SCRAPER_NAME_CHARS = 200;
 /** Prometheus' own default. A scrape gives way to datagrams for a share of its timeout, and never more of this one. */

@@ -1,13 +1,13 @@
-import { REASONS } from '../../protocol/lines/refusal.js';
-import { Slot } from '../../workers/shared/layout.js';
-import { Stat, Transport, TRANSPORTS } from '../../workers/shared/stats.js';
-import type { Catalog } from '../coordinator/catalog.js';
-import { VERSION } from '../version.js';
-import { errorRatios } from './meter-list.js';
+import { REASONS } from '../../protocol/model/refusal.js';
+import { Slot } from '../../workers/store/layout.js';
+import { Stat, Transport, TRANSPORTS } from '../../workers/store/stats.js';
+import type { VisibleSeries } from '../series/visible-series.js';
+import { VERSION } from '../config/version.js';
+import { errorRatios } from '../meters/meter-list.js';
 import { batchCount } from './own-metrics.js';
 import type { Parts } from './parts.js';
-import { Ranking } from './ranking.js';
-import type { Status } from './status-types.js';
+import { Ranking } from '../series/ranking.js';
+import type { Status } from '../../protocol/api/web-port.js';
 
 const TOP_METRICS = 10;
 const TOP_APIS = 20;
@@ -70,7 +70,7 @@ export async function statusOf(parts: Parts): Promise<Status> {
   };
 }
 
-function topMetrics(catalog: Catalog): Status['topMetrics'] {
+function topMetrics(catalog: VisibleSeries): Status['topMetrics'] {
   const { slots } = catalog;
   const listed = catalog.listing().slots;
   const ranking = new Ranking<{ slot: number; series: number }>(

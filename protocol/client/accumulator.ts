@@ -1,5 +1,5 @@
-import type { Cancel, Clock } from '../clock.js';
-import { MAX_COUNTER_STEP } from '../lines/limits.js';
+import type { Cancel, Clock } from '../model/clock.js';
+import { MAX_COUNTER_STEP } from '../model/limits.js';
 import { Batch, BATCH_OVERHEAD_BYTES } from './batch.js';
 import type { Memory } from './memory.js';
 import type { Meter } from './meter.js';

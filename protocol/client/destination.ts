@@ -1,4 +1,4 @@
-import type { Cancel, Clock } from '../clock.js';
+import type { Cancel, Clock } from '../model/clock.js';
 import type { Endpoint } from './endpoint.js';
 import { Link } from './link.js';
 import type { ClientSettings } from './options.js';

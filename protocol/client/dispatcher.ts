@@ -1,5 +1,5 @@
 import { hostname } from 'node:os';
-import type { Cancel, Clock } from '../clock.js';
+import type { Cancel, Clock } from '../model/clock.js';
 import { Batch } from './batch.js';
 import { BatchQueue } from './batch-queue.js';
 import { backoffMs, Destination } from './destination.js';

@@ -1,5 +1,5 @@
-import { MeterdError } from '../error.js';
-import { authorizationIn } from '../http/basic-auth.js';
+import { MeterdError } from '../model/error.js';
+import { authorizationIn } from '../api/basic-auth.js';
 
 /** PEM text or bytes, as `node:tls` takes them. */
 export interface TlsOptions {

@@ -1,7 +1,7 @@
 import { Client } from 'undici';
-import type { Clock } from '../clock.js';
-import { codeOf, messageOf } from '../error.js';
-import { type JsonObject, parseObject } from '../http/json-object.js';
+import type { Clock } from '../model/clock.js';
+import { codeOf, messageOf } from '../model/error.js';
+import { type JsonObject, parseObject } from '../api/json-object.js';
 import { Dialer } from './dialer.js';
 import type { Endpoint, TlsOptions } from './endpoint.js';
 

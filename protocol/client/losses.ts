@@ -1,4 +1,4 @@
-import { messageOf } from '../error.js';
+import { messageOf } from '../model/error.js';
 import { type LossCode, LossError } from './loss-error.js';
 
 /** One entry for each code, with the first cause seen, so that any number of losses takes the same room. */

@@ -1,7 +1,7 @@
 import { DEFAULT_API_LABEL, DEFAULT_EVENTS_METRIC, readEvent } from '../lines/json-event.js';
-import { MAX_COUNTER_STEP, MAX_KEY_BYTES, MAX_LABELS } from '../lines/limits.js';
-import { isReservedLabel } from '../lines/names.js';
-import { Refusal } from '../lines/refusal.js';
+import { MAX_COUNTER_STEP, MAX_KEY_BYTES, MAX_LABELS } from '../model/limits.js';
+import { isReservedLabel } from '../model/names.js';
+import { Refusal } from '../model/refusal.js';
 
 /** What the daemon adds to a meter's key, under its default names. */
 const FIXED_KEY_BYTES = DEFAULT_EVENTS_METRIC.length + DEFAULT_API_LABEL.length + 'error'.length;

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { createSecureContext } from 'node:tls';
-import { MeterdError, messageOf } from '../error.js';
+import { MeterdError, messageOf } from '../model/error.js';
 import { type Endpoint, parseEndpoint, type TlsOptions } from './endpoint.js';
 import type { LossError } from './loss-error.js';
 

@@ -1,4 +1,4 @@
-import { systemClock } from '../clock.js';
+import { systemClock } from '../model/clock.js';
 import { type ProducerOptions, resolveOptions } from './options.js';
 import { Sender } from './sender.js';
 import type { ProducerStats } from './stats.js';

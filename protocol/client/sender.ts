@@ -1,6 +1,6 @@
-import type { Clock } from '../clock.js';
-import { MAX_COUNTER_STEP } from '../lines/limits.js';
-import { Refusal } from '../lines/refusal.js';
+import type { Clock } from '../model/clock.js';
+import { MAX_COUNTER_STEP } from '../model/limits.js';
+import { Refusal } from '../model/refusal.js';
 import { Accumulator } from './accumulator.js';
 import type { Batch } from './batch.js';
 import { Dispatcher, type Outcome } from './dispatcher.js';

@@ -1,4 +1,4 @@
-import { printable } from '../printable.js';
+import { printable } from '../model/printable.js';
 import type { Reply, Silence } from './link.js';
 
 export interface RejectedLine {

@@ -1,22 +1,30 @@
 // The delimited protobuf scrape format. Each enum is a message of io/prometheus/client/metrics.proto.
-import { AppendBuffer } from '../append-buffer.js';
-import type { Kind } from '../shape.js';
-import { writeNativeBuckets, writeSpan } from './native-spans.js';
-import { beginField, doubleField, endField, labelField, sintField, textField, uintField } from './protobuf-fields.js';
-import type { NativeBuckets, Observed, Row } from './row.js';
+import { AppendBuffer } from '../wire/append-buffer.js';
+import type { Kind } from '../model/shape.js';
+import { writeNativeBuckets, writeSpan } from '../wire/native-spans.js';
+import {
+  beginField,
+  doubleField,
+  endField,
+  labelField,
+  sintField,
+  textField,
+  uintField,
+} from '../wire/protobuf-fields.js';
+import type { NativeBuckets, Observed, Row } from '../model/row.js';
 
-const enum Family {
+const enum FamilyField {
   Name = 1,
   Help = 2,
   Type = 3,
-  Metric = 4,
+  MetricField = 4,
 }
 const enum Metric {
   Label = 1,
   Gauge = 2,
-  Counter = 3,
-  Summary = 4,
-  Histogram = 7,
+  CounterField = 3,
+  SummaryField = 4,
+  HistogramField = 7,
 }
 /** A gauge has the first of these too. */
 const enum Counter {
@@ -26,7 +34,7 @@ const enum Counter {
 const enum Summary {
   Count = 1,
   Sum = 2,
-  Quantile = 3,
+  QuantileField = 3,
   Created = 4,
 }
 const enum Quantile {
@@ -36,7 +44,7 @@ const enum Quantile {
 const enum Histogram {
   Count = 1,
   Sum = 2,
-  Bucket = 3,
+  BucketField = 3,
   Schema = 5,
   ZeroThreshold = 6,
   ZeroCount = 7,
@@ -50,17 +58,17 @@ const enum Bucket {
   CumulativeCount = 1,
   UpperBound = 2,
 }
-const enum Timestamp {
+const enum TimestampField {
   Seconds = 1,
   Nanos = 2,
 }
 
 const TYPES: Record<Kind, number> = { counter: 0, gauge: 1, summary: 2, histogram: 4 };
 const VALUE_FIELDS: Record<Kind, Metric> = {
-  counter: Metric.Counter,
+  counter: Metric.CounterField,
   gauge: Metric.Gauge,
-  summary: Metric.Summary,
-  histogram: Metric.Histogram,
+  summary: Metric.SummaryField,
+  histogram: Metric.HistogramField,
 };
 
 /** Appends a family to `out` each time a metric is complete. The rows of one metric must come one after another. */
@@ -84,9 +92,9 @@ export class ProtobufWriter {
     }
     const family = row.observed?.native ? this.native : this.plain;
     if (family.length === 0) {
-      textField(family, Family.Name, this.name);
-      textField(family, Family.Help, this.help);
-      uintField(family, Family.Type, TYPES[row.shape.kind]);
+      textField(family, FamilyField.Name, this.name);
+      textField(family, FamilyField.Help, this.help);
+      uintField(family, FamilyField.Type, TYPES[row.shape.kind]);
     }
     writeMetric(family, row);
   }
@@ -103,7 +111,7 @@ export class ProtobufWriter {
 
 function writeMetric(out: AppendBuffer, row: Row): void {
   const { kind } = row.shape;
-  const metric = beginField(out, Family.Metric);
+  const metric = beginField(out, FamilyField.MetricField);
   for (const [name, value] of row.labels) labelField(out, Metric.Label, name, value);
   const value = beginField(out, VALUE_FIELDS[kind]);
   if (!row.observed) {
@@ -119,7 +127,7 @@ function writeSummary(out: AppendBuffer, row: Row, observed: Observed): void {
   uintField(out, Summary.Count, observed.count);
   doubleField(out, Summary.Sum, row.value);
   row.shape.quantiles?.forEach((rank, i) => {
-    const quantile = beginField(out, Summary.Quantile);
+    const quantile = beginField(out, Summary.QuantileField);
     doubleField(out, Quantile.Quantile, rank);
     doubleField(out, Quantile.Value, observed.quantiles[i]);
     endField(out, quantile);
@@ -133,7 +141,7 @@ function writeHistogram(out: AppendBuffer, row: Row, observed: Observed): void {
   uintField(out, Histogram.Count, count);
   doubleField(out, Histogram.Sum, row.value);
   row.shape.buckets?.forEach((bound, i) => {
-    const bucket = beginField(out, Histogram.Bucket);
+    const bucket = beginField(out, Histogram.BucketField);
     uintField(out, Bucket.CumulativeCount, Math.min(observed.buckets[i], count));
     doubleField(out, Bucket.UpperBound, bound);
     endField(out, bucket);
@@ -155,7 +163,7 @@ function writeNative(out: AppendBuffer, native: NativeBuckets): void {
 function writeCreated(out: AppendBuffer, field: number, createdMs: number): void {
   if (createdMs <= 0) return;
   const timestamp = beginField(out, field);
-  uintField(out, Timestamp.Seconds, Math.floor(createdMs / 1000));
-  uintField(out, Timestamp.Nanos, Math.floor(createdMs % 1000) * 1e6);
+  uintField(out, TimestampField.Seconds, Math.floor(createdMs / 1000));
+  uintField(out, TimestampField.Nanos, Math.floor(createdMs % 1000) * 1e6);
   endField(out, timestamp);
 }

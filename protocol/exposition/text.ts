@@ -1,8 +1,8 @@
-import type { AppendBuffer } from '../append-buffer.js';
-import type { Shape } from '../shape.js';
-import { labelText } from './label-text.js';
-import type { Label, Row } from './row.js';
-import { type Sample, samplesOf } from './samples.js';
+import type { AppendBuffer } from '../wire/append-buffer.js';
+import type { Shape } from '../model/shape.js';
+import { labelText } from '../model/label-text.js';
+import type { Label, Row } from '../model/row.js';
+import { type Point, pointsOf } from '../model/points.js';
 
 /** Bytes that start at a word's boundary, so that they can be copied a word at a time. */
 export class Span {
@@ -38,7 +38,7 @@ export class TextWriter {
     rows.forEach((row, i) => {
       const [name, labels] = [Span.of(row.name), Span.of(labelText(row.labels))];
       if (row.name !== rows[i - 1]?.name) this.header(name, row.shape);
-      this.samples(name, labels, samplesOf(row));
+      this.samples(name, labels, pointsOf(row));
     });
   }
 
@@ -67,7 +67,7 @@ export class TextWriter {
     this.endLine(bytes, at, value);
   }
 
-  samples(name: Span, labels: Span, samples: readonly Sample[]): void {
+  samples(name: Span, labels: Span, samples: readonly Point[]): void {
     for (const { suffix, label, value } of samples) {
       const bytes = this.reserve(name.length + labels.length);
       let at = this.copy(SUFFIXES[suffix], this.copy(name, this.out.length));

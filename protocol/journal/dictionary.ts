@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
-import { AppendBuffer } from '../append-buffer.js';
-import { IntList } from '../int-list.js';
+import { AppendBuffer } from '../wire/append-buffer.js';
+import { IntList } from '../wire/int-list.js';
 
 /** Numbers the strings of one segment, from 1. It works on bytes, so that a million of them make no garbage. */
 export class Dictionary {

@@ -1,5 +1,5 @@
-import { AppendBuffer } from '../append-buffer.js';
-import type { Bins } from '../bins.js';
+import { AppendBuffer } from '../wire/append-buffer.js';
+import type { Bins } from '../model/bins.js';
 import { Dictionary } from './dictionary.js';
 import { Entry, FLOAT_MARK, type StoredProducer } from './entries.js';
 import { encodeHeader, FrameAt, FrameType, sealFrame } from './frames.js';

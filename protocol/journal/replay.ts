@@ -1,7 +1,7 @@
 import { BadEntry } from './cursor.js';
 import { decodeFrame, decodeHeader, findFrame, FORMAT_VERSION, type Frame, FrameType, Header } from './frames.js';
 import { deduceHeader } from './header-deduction.js';
-import { Image } from './image.js';
+import { Snapshot } from './snapshot.js';
 
 /** Bytes that had been synced and cannot be read. */
 export interface Damage {
@@ -13,7 +13,7 @@ export interface Damage {
 export interface Replay {
   readonly version: number;
   /** All that could be read, also after damage. It is empty if the version is newer than ours. */
-  readonly image: Image;
+  readonly snapshot: Snapshot;
   readonly frames: number;
   readonly damage: readonly Damage[];
   /** The end of the segment that a crash cut short. Nothing in it was acknowledged or scraped. */
@@ -29,9 +29,9 @@ export function replay(bytes: Buffer): Replay {
   const header = decodeHeader(bytes);
   const { fault } = header;
   const { version, salt } = fault ? deduceHeader(bytes, header) : header;
-  const image = new Image(bytes);
+  const snapshot = new Snapshot(bytes);
   const damage: Damage[] = fault ? [{ offset: 0, bytes: Math.min(Header.Bytes, bytes.length), cause: fault }] : [];
-  const result = { version, image, frames: 0, damage, tornBytes: 0, wasClosed: false };
+  const result = { version, snapshot, frames: 0, damage, tornBytes: 0, wasClosed: false };
   if (version > FORMAT_VERSION) return result;
 
   let sequence = 0;
@@ -51,7 +51,7 @@ export function replay(bytes: Buffer): Replay {
     try {
       if (frame.type < FrameType.Changes || frame.type > FrameType.Closed)
         throw new BadEntry('a frame has an unknown type');
-      image.apply(frame);
+      snapshot.apply(frame);
     } catch (error) {
       if (!(error instanceof BadEntry)) throw error;
       damage.push({ offset: frame.start, bytes: frame.end - frame.start, cause: error.message });
@@ -64,7 +64,7 @@ export function replay(bytes: Buffer): Replay {
   }
   if (isInCheckpoint && bytes.length >= Header.Bytes)
     damage.push({ offset: bytes.length, bytes: 0, cause: 'the checkpoint has no end' });
-  if (damage.length === 0 && image.lostSeries + image.orphanProducers.size > 0) {
+  if (damage.length === 0 && snapshot.lostSeries + snapshot.orphanProducers.size > 0) {
     damage.push({ offset: Header.Bytes, bytes: 0, cause: 'an entry refers to something that is not defined' });
   }
   return result;

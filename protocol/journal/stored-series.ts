@@ -1,6 +1,6 @@
-import type { AppendBuffer } from '../append-buffer.js';
-import { OVERFLOW_LABEL } from '../lines/names.js';
-import type { Shape } from '../shape.js';
+import type { AppendBuffer } from '../wire/append-buffer.js';
+import { OVERFLOW_LABEL } from '../model/names.js';
+import type { Shape } from '../model/shape.js';
 import type { Cursor } from './cursor.js';
 import type { StoredStrings } from './stored-strings.js';
 

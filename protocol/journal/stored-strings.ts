@@ -1,6 +1,6 @@
-import type { AppendBuffer } from '../append-buffer.js';
-import { IntList } from '../int-list.js';
-import type { Shape } from '../shape.js';
+import type { AppendBuffer } from '../wire/append-buffer.js';
+import { IntList } from '../wire/int-list.js';
+import type { Shape } from '../model/shape.js';
 import { BadEntry } from './cursor.js';
 
 const KINDS = ['counter', 'gauge', 'summary', 'histogram'];

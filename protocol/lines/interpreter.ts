@@ -1,10 +1,10 @@
-import type { Label } from '../exposition/row.js';
+import type { Label } from '../model/row.js';
 import type { Mapper } from '../mapping/mapper.js';
-import { type Shape, statTypeOf, type StatType } from '../shape.js';
+import { type Shape, statTypeOf, type StatType } from '../model/shape.js';
 import { parseJsonEvent } from './json-event.js';
-import { MAX_COUNTER_STEP, MAX_KEY_BYTES, MAX_LABELS } from './limits.js';
-import { isReservedLabel, isReservedName } from './names.js';
-import { Refusal } from './refusal.js';
+import { MAX_COUNTER_STEP, MAX_KEY_BYTES, MAX_LABELS } from '../model/limits.js';
+import { isReservedLabel, isReservedName } from '../model/names.js';
+import { Refusal } from '../model/refusal.js';
 import { parseStatsd, type StatsdLine, type StatsdSample } from './statsd.js';
 import type { TagStyles } from './tags.js';
 

@@ -1,7 +1,7 @@
-import { parseDecimal } from './decimal.js';
-import { MAX_JSON_DEPTH } from './limits.js';
-import { escapeName } from './names.js';
-import { Refusal } from './refusal.js';
+import { parseDecimal } from '../model/decimal.js';
+import { MAX_JSON_DEPTH } from '../model/limits.js';
+import { escapeName } from '../model/names.js';
+import { Refusal } from '../model/refusal.js';
 
 export interface JsonEvent {
   readonly api: string;

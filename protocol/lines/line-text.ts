@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { MAX_LINE_BYTES } from './limits.js';
-import { Refusal } from './refusal.js';
+import { MAX_LINE_BYTES } from '../model/limits.js';
+import { Refusal } from '../model/refusal.js';
 
 export const LINE_TOO_LONG = new Refusal('too_large', `a line may take ${MAX_LINE_BYTES} bytes at most`);
 

@@ -1,9 +1,9 @@
-import { AppendBuffer } from '../append-buffer.js';
-import { MAX_LINE_BYTES } from './limits.js';
+import { AppendBuffer } from '../wire/append-buffer.js';
+import { MAX_LINE_BYTES } from '../model/limits.js';
 import { isPadding, skipPadding } from './line-text.js';
 import { Utf16Converter } from './utf16.js';
 
-const enum Char {
+const enum JsonChar {
   Newline = 10,
   Return = 13,
   Space = 32,
@@ -56,7 +56,7 @@ export class Reframer {
     const text = this.decode(isUtf16 ? head.subarray(2) : head, isLast);
     this.form = formOf(text);
     if (this.form !== 'lines') this.items = new ItemSplitter(this.form === 'array');
-    else this.returnEndsLines = !text.includes(Char.Newline) && text.subarray(0, -1).includes(Char.Return);
+    else this.returnEndsLines = !text.includes(JsonChar.Newline) && text.subarray(0, -1).includes(JsonChar.Return);
     return this.convert(this.items ? text.subarray(skipPadding(text, 0, text.length)) : text, isLast);
   }
 
@@ -67,26 +67,26 @@ export class Reframer {
   private convert(text: Buffer, isLast: boolean): Buffer {
     if (this.items) return this.items.split(text, isLast);
     if (!this.returnEndsLines) return text;
-    return Buffer.from(text.map((byte) => (byte === Char.Return ? Char.Newline : byte)));
+    return Buffer.from(text.map((byte) => (byte === JsonChar.Return ? JsonChar.Newline : byte)));
   }
 }
 
 /** Whether the first line shows, with no need to wait for more, that the form is lines. */
 function startsWithWholeLine(text: Buffer): boolean {
   const start = skipPadding(text, 0, text.length);
-  const end = text.indexOf(Char.Newline, start);
-  if (end < 0 || text[start] === Char.OpenArray) return false;
-  return text[start] !== Char.OpenObject || endOfValue(text.subarray(0, end), start) >= 0;
+  const end = text.indexOf(JsonChar.Newline, start);
+  if (end < 0 || text[start] === JsonChar.OpenArray) return false;
+  return text[start] !== JsonChar.OpenObject || endOfValue(text.subarray(0, end), start) >= 0;
 }
 
 function formOf(text: Buffer): Form {
   const start = skipPadding(text, 0, text.length);
-  if (text[start] === Char.OpenObject) {
+  if (text[start] === JsonChar.OpenObject) {
     // A broken first line must not swallow the lines after it: only valid JSON counts as spread over lines.
     const first = text.subarray(start, Math.max(start, endOfValue(text.subarray(0, start + MAX_LINE_BYTES), start)));
-    return first.includes(Char.Newline) && isJson(first) ? 'objects' : 'lines';
+    return first.includes(JsonChar.Newline) && isJson(first) ? 'objects' : 'lines';
   }
-  if (text[start] !== Char.OpenArray) return 'lines';
+  if (text[start] !== JsonChar.OpenArray) return 'lines';
   // A StatsD line may open with SignalFx tags, and then has a name or a colon after them.
   const isTagged = /^\[[^\n{["\]]*\][^\n:]*:[^\n]*\|/.test(text.toString('latin1', start, start + 4096));
   return isTagged ? 'lines' : 'array';
@@ -109,10 +109,10 @@ class Nesting {
 
   step(byte: number): void {
     if (this.escaped) this.escaped = false;
-    else if (byte === Char.Quote) this.inText = !this.inText;
-    else if (this.inText) this.escaped = byte === Char.Backslash;
-    else if (byte === Char.OpenObject || byte === Char.OpenArray) this.depth++;
-    else if ((byte === Char.CloseObject || byte === Char.CloseArray) && this.depth > 0) this.depth--;
+    else if (byte === JsonChar.Quote) this.inText = !this.inText;
+    else if (this.inText) this.escaped = byte === JsonChar.Backslash;
+    else if (byte === JsonChar.OpenObject || byte === JsonChar.OpenArray) this.depth++;
+    else if ((byte === JsonChar.CloseObject || byte === JsonChar.CloseArray) && this.depth > 0) this.depth--;
   }
 }
 
@@ -143,7 +143,7 @@ class ItemSplitter {
         this.endItem(out);
       if (this.item === 'none' && !this.startsItem(byte, out)) continue;
       // A raw line break is invalid in a string, and the control character that takes its place keeps it so.
-      out.byte(byte !== Char.Newline ? byte : nesting.inText ? 1 : Char.Space);
+      out.byte(byte !== JsonChar.Newline ? byte : nesting.inText ? 1 : JsonChar.Space);
       nesting.step(byte);
       if (this.item === 'object' && nesting.depth === 0) this.endItem(out);
     }
@@ -152,22 +152,22 @@ class ItemSplitter {
   }
 
   private startsItem(byte: number, out: AppendBuffer): boolean {
-    if (isPadding(byte) || byte === Char.Comma) return false;
-    if (this.inArrays && byte === (this.arrayIsOpen ? Char.CloseArray : Char.OpenArray)) {
+    if (isPadding(byte) || byte === JsonChar.Comma) return false;
+    if (this.inArrays && byte === (this.arrayIsOpen ? JsonChar.CloseArray : JsonChar.OpenArray)) {
       this.arrayIsOpen = !this.arrayIsOpen;
       return false;
     }
-    this.item = byte === Char.OpenObject ? 'object' : 'other';
+    this.item = byte === JsonChar.OpenObject ? 'object' : 'other';
     if (this.item === 'other') out.append(NOT_AN_EVENT);
     return true;
   }
 
   private endsOtherItem(byte: number): boolean {
-    return byte === Char.Comma || byte === Char.Newline || byte === Char.CloseArray;
+    return byte === JsonChar.Comma || byte === JsonChar.Newline || byte === JsonChar.CloseArray;
   }
 
   private endItem(out: AppendBuffer): void {
-    out.byte(Char.Newline);
+    out.byte(JsonChar.Newline);
     this.item = 'none';
   }
 }

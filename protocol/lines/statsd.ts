@@ -1,7 +1,7 @@
-import type { StatType } from '../shape.js';
-import { isDecimal, parseDecimal } from './decimal.js';
-import { MIN_RATE } from './limits.js';
-import { Refusal } from './refusal.js';
+import type { StatType } from '../model/shape.js';
+import { isDecimal, parseDecimal } from '../model/decimal.js';
+import { MIN_RATE } from '../model/limits.js';
+import { Refusal } from '../model/refusal.js';
 import { Tags, type TagStyles } from './tags.js';
 
 export interface StatsdSample {

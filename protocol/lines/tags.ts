@@ -1,4 +1,4 @@
-import { escapeName } from './names.js';
+import { escapeName } from '../model/names.js';
 
 export interface TagStyles {
   readonly dogstatsd: boolean;

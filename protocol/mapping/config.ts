@@ -1,4 +1,4 @@
-import { DEFAULT_HELP, type Shape, type StatType } from '../shape.js';
+import { DEFAULT_HELP, type Shape, type StatType } from '../model/shape.js';
 import type { Template } from './template.js';
 
 /** What a series becomes for each type of line. */

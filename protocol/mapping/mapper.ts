@@ -1,6 +1,6 @@
-import type { Label } from '../exposition/row.js';
-import { escapeName } from '../lines/names.js';
-import type { Shape, StatType } from '../shape.js';
+import type { Label } from '../model/row.js';
+import { escapeName } from '../model/names.js';
+import type { Shape, StatType } from '../model/shape.js';
 import { type MappingConfig, type Rule, takesType } from './config.js';
 import { GlobTrie, matchGlob } from './glob-trie.js';
 import { compileRegex } from './regex.js';

@@ -1,6 +1,6 @@
-import { messageOf } from '../error.js';
-import { MAX_KEY_BYTES } from '../lines/limits.js';
-import { isReservedLabel } from '../lines/names.js';
+import { messageOf } from '../model/error.js';
+import { MAX_KEY_BYTES } from '../model/limits.js';
+import { isReservedLabel } from '../model/names.js';
 import { type MappingConfig, type Rule, takesType } from './config.js';
 import { GlobTrie } from './glob-trie.js';
 import { compileRegex } from './regex.js';

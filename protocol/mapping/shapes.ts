@@ -1,4 +1,4 @@
-import { DEFAULT_HELP, type Shape } from '../shape.js';
+import { DEFAULT_HELP, type Shape } from '../model/shape.js';
 import { DEFAULT_SUMMARY, type Shapes } from './config.js';
 import type { Value } from './value.js';
 

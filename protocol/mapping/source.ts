@@ -8,9 +8,9 @@ import {
   visit,
   type YAMLError,
 } from 'yaml';
-import { MeterdError } from '../error.js';
-import { printable } from '../printable.js';
-import { refuseDeepYaml } from '../yaml.js';
+import { MeterdError } from '../model/error.js';
+import { printable } from '../model/printable.js';
+import { refuseDeepYaml } from '../yaml/yaml.js';
 import { standardizeYaml } from './loose-yaml.js';
 
 /** Aliases let a small file stand for an endless one. */

@@ -1,7 +1,7 @@
 import { isMap, isScalar, isSeq, type Node } from 'yaml';
-import { isDecimal } from '../lines/decimal.js';
-import { parseDuration } from '../units.js';
-import { isNull, parseBoolean } from '../yaml.js';
+import { isDecimal } from '../model/decimal.js';
+import { parseDuration } from '../model/units.js';
+import { isNull, parseBoolean } from '../yaml/yaml.js';
 import { quote, type Source } from './source.js';
 
 const MAX_MERGE_DEPTH = 100;

@@ -1,6 +1,6 @@
 // Remote write 1.0. Each enum is a message of Prometheus' prompb/remote.proto or prompb/types.proto.
-import type { AppendBuffer } from '../append-buffer.js';
-import { writeNativeBuckets } from '../exposition/native-spans.js';
+import type { AppendBuffer } from '../wire/append-buffer.js';
+import { writeNativeBuckets } from '../wire/native-spans.js';
 import {
   beginField,
   doubleBitsField,
@@ -9,9 +9,9 @@ import {
   labelField,
   sintField,
   uintField,
-} from '../exposition/protobuf-fields.js';
-import { emptied, type Label, type NativeBuckets, type Row } from '../exposition/row.js';
-import { samplesOf } from '../exposition/samples.js';
+} from '../wire/protobuf-fields.js';
+import { emptied, type Label, type NativeBuckets, type Row } from '../model/row.js';
+import { pointsOf } from '../model/points.js';
 import { NAME_LABEL, TargetLabels } from './target-labels.js';
 
 const enum WriteRequest {
@@ -19,8 +19,8 @@ const enum WriteRequest {
 }
 const enum TimeSeries {
   Label = 1,
-  Sample = 2,
-  Histogram = 4,
+  SampleField = 2,
+  RemoteHistogramField = 4,
 }
 const enum Sample {
   Value = 1,
@@ -43,7 +43,7 @@ const enum Histogram {
 const STALE_NAN = Uint8Array.of(2, 0, 0, 0, 0, 0, 0xf0, 0x7f);
 
 /** What is said of a series besides its value. */
-export interface Report {
+export interface SeriesNews {
   /** A 0 comes a millisecond before the value. */
   readonly isNew: boolean;
   /** A stale marker comes a millisecond after it. */
@@ -65,13 +65,13 @@ export class SeriesEncoder {
   }
 
   /** `lastMs` is the time of the report's last sample. Returns how many samples it wrote. */
-  append(out: AppendBuffer, row: Row, { isNew, isRemoved }: Report, lastMs: number): number {
+  append(out: AppendBuffer, row: Row, { isNew, isRemoved }: SeriesNews, lastMs: number): number {
     const labels = this.target.addTo(row.labels);
     const startsAtZero = isNew && row.shape.kind !== 'gauge';
     const timeMs = isRemoved ? lastMs - 1 : lastMs;
     let samples = 0;
 
-    for (const { suffix, label, value } of samplesOf(row)) {
+    for (const { suffix, label, value } of pointsOf(row)) {
       const hasZero = startsAtZero && label?.[0] !== 'quantile';
       const series = beginSeries(out, labels, row.name + suffix, label);
       if (hasZero) writeSample(out, 0, timeMs - 1);
@@ -107,14 +107,14 @@ function beginSeries(out: AppendBuffer, labels: readonly Label[], metric: string
 }
 
 function writeSample(out: AppendBuffer, value: number | Uint8Array, timeMs: number): void {
-  const sample = beginField(out, TimeSeries.Sample);
+  const sample = beginField(out, TimeSeries.SampleField);
   writeValue(out, Sample.Value, value);
   uintField(out, Sample.Timestamp, timeMs);
   endField(out, sample);
 }
 
 function writeHistogram(out: AppendBuffer, native: NativeBuckets, sum: number | Uint8Array, timeMs: number): void {
-  const histogram = beginField(out, TimeSeries.Histogram);
+  const histogram = beginField(out, TimeSeries.RemoteHistogramField);
   uintField(out, Histogram.Count, native.count);
   writeValue(out, Histogram.Sum, sum);
   sintField(out, Histogram.Schema, native.schema);

@@ -1,4 +1,4 @@
-import type { Label } from '../exposition/row.js';
+import type { Label } from '../model/row.js';
 
 export const NAME_LABEL = '__name__';
 

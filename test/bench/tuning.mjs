@@ -1,9 +1,9 @@
 // Measures the examples of docs/tuning.md: node test/bench/tuning.mjs [EXAMPLE...]
 import { execFileSync } from 'node:child_process';
 import { availableParallelism, tmpdir } from 'node:os';
-import { ScratchDaemon } from '../../dist/daemon/cli/tune/scratch-daemon.js';
-import { figure } from '../../dist/daemon/cli/tune/table.js';
-import { TrialRunner } from '../../dist/daemon/cli/tune/trial.js';
+import { ScratchDaemon } from '../../daemon/cli/tune/scratch-daemon.ts';
+import { figure } from '../../daemon/cli/tune/table.ts';
+import { TrialRunner } from '../../daemon/cli/tune/trial.ts';
 
 const BASE = { rate: 20_000, producers: 1, meters: 1000, daemons: 1, durationMs: 2000 };
 

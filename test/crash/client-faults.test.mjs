@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import t from 'tap';
-import { Producer } from '../../dist/protocol/client/index.js';
-import { resolveOptions } from '../../dist/protocol/client/options.js';
-import { Sender } from '../../dist/protocol/client/sender.js';
-import { systemClock } from '../../dist/protocol/clock.js';
+import { Producer } from '../../protocol/client/index.ts';
+import { resolveOptions } from '../../protocol/client/options.ts';
+import { Sender } from '../../protocol/client/sender.ts';
+import { systemClock } from '../../protocol/model/clock.ts';
 import { startDaemon } from '../support/daemon.mjs';
 import { total } from '../support/exposition.mjs';
 import { startFaultyProxy } from '../support/faulty-proxy.mjs';

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
-import { Producer } from '../../dist/protocol/client/index.js';
+import { Producer } from '../../protocol/client/index.ts';
 import { getHead, openConnection, postHead } from '../support/connection.mjs';
 import { startDaemon } from '../support/daemon.mjs';
 import { total } from '../support/exposition.mjs';

@@ -3,7 +3,7 @@ import { request as httpRequest } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { text } from 'node:stream/consumers';
 import t from 'tap';
-import { Producer } from '../../dist/protocol/client/index.js';
+import { Producer } from '../../protocol/client/index.ts';
 import { meterd, startDaemon } from '../support/daemon.mjs';
 import { parseScrape } from '../support/exposition.mjs';
 import { needs } from '../support/programs.mjs';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import t from 'tap';
-import { COMMANDS } from '../../dist/daemon/config/help.js';
+import { COMMANDS } from '../../daemon/config/help.ts';
 import { MAIN, meterd } from '../support/daemon.mjs';
 import { needsThat } from '../support/programs.mjs';
 

@@ -1,7 +1,7 @@
 import { chownSync, cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { encodeHeader } from '../../dist/protocol/journal/frames.js';
+import { encodeHeader } from '../../protocol/journal/frames.ts';
 import { Daemon, meterd, startDaemon } from '../support/daemon.mjs';
 import { producerAt } from '../support/producer.mjs';
 import { bucketsOf, parseFamilies } from '../support/protobuf.mjs';

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { PROTOBUF_CONTENT_TYPE } from '../../dist/protocol/exposition/negotiation.js';
+import { PROTOBUF_CONTENT_TYPE } from '../../protocol/exposition/negotiation.ts';
 import { startDaemon } from '../support/daemon.mjs';
 import { needs } from '../support/programs.mjs';
 import { scrapeJob, startPrometheus } from '../support/prometheus.mjs';

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
-import { Producer } from '../../dist/protocol/client/index.js';
+import { Producer } from '../../protocol/client/index.ts';
 import { MAIN, meterd, startDaemon } from '../support/daemon.mjs';
 import { total } from '../support/exposition.mjs';
 import { startFaultyProxy } from '../support/faulty-proxy.mjs';

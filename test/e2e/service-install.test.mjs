@@ -3,9 +3,9 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
-import { loadSettings } from '../../dist/daemon/config/settings.js';
-import { obstacles } from '../../dist/daemon/service/installation.js';
-import { renderUnits } from '../../dist/daemon/service/units.js';
+import { loadSettings } from '../../daemon/config/settings.ts';
+import { obstacles } from '../../daemon/cli/service/installation.ts';
+import { renderUnits } from '../../daemon/cli/service/units.ts';
 import { MAIN, meterd } from '../support/daemon.mjs';
 import { needs } from '../support/programs.mjs';
 import { scratch } from '../support/scratch.mjs';

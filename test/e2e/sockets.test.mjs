@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { createSocket } from 'node:dgram';
 import { networkInterfaces } from 'node:os';
 import t from 'tap';
-import { decodeInet, encodeInet } from '../../dist/workers/shared/net/socket-address.js';
+import { decodeInet, encodeInet } from '../../workers/net/socket-address.ts';
 import { MAIN, startDaemon } from '../support/daemon.mjs';
 import { PATHS } from '../support/paths.mjs';
 import { needsThat } from '../support/programs.mjs';

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { addLatency, noLatencies, quantileMs } from '../../dist/daemon/cli/tune/latencies.js';
-import { plot } from '../../dist/daemon/cli/tune/plot.js';
-import { recommend } from '../../dist/daemon/cli/tune/recommendation.js';
+import { addLatency, noLatencies, quantileMs } from '../../daemon/cli/tune/latencies.ts';
+import { plot } from '../../daemon/cli/tune/plot.ts';
+import { recommend } from '../../daemon/cli/tune/recommendation.ts';
 import { meterd } from '../support/daemon.mjs';
 import { scratch } from '../support/scratch.mjs';
 

@@ -1,15 +1,15 @@
 // npm run fuzz -- [SECONDS] [SEED]: feeds random input to the parsers and to the journal's reader.
 import { deepStrictEqual, ok } from 'node:assert';
 import { readdirSync, readFileSync } from 'node:fs';
-import { realDisk } from '../../dist/daemon/coordinator/journal/disk.js';
-import { Journal } from '../../dist/daemon/coordinator/journal/journal.js';
-import { measure } from '../../dist/daemon/coordinator/recovery.js';
-import { MeterdError } from '../../dist/protocol/error.js';
-import { decodeFrame, decodeHeader, sealFrame } from '../../dist/protocol/journal/frames.js';
-import { replay } from '../../dist/protocol/journal/replay.js';
-import { Reframer } from '../../dist/protocol/lines/reframer.js';
-import { Mapper } from '../../dist/protocol/mapping/mapper.js';
-import { parseMapping } from '../../dist/protocol/mapping/parser.js';
+import { realDisk } from '../../daemon/journal/disk.ts';
+import { Journal } from '../../daemon/journal/journal.ts';
+import { measure } from '../../daemon/commit/restore.ts';
+import { MeterdError } from '../../protocol/model/error.ts';
+import { decodeFrame, decodeHeader, sealFrame } from '../../protocol/journal/frames.ts';
+import { replay } from '../../protocol/journal/replay.ts';
+import { Reframer } from '../../protocol/lines/reframer.ts';
+import { Mapper } from '../../protocol/mapping/mapper.ts';
+import { parseMapping } from '../../protocol/mapping/parser.ts';
 import { checkAgreement } from '../support/agreement.mjs';
 import { lineGenerator } from '../support/line-generator.mjs';
 import { seededRandom } from '../support/random.mjs';
@@ -92,16 +92,16 @@ const TARGETS = {
   },
   'damaged journals'(_, random) {
     const bytes = mutated(segment, random);
-    const { image, damage, tornBytes, wasClosed } = replay(bytes);
+    const { snapshot, damage, tornBytes, wasClosed } = replay(bytes);
     ok(bytes.equals(segment) || damage.length > 0 || tornBytes > 0 || !wasClosed, 'damage went unnoticed');
-    measure(image);
+    measure(snapshot);
   },
   'journals with right checksums'(_, random) {
     const bytes = Buffer.from(segment);
     const frame = frames[Math.floor(random() * frames.length)];
     mutated(bytes.subarray(frame.payload, frame.end), random).copy(bytes.subarray(frame.payload, frame.end));
     sealFrame(bytes, frame, salt);
-    measure(replay(bytes).image);
+    measure(replay(bytes).snapshot);
   },
 };
 

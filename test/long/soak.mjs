@@ -3,7 +3,7 @@ import { deepStrictEqual, ok, strictEqual } from 'node:assert';
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Producer } from '../../dist/protocol/client/index.js';
+import { Producer } from '../../protocol/client/index.ts';
 import { Daemon } from '../support/daemon.mjs';
 import { total } from '../support/exposition.mjs';
 import { until } from '../support/until.mjs';

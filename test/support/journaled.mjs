@@ -1,8 +1,8 @@
 // A coordinator with a journal and one worker, as the daemon wires them, on a disk and a clock that the test holds.
-import { Journal } from '../../dist/daemon/coordinator/journal/journal.js';
-import { recoverSegment } from '../../dist/daemon/coordinator/journal/segments.js';
-import { measure } from '../../dist/daemon/coordinator/recovery.js';
-import { parseMapping } from '../../dist/protocol/mapping/parser.js';
+import { Journal } from '../../daemon/journal/journal.ts';
+import { recoverSegment } from '../../daemon/journal/segments.ts';
+import { measure } from '../../daemon/commit/restore.ts';
+import { parseMapping } from '../../protocol/mapping/parser.ts';
 import { ManualClock } from './manual-clock.mjs';
 import { makeCoordinator, makeMemory, makeWorker, shown } from './worker.mjs';
 
@@ -20,10 +20,10 @@ const MAPPING = parseMapping(MAPPING_FILE, 'mapping.yml').config;
 export async function openJournaled(disk, { minSegmentBytes, limits, mapping = MAPPING, ...options } = {}) {
   const { clock = new ManualClock() } = options;
   const segment = await recoverSegment(disk);
-  const memory = makeMemory(limits, measure(segment?.image));
+  const memory = makeMemory(limits, measure(segment?.snapshot));
   const journal = new Journal(disk, minSegmentBytes);
   const coordinator = makeCoordinator(memory, { journal, clock, ...options });
-  await coordinator.open(segment?.image);
+  await coordinator.open(segment?.snapshot);
   const worker = makeWorker(memory, 0, { mapping });
   return {
     coordinator,

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { loadRemoteWriteConfig } from '../../dist/daemon/config/remote-write-config.js';
-import { BufferPool } from '../../dist/daemon/coordinator/buffer-pool.js';
-import { RemoteWriter } from '../../dist/daemon/remote-write/remote-writer.js';
+import { loadRemoteWriteConfig } from '../../daemon/config/remote-write-config.ts';
+import { BufferPool } from '../../daemon/commit/buffer-pool.ts';
+import { RemoteWriter } from '../../daemon/export/remote-write/remote-writer.ts';
 import { scratch } from './scratch.mjs';
 import { until } from './until.mjs';
 

@@ -6,7 +6,9 @@ import { join } from 'node:path';
 
 const FILE_TIMEOUT_SECONDS = 240;
 const given = process.argv.slice(2);
-const files = (given.length ? given : ['test/crash', 'test/e2e', 'test/concurrency', 'test/unit']).flatMap((path) =>
+const files = (
+  given.length ? given : ['crash', 'e2e', 'workers', 'daemon', 'protocol', 'project'].map((name) => `test/${name}`)
+).flatMap((path) =>
   statSync(path).isDirectory()
     ? readdirSync(path, { recursive: true })
         .filter((name) => name.endsWith('.test.mjs'))
@@ -19,7 +21,10 @@ const totals = { passed: 0, failed: 0, skipped: 0 };
 async function run(file) {
   const started = performance.now();
   const env = { ...process.env, TAP_TIMEOUT: String(FILE_TIMEOUT_SECONDS) };
-  const child = spawn(process.execPath, [file], { env, timeout: (FILE_TIMEOUT_SECONDS + 10) * 1000 });
+  const child = spawn(process.execPath, ['--import', 'tsx', file], {
+    env,
+    timeout: (FILE_TIMEOUT_SECONDS + 10) * 1000,
+  });
   let output = '';
   for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', (text) => (output += text));
   const status = await new Promise((resolve) => child.on('close', resolve));

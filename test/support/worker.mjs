@@ -1,10 +1,10 @@
 // Drives the ingestion pipeline and the coordinator directly, with no sockets.
 import { pino } from 'pino';
-import { Coordinator } from '../../dist/daemon/coordinator/coordinator.js';
-import { NO_MAPPING } from '../../dist/protocol/mapping/config.js';
-import { Batch } from '../../dist/workers/ingest/batch.js';
-import { Context } from '../../dist/workers/ingest/context.js';
-import { createMemory } from '../../dist/workers/shared/layout.js';
+import { Coordinator } from '../../daemon/commit/coordinator.ts';
+import { NO_MAPPING } from '../../protocol/mapping/config.ts';
+import { BatchSink } from '../../workers/ingest/batch.ts';
+import { Context } from '../../workers/ingest/context.ts';
+import { createMemory } from '../../workers/store/layout.ts';
 
 const SILENT = pino({ level: 'silent' });
 
@@ -43,7 +43,7 @@ export function makeWorker(memory, id = 0, { mapping = NO_MAPPING, ...options } 
     send: (lines) => context.countLines(typeof lines === 'string' ? Buffer.from(lines) : lines, sink),
     /** Reads lines as if they were a request. Submit its `changes` to the coordinator. */
     batch(lines) {
-      const batch = new Batch(context);
+      const batch = new BatchSink(context);
       context.pipeline.enter();
       batch.lines = context.pipeline.feed(Buffer.from(lines), batch);
       context.pipeline.leave();

@@ -1,9 +1,9 @@
-import { REASONS, type Reason, type Refusal } from '../../protocol/lines/refusal.js';
-import { Change, seriesOf } from '../shared/changes.js';
-import type { Timer } from '../shared/lanes.js';
-import { Stat, Transport } from '../shared/stats.js';
+import { REASONS, type Reason, type Refusal } from '../../protocol/model/refusal.js';
+import { Change, seriesOf } from '../messages/changes.js';
+import type { Timer } from '../store/lanes.js';
+import { Stat, Transport } from '../store/stats.js';
 import type { Context } from './context.js';
-import type { Remarks } from './line-cache.js';
+import type { Remarks } from './scan/line-cache.js';
 import { HARMLESS } from './miss-path.js';
 import { excerptOf } from './reject-log.js';
 import type { Sink } from './sink.js';
@@ -18,7 +18,7 @@ const MAX_KEY_CHARS = 100;
 const positions = new Int32Array(1 << 18);
 
 /** Reduces the lines of one request to changes, which touch no series until the coordinator has them on disk. */
-export class Batch implements Sink {
+export class BatchSink implements Sink {
   readonly writesNow = false;
   /** Lines that were not blank. */
   lines = 0;

@@ -1,13 +1,13 @@
-import { Lanes } from '../shared/lanes.js';
-import type { Memory } from '../shared/layout.js';
-import { Connections } from '../shared/net/connections.js';
-import { SlotTable } from '../shared/slot-table.js';
-import { Stat, Stats, type Transport } from '../shared/stats.js';
-import type { FromWorker, TransportName } from './messages.js';
+import { Lanes } from '../store/lanes.js';
+import type { SharedMemory } from '../store/layout.js';
+import { Connections } from '../net/connections.js';
+import { SlotTable } from '../store/slot-table.js';
+import { Stat, Stats, type Transport } from '../store/stats.js';
+import type { FromWorker, TransportName } from '../messages/messages.js';
 import { Pipeline, type PipelineOptions } from './pipeline.js';
 import { RejectLog } from './reject-log.js';
 import { LaneSink } from './sink.js';
-import { Turns } from './turns.js';
+import { FairQueue } from './fair-queue.js';
 
 /** A worker logs this often at most; the main thread limits each message further. */
 const MAX_LOGS_PER_SECOND = 10;
@@ -19,12 +19,12 @@ export class Context {
   readonly stats: Stats;
   readonly pipeline: Pipeline;
   readonly rejects: RejectLog;
-  readonly turns = new Turns();
+  readonly fairQueue = new FairQueue();
   private logSecond = 0;
   private logs = 0;
 
   constructor(
-    memory: Memory,
+    memory: SharedMemory,
     worker: number,
     options: PipelineOptions,
     private readonly post: (message: FromWorker) => void,

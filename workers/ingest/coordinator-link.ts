@@ -1,13 +1,13 @@
 import type { MessagePort } from 'node:worker_threads';
-import { Problem } from '../../protocol/http/problem.js';
-import type { FromWorker, Request, Verdict } from './messages.js';
+import { Problem } from '../../protocol/api/problem.js';
+import type { FromWorker, CommitRequest, CommitReply } from '../messages/messages.js';
 
 /** Requests of one worker that may wait for the coordinator. Their bytes count as in flight meanwhile. */
 const MAX_WAITING = 512;
 
 /** A worker's end of its queue to the coordinator. */
 export class CoordinatorLink {
-  private readonly waiting = new Map<number, (verdict: Verdict) => void>();
+  private readonly waiting = new Map<number, (verdict: CommitReply) => void>();
   private tickets = 0;
 
   constructor(private readonly port: MessagePort) {}
@@ -18,12 +18,12 @@ export class CoordinatorLink {
   }
 
   /** Throws a `Problem` for each verdict that is one. */
-  async ask(request: Request): Promise<Verdict> {
+  async ask(request: CommitRequest): Promise<CommitReply> {
     this.requireRoom();
     const ticket = this.tickets++;
     // Changes are copied, never transferred: once a thread has detached any buffer, V8 checks every access to any.
     this.port.postMessage({ type: 'request', ticket, request } satisfies FromWorker);
-    const verdict = await new Promise<Verdict>((resolve) => this.waiting.set(ticket, resolve));
+    const verdict = await new Promise<CommitReply>((resolve) => this.waiting.set(ticket, resolve));
     const { outcome, expected } = verdict;
     switch (outcome) {
       case 'sequence_gap':
@@ -41,7 +41,7 @@ export class CoordinatorLink {
     }
   }
 
-  settle(ticket: number, verdict: Verdict): void {
+  settle(ticket: number, verdict: CommitReply): void {
     this.waiting.get(ticket)?.(verdict);
     this.waiting.delete(ticket);
   }

@@ -6,20 +6,20 @@ import {
   type Target,
 } from '../../protocol/lines/interpreter.js';
 import { decodeLine, skipPadding } from '../../protocol/lines/line-text.js';
-import { Refusal } from '../../protocol/lines/refusal.js';
+import { Refusal } from '../../protocol/model/refusal.js';
 import { Mapper } from '../../protocol/mapping/mapper.js';
-import { statTypeOf } from '../../protocol/shape.js';
-import { Timer } from '../shared/lanes.js';
-import { Slot, State } from '../shared/layout.js';
-import type { Policy } from '../shared/metric-names.js';
-import { Resolver } from '../shared/resolver.js';
-import type { SlotTable } from '../shared/slot-table.js';
-import type { Slots } from '../shared/slots.js';
-import { BYTES } from './inbox.js';
-import { Cached, ENTRIES, type Line, UNCHECKED } from './key-table.js';
-import type { LineCache, Remarks } from './line-cache.js';
-import { VALUES } from './line-values.js';
-import type { Mapping } from './messages.js';
+import { statTypeOf } from '../../protocol/model/shape.js';
+import { Timer } from '../store/lanes.js';
+import { Slot, State } from '../store/layout.js';
+import type { Policy } from '../store/metric-names.js';
+import { Resolver } from '../store/resolver.js';
+import type { SlotTable } from '../store/slot-table.js';
+import type { Slots } from '../store/slots.js';
+import { BYTES } from './scan/inbox.js';
+import { Cached, ENTRIES, type ScannedLine, UNCHECKED } from './scan/key-table.js';
+import type { LineCache, Remarks } from './scan/line-cache.js';
+import { VALUES } from './scan/line-values.js';
+import type { Mapping } from '../messages/messages.js';
 import type { Sink } from './sink.js';
 
 /** Adding less than this to a finite number leaves it finite, whatever the weight. */
@@ -56,7 +56,7 @@ export class MissPath implements Policy {
   }
 
   /** Counts the line, whole or not at all. */
-  count(line: Line, sink: Sink): Refusal | 'counted' | 'blank' {
+  count(line: ScannedLine, sink: Sink): Refusal | 'counted' | 'blank' {
     const { start } = line;
     const end = line.next - 1;
     const text = decodeLine(BYTES, start, end);
@@ -68,7 +68,10 @@ export class MissPath implements Policy {
     do {
       slots = this.resolve(meaning.steps);
       if (slots instanceof Refusal) return slots;
-    } while (sink.writesNow && !slots.every((slot) => slot === 0 || this.slots.expose(slot, this.slots.life(slot))));
+    } while (
+      sink.writesNow &&
+      !slots.every((slot) => slot === 0 || this.slots.expose(slot, this.slots.generation(slot)))
+    );
 
     for (let i = 0; i < slots.length; i++) if (slots[i] !== 0) this.apply(meaning.steps[i], slots[i], sink);
     const remarks = this.remarksOn(meaning, slots);
@@ -128,7 +131,7 @@ export class MissPath implements Policy {
   }
 
   /** Whether what was cut out of the line is what the parser took for its value. */
-  private agrees({ statsd, steps }: Meaning, text: string, start: number, end: number, line: Line): boolean {
+  private agrees({ statsd, steps }: Meaning, text: string, start: number, end: number, line: ScannedLine): boolean {
     const textAt = skipPadding(BYTES, start, end);
     if (statsd) {
       const valueAt =
@@ -146,7 +149,7 @@ export class MissPath implements Policy {
     return !(twin instanceof Refusal) && twin.steps[0].value === other;
   }
 
-  private remember({ steps, statsd }: Meaning, slot: number, remarks: Remarks | undefined, line: Line): void {
+  private remember({ steps, statsd }: Meaning, slot: number, remarks: Remarks | undefined, line: ScannedLine): void {
     const { slots, cache } = this;
     const { value, divisor, scale, weight } = steps[0];
     const type = statsd?.samples[0].type ?? 'counter';
@@ -157,7 +160,7 @@ export class MissPath implements Policy {
     if (entry === 0) return;
     ENTRIES[entry + Cached.Checked] = slot === 0 || slots.state(slot) === State.Exposed ? this.removals : UNCHECKED;
     ENTRIES[entry + Cached.Slot] = slot;
-    ENTRIES[entry + Cached.Life] = slots.life(slot);
+    ENTRIES[entry + Cached.Generation] = slots.generation(slot);
     ENTRIES[entry + Cached.Cell] = slots.get(slot, Slot.Cell);
   }
 }

@@ -1,16 +1,16 @@
 import type { LineOptions } from '../../protocol/lines/interpreter.js';
-import { MAX_COUNTER_STEP } from '../../protocol/lines/limits.js';
+import { MAX_COUNTER_STEP } from '../../protocol/model/limits.js';
 import { LINE_TOO_LONG } from '../../protocol/lines/line-text.js';
-import { Refusal } from '../../protocol/lines/refusal.js';
-import { Epochs } from '../shared/epochs.js';
-import { State } from '../shared/layout.js';
-import type { SlotTable } from '../shared/slot-table.js';
-import { BYTES, InboxAt, PIECE_BYTES } from './inbox.js';
-import { Cached, ENTRIES } from './key-table.js';
-import { countKnownLines } from './known-lines.js';
-import { LineCache } from './line-cache.js';
-import { Char, VALUES } from './line-values.js';
-import type { Mapping } from './messages.js';
+import { Refusal } from '../../protocol/model/refusal.js';
+import { Epochs } from '../store/epochs.js';
+import { State } from '../store/layout.js';
+import type { SlotTable } from '../store/slot-table.js';
+import { BYTES, InboxAt, PIECE_BYTES } from './scan/inbox.js';
+import { Cached, ENTRIES } from './scan/key-table.js';
+import { countKnownLines } from './scan/known-lines.js';
+import { LineCache } from './scan/line-cache.js';
+import { Char, VALUES } from './scan/line-values.js';
+import type { Mapping } from '../messages/messages.js';
 import { HARMLESS, MissPath } from './miss-path.js';
 import type { Sink } from './sink.js';
 
@@ -109,10 +109,11 @@ export class Pipeline {
     const { recipes } = this.cache;
     const { slots } = this.table;
     const slot = entries[entry + Cached.Slot];
-    const life = entries[entry + Cached.Life];
+    const generation = entries[entry + Cached.Generation];
     // A removal may have made room for the line's own series.
     if (recipes[entries[entry + Cached.Recipe]].remarks?.isOverflow) return false;
-    if (slot !== 0 && !(sink.writesNow ? slots.expose(slot, life) : slots.isAlive(slot, life))) return false;
+    if (slot !== 0 && !(sink.writesNow ? slots.expose(slot, generation) : slots.isAlive(slot, generation)))
+      return false;
     if (slot === 0 || slots.state(slot) === State.Exposed) entries[entry + Cached.Checked] = this.missPath.removals;
     return true;
   }

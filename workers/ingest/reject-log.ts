@@ -1,5 +1,5 @@
-import { MAX_REJECTS, type Refusal } from '../../protocol/lines/refusal.js';
-import type { RejectedLine, TransportName } from './messages.js';
+import { MAX_REJECTS, type Refusal } from '../../protocol/model/refusal.js';
+import type { RejectedLine, TransportName } from '../messages/messages.js';
 
 const MAX_SHOWN_BYTES = 256;
 const POST_EVERY_MS = 50;

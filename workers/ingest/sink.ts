@@ -1,9 +1,9 @@
-import { REASONS, type Refusal } from '../../protocol/lines/refusal.js';
-import type { Lanes, Timer } from '../shared/lanes.js';
-import { currentTick } from '../shared/pages.js';
-import { Stat, type Stats } from '../shared/stats.js';
-import type { Remarks } from './line-cache.js';
-import type { TransportName } from './messages.js';
+import { REASONS, type Refusal } from '../../protocol/model/refusal.js';
+import type { Lanes, Timer } from '../store/lanes.js';
+import { currentTick } from '../store/pages.js';
+import { Stat, type Stats } from '../store/stats.js';
+import type { Remarks } from './scan/line-cache.js';
+import type { TransportName } from '../messages/messages.js';
 import type { RejectLog } from './reject-log.js';
 
 /** Where the pipeline puts what it reads. */

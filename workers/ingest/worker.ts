@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
-import { duplicateHandles, type Handle } from '../shared/net/handles.js';
-import { duplicate, loadLibc } from '../shared/net/libc.js';
-import { Transport } from '../shared/stats.js';
+import { duplicateHandles, type Handle } from '../net/handles.js';
+import { duplicate, loadLibc } from '../net/libc.js';
+import { Transport } from '../store/stats.js';
 import { Context } from './context.js';
 import { CoordinatorLink } from './coordinator-link.js';
-import { HttpIngest } from './http.js';
-import type { FromWorker, Mapping, ToWorker, WorkerTask } from './messages.js';
-import { PlainDatagrams } from './plain-datagrams.js';
-import { Relay } from './relay.js';
-import { TcpLines } from './tcp.js';
-import { TunedDatagrams } from './tuned-datagrams.js';
+import { HttpIngest } from './transports/http/port.js';
+import type { FromWorker, Mapping, ToWorker, WorkerTask } from '../messages/messages.js';
+import { PlainDatagrams } from './transports/datagrams/plain.js';
+import { Relay } from './transports/relay.js';
+import { TcpLines } from './transports/tcp.js';
+import { TunedDatagrams } from './transports/datagrams/tuned.js';
 
 /** At a stop, connections are read until they have been quiet for one step, or for the longest wait. */
 const DRAIN_STEP_MS = 20;

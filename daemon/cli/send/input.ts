@@ -1,7 +1,7 @@
 import { accessSync, constants, createReadStream, fstatSync, statSync } from 'node:fs';
 import { addAbortSignal, pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { codeOf, MeterdError, messageOf } from '../../../protocol/error.js';
+import { codeOf, MeterdError, messageOf } from '../../../protocol/model/error.js';
 import { Reframer } from '../../../protocol/lines/reframer.js';
 import { LineCutter, type Lines } from '../line-cutter.js';
 

@@ -5,7 +5,7 @@ import { Interpreter } from '../../../protocol/lines/interpreter.js';
 import { DEFAULT_API_LABEL, DEFAULT_EVENTS_METRIC } from '../../../protocol/lines/json-event.js';
 import { decodeLine, skipPadding } from '../../../protocol/lines/line-text.js';
 import { Reframer } from '../../../protocol/lines/reframer.js';
-import { Refusal } from '../../../protocol/lines/refusal.js';
+import { Refusal } from '../../../protocol/model/refusal.js';
 import { NO_MAPPING } from '../../../protocol/mapping/config.js';
 import { Mapper } from '../../../protocol/mapping/mapper.js';
 import { eachLine } from '../line-cutter.js';

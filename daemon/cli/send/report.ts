@@ -1,7 +1,7 @@
 import { SingleBar } from 'cli-progress';
 import type { BatchFacts } from '../../../protocol/client/batch.js';
-import { printable } from '../../../protocol/printable.js';
-import { formatSize } from '../../../protocol/units.js';
+import { printable } from '../../../protocol/model/printable.js';
+import { formatSize } from '../../../protocol/model/units.js';
 import type { Input } from './input.js';
 import type { Receipt } from './line-batch.js';
 

@@ -1,8 +1,8 @@
 import { Agent, request } from 'undici';
-import { MeterdError, messageOf } from '../../../protocol/error.js';
-import { isObject, type JsonObject, parseObject } from '../../../protocol/http/json-object.js';
-import { printable } from '../../../protocol/printable.js';
-import type { MeterList } from '../../web/status-types.js';
+import { MeterdError, messageOf } from '../../../protocol/model/error.js';
+import { isObject, type JsonObject, parseObject } from '../../../protocol/api/json-object.js';
+import { printable } from '../../../protocol/model/printable.js';
+import type { MeterList } from '../../../protocol/api/web-port.js';
 import type { Connection } from '../connection.js';
 
 const TIMEOUT_MS = 15_000;

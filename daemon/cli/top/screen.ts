@@ -1,7 +1,7 @@
-import { messageOf } from '../../../protocol/error.js';
-import { printable } from '../../../protocol/printable.js';
-import { SORTS } from '../../web/meter-list.js';
-import type { MeterList } from '../../web/status-types.js';
+import { messageOf } from '../../../protocol/model/error.js';
+import { printable } from '../../../protocol/model/printable.js';
+import { SORTS } from '../../meters/meter-list.js';
+import type { MeterList } from '../../../protocol/api/web-port.js';
 import type { MeterReader } from './reader.js';
 import { fitted, meterTable } from './table.js';
 

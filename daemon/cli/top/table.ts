@@ -1,12 +1,12 @@
-import { printable } from '../../../protocol/printable.js';
-import type { Meter } from '../../web/status-types.js';
+import { printable } from '../../../protocol/model/printable.js';
+import type { ListedMeter } from '../../../protocol/api/web-port.js';
 
 interface Column {
   readonly title: string;
   readonly isNumber?: boolean;
   /** On a narrow terminal the columns that have this go, the lowest first. */
   readonly dropOrder?: number;
-  text(meter: Meter): string;
+  text(meter: ListedMeter): string;
 }
 
 const COLUMNS: readonly Column[] = [
@@ -34,7 +34,7 @@ const WIDE =
 const NO_WIDTH = /[\p{Mn}\p{Me}\p{Cf}]/u;
 
 /** A heading and a line for each meter, none wider than `maxWidth` and none with a control character. */
-export function meterTable(meters: readonly Meter[], maxWidth = Infinity): string[] {
+export function meterTable(meters: readonly ListedMeter[], maxWidth = Infinity): string[] {
   const hasLabels = meters.some(({ labels }) => Object.keys(labels).length > 0);
   let columns = COLUMNS.slice(0, hasLabels ? undefined : -1).map((column) => {
     const cells = [column.title, ...meters.map((meter) => printable(column.text(meter)))];

@@ -4,7 +4,7 @@ import type { Outcome } from '../../../protocol/client/dispatcher.js';
 import { type ProducerOptions, resolveOptions } from '../../../protocol/client/options.js';
 import { Sender } from '../../../protocol/client/sender.js';
 import type { Trigger } from '../../../protocol/client/stats.js';
-import { systemClock } from '../../../protocol/clock.js';
+import { systemClock } from '../../../protocol/model/clock.js';
 import { addLatency, type Latencies, noLatencies } from './latencies.js';
 
 const ERRORS = ['NONE', 'REQUEST_TIMED_OUT', 'NOT_LEADER_OR_FOLLOWER', 'UNKNOWN_TOPIC_OR_PARTITION'];

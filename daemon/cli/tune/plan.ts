@@ -1,7 +1,7 @@
 import { availableParallelism, tmpdir } from 'node:os';
 import { parseArgs } from 'node:util';
-import { parseDecimal } from '../../../protocol/lines/decimal.js';
-import { parseDuration, parseSize } from '../../../protocol/units.js';
+import { parseDecimal } from '../../../protocol/model/decimal.js';
+import { parseDuration, parseSize } from '../../../protocol/model/units.js';
 import { quoted, usageError } from '../../config/usage-error.js';
 
 export const HELP = `Usage: meterd tune [flags]

@@ -1,4 +1,4 @@
-import { formatSize } from '../../../protocol/units.js';
+import { formatSize } from '../../../protocol/model/units.js';
 import type { Trial } from './trial.js';
 
 /** Okabe and Ito's, which colour-blind readers can tell apart. Dashes show a line that lies on another. */

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { request } from 'undici';
-import { MeterdError, messageOf } from '../../../protocol/error.js';
+import { MeterdError, messageOf } from '../../../protocol/model/error.js';
 
 const START_TIMEOUT_MS = 60_000;
 const KEPT_LOG_LENGTH = 2000;

@@ -1,4 +1,4 @@
-import { formatSize } from '../../../protocol/units.js';
+import { formatSize } from '../../../protocol/model/units.js';
 import type { Trial } from './trial.js';
 
 const COLUMNS: Record<string, (trial: Trial) => string> = {

@@ -1,4 +1,4 @@
-import type { Status } from '../status-types.js';
+import type { Status } from '../../../protocol/api/web-port.js';
 
 const EVENT = `'{"api":"Fetch","error":"NOT_LEADER_OR_FOLLOWER"}'`;
 

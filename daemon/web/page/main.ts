@@ -1,4 +1,4 @@
-import type { MeterList, Reject, Status } from '../status-types.js';
+import type { MeterList, Reject, Status } from '../../../protocol/api/web-port.js';
 import { byId, show } from './dom.js';
 import { firstEventCommand } from './first-event.js';
 import { clock } from './format.js';

@@ -1,4 +1,4 @@
-import type { ApiErrors, Meter, MeterList } from '../status-types.js';
+import type { ApiErrors, ListedMeter, MeterList } from '../../../protocol/api/web-port.js';
 import { drawChart, type Line } from './chart.js';
 import { bar, breakable, byId, element, show } from './dom.js';
 import { counted, decimal, percent, visible, whole } from './format.js';
@@ -57,7 +57,7 @@ export function showApis(apis: readonly ApiErrors[]): void {
   show(byId('apis'), ...items);
 }
 
-function meterRow(meter: Meter): HTMLElement {
+function meterRow(meter: ListedMeter): HTMLElement {
   const labels = Object.entries(meter.labels).map(([name, value]) => visible(`${name}=${value}`, 60));
   if (labels.length > MAX_SHOWN_LABELS) labels.splice(MAX_SHOWN_LABELS, Infinity, '…');
   const swatch = element('i', `swatch ${colours.get(keyOf(meter)) ?? ''}`);
@@ -73,7 +73,7 @@ function meterRow(meter: Meter): HTMLElement {
   );
 }
 
-function keyOf({ api, error, labels }: Meter): string {
+function keyOf({ api, error, labels }: ListedMeter): string {
   return JSON.stringify([api, error, labels]);
 }
 

@@ -1,4 +1,4 @@
-import type { Status } from '../status-types.js';
+import type { Status } from '../../../protocol/api/web-port.js';
 import { bar, byId, type Child, element, show } from './dom.js';
 import { bytes, compact, counted, decimal, duration, percent, whole } from './format.js';
 import { Trends } from './trends.js';

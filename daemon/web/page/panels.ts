@@ -1,4 +1,4 @@
-import type { Reject, Status, Transport } from '../status-types.js';
+import type { Reject, Status, Transport } from '../../../protocol/api/web-port.js';
 import { byId, type Child, element, note, show, table } from './dom.js';
 import { bytes, clock, counted, decimal, visible, whole } from './format.js';
 

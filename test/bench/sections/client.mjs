@@ -2,7 +2,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import StatsD from 'hot-shots';
 import { Counter, Registry } from 'prom-client';
-import { Producer } from '../../../dist/protocol/client/index.js';
+import { Producer } from '../../../protocol/client/index.ts';
 import { Daemon } from '../../support/daemon.mjs';
 import { total } from '../../support/exposition.mjs';
 import { median, sum } from '../statistics.mjs';

@@ -7,7 +7,7 @@ import { seededRandom } from '../../support/random.mjs';
 import { World } from './world.mjs';
 
 // One worker lives at a time, so all share one cache, which takes longer to make than a whole schedule to run.
-const caches = createRequire(import.meta.url)('../../../dist/workers/ingest/line-cache.js');
+const caches = createRequire(import.meta.url)('../../../dist/workers/ingest/scan/line-cache.js');
 const cache = new caches.LineCache();
 caches.LineCache = function () {
   cache.clear();

@@ -1,0 +1,177 @@
+import { createHash, randomInt } from 'node:crypto';
+import type { StoredProducer } from '../../protocol/journal/entries.js';
+import type { Origin, CommitReply } from '../../workers/messages/messages.js';
+import type { Recorder } from '../journal/recorder.js';
+
+const FORGET_AFTER_MS = 7 * 24 * 3600 * 1000;
+/** For all descriptions together. Past it the oldest go, and come back on demand as they do after a restart. */
+const MAX_DESCRIPTION_CHARS = 16 * 1024 * 1024;
+/** A generation is random, but for these low bits, which check the join's token. */
+const TOKEN_CHECKS = 2 ** 12;
+
+interface ProducerState extends StoredProducer {
+  /** Unknown after a restart. */
+  readonly token?: string;
+}
+
+export interface ProducerListing extends Omit<StoredProducer, 'seenAtMs'> {
+  readonly id: string;
+  /** JSON. */
+  readonly description: string | undefined;
+}
+
+/** Who sends numbered batches, and how far each has come. Changes hold once `commit` says they are on disk. */
+export class Producers {
+  private readonly table = new Map<string, ProducerState>();
+  /** What the producers that changed in the commit under way were before it. */
+  private readonly before = new Map<string, ProducerState | undefined>();
+  private readonly descriptions = new Map<string, string>();
+  private readonly wanted = new Set<string>();
+  private descriptionChars = 0;
+
+  constructor(
+    private readonly recorder: Recorder,
+    private readonly maxProducers: number,
+    /** The journal's clock. */
+    private readonly nowMs: () => number,
+  ) {}
+
+  get size(): number {
+    return this.table.size;
+  }
+
+  restore(stored: ReadonlyMap<string, StoredProducer>): void {
+    for (const [id, state] of stored) this.table.set(id, state);
+  }
+
+  join(id: string, token: string | undefined, description: string | undefined): CommitReply {
+    const known = this.table.get(id);
+    if (!known && this.table.size >= this.maxProducers) return { outcome: 'too_many_producers' };
+    if (known && token !== undefined && repeatsJoin(known, token)) {
+      if (description !== undefined) this.setDescription(id, description);
+      return { outcome: 'done', generation: known.generation };
+    }
+    // Only chance can promise a number that was never issued, when a wipe leaves nothing to count from.
+    const check = token === undefined ? randomInt(TOKEN_CHECKS) : tokenCheck(token);
+    const generation = randomInt(1, 2 ** 53 / TOKEN_CHECKS) * TOKEN_CHECKS + check;
+    this.change(id, { generation, sequence: 0, token: token ?? '', seenAtMs: this.nowMs() });
+    this.setDescription(id, description);
+    return { outcome: 'done', generation };
+  }
+
+  leave(id: string, generation: number): CommitReply {
+    const refusal = this.checkGeneration(id, generation);
+    if (!refusal) this.forget(id);
+    return refusal ?? { outcome: 'done' };
+  }
+
+  describe(id: string, generation: number, description: string): CommitReply {
+    const refusal = this.checkGeneration(id, generation);
+    if (!refusal) this.setDescription(id, description);
+    return refusal ?? { outcome: 'done' };
+  }
+
+  /** Nothing if the batch is the producer's next one; else why it is not counted. */
+  check({ id, generation, sequence }: Origin): CommitReply | undefined {
+    const refusal = this.checkGeneration(id, generation);
+    if (refusal) return refusal;
+    const expected = this.table.get(id)!.sequence + 1;
+    if (sequence < expected) return { outcome: 'duplicate', describe: this.wanted.has(id) };
+    return sequence > expected ? { outcome: 'sequence_gap', expected } : undefined;
+  }
+
+  /** Uses up the batch's sequence, and says whether the producer should describe itself. */
+  advance({ id, sequence }: Origin): boolean {
+    this.change(id, { ...this.table.get(id)!, sequence, seenAtMs: this.nowMs() });
+    return this.wanted.has(id);
+  }
+
+  /** Whether what is known of the producer may still be taken back. */
+  isChanging(id: string): boolean {
+    return this.before.has(id);
+  }
+
+  /** Writes every producer to a checkpoint. */
+  recordAll(afterEach: () => void): void {
+    for (const [id, producer] of this.table) {
+      this.recorder.producer(id, producer);
+      afterEach();
+    }
+  }
+
+  forgetSilent(afterEach: () => void): void {
+    const sinceMs = this.nowMs() - FORGET_AFTER_MS;
+    for (const [id, { seenAtMs }] of this.table) {
+      if (seenAtMs >= sinceMs) continue;
+      this.forget(id);
+      afterEach();
+    }
+  }
+
+  commit(): void {
+    this.before.clear();
+  }
+
+  undo(): void {
+    for (const [id, producer] of this.before) {
+      if (producer?.generation !== this.table.get(id)?.generation) this.setDescription(id, undefined);
+      if (producer) this.table.set(id, producer);
+      else this.table.delete(id);
+    }
+    this.before.clear();
+  }
+
+  list(): ProducerListing[] {
+    return Array.from(this.table, ([id, { generation, sequence }]) => {
+      return { id, generation, sequence, description: this.descriptions.get(id) };
+    });
+  }
+
+  /** Has the next acknowledgement to each producer that lacks a description ask for one. */
+  askForDescriptions(): void {
+    for (const id of this.table.keys()) if (!this.descriptions.has(id)) this.wanted.add(id);
+  }
+
+  private checkGeneration(id: string, generation: number): CommitReply | undefined {
+    const known = this.table.get(id);
+    if (!known) return { outcome: 'unknown_producer' };
+    return known.generation === generation ? undefined : { outcome: 'fenced' };
+  }
+
+  private forget(id: string): void {
+    this.change(id, undefined);
+    this.setDescription(id, undefined);
+  }
+
+  private change(id: string, producer: ProducerState | undefined): void {
+    if (!this.before.has(id)) this.before.set(id, this.table.get(id));
+    if (producer) this.table.set(id, producer);
+    else this.table.delete(id);
+    this.recorder.producer(id, producer);
+  }
+
+  private setDescription(id: string, description: string | undefined): void {
+    this.wanted.delete(id);
+    this.descriptionChars += (description?.length ?? 0) - (this.descriptions.get(id)?.length ?? 0);
+    this.descriptions.delete(id);
+    if (description === undefined) return;
+    this.descriptions.set(id, description);
+    for (const oldest of this.descriptions.keys()) {
+      if (this.descriptionChars <= MAX_DESCRIPTION_CHARS) break;
+      this.setDescription(oldest, undefined);
+    }
+  }
+}
+
+/**
+ * Tokens are not stored. After a restart the generation's check bits stand in for one, as long as the generation
+ * is unused: a join whose answer was lost has sent no batch, and a chance match then loses nothing.
+ */
+function repeatsJoin(known: ProducerState, token: string): boolean {
+  if (known.token !== undefined) return known.token === token;
+  return known.sequence === 0 && known.generation % TOKEN_CHECKS === tokenCheck(token);
+}
+
+function tokenCheck(token: string): number {
+  return createHash('sha256').update(token).digest().readUInt32LE() % TOKEN_CHECKS;
+}

@@ -1,0 +1,185 @@
+import type { Logger } from 'pino';
+import { messageOf } from '../../../protocol/model/error.js';
+import type { Row } from '../../../protocol/model/row.js';
+import { pointsOf } from '../../../protocol/model/points.js';
+import { type SeriesNews, SeriesEncoder } from '../../../protocol/remote-write/series-encoder.js';
+import type { RemoteWriteConfig } from '../../config/remote-write-config.js';
+import type { BufferPool } from '../../commit/buffer-pool.js';
+import { pausesFor } from '../../series/wait.js';
+import { Receiver } from './receiver.js';
+import { RequestBuilder } from './request-builder.js';
+import { SampleClock } from './sample-clock.js';
+import { SendQueue } from './send-queue.js';
+import { WriteStats } from './write-stats.js';
+
+/** A push waits while the queue is larger. */
+const MAX_QUEUE_BYTES = 16 * 1024 * 1024;
+/** A removal cannot wait, so removed series have some more room, and are left out beyond it. */
+const MAX_QUEUE_BYTES_FOR_REMOVED = MAX_QUEUE_BYTES + 4 * 1024 * 1024;
+/** This thread also acknowledges batches. */
+const SLICE_MS = 2;
+const ROWS_PER_CLOCK_READ = 16;
+/** Of the interval. */
+const GIVE_WAY_SHARE = 0.2;
+const STOP_TIMEOUT_MS = 4000;
+
+const KNOWN: SeriesNews = { isNew: false, isRemoved: false };
+const NEW: SeriesNews = { isNew: true, isRemoved: false };
+
+export interface SeriesSource {
+  /** Brings the disk up to date, and with it what `rows` gives. */
+  refresh(): Promise<void>;
+  /** The series that clients made. Lazy: the reader may pause for any time between rows. */
+  rows(): Iterable<Row>;
+  /** The daemon's own metrics, with id 0. */
+  ownRows(): Row[];
+  /**
+   * Ids up to this came from the journal and are never new. Every id below the highest that a whole pass of `rows`
+   * gave was in that pass or is gone.
+   */
+  readonly lastRestoredId: number;
+  /** Called when a removal shows. The same name and labels may come back under a new id. */
+  onRemoved(listener: (row: Row) => void): void;
+}
+
+export interface RemoteWriterOptions {
+  url: string;
+  intervalMs: number;
+  /** With `job` and `instance`. */
+  labels: Record<string, string>;
+  zeroFirst: boolean;
+  config: RemoteWriteConfig;
+  source: SeriesSource;
+  pool: BufferPool;
+  /** Whether datagrams pile up, so that a push should give way. */
+  hasBacklog?: () => boolean;
+  log: Logger;
+}
+
+/**
+ * Pushes every series' total at each interval. Because they are totals, a push that is skipped or refused costs a
+ * point on a graph and never a count.
+ */
+export class RemoteWriter {
+  private readonly stats = new WriteStats();
+  private readonly clock = new SampleClock();
+  private readonly receiver: Receiver;
+  private readonly queue: SendQueue;
+  private readonly builder: RequestBuilder;
+  private highestPushedId = 0;
+  private isTakingRemovals = false;
+  private timer: NodeJS.Timeout | undefined;
+  private pushing: Promise<void> | undefined;
+  private stopping: Promise<void> | undefined;
+
+  constructor(private readonly options: RemoteWriterOptions) {
+    const { url, labels, config, source, pool, log } = options;
+    const encoder = new SeriesEncoder(labels, config.sendNativeHistograms);
+    this.receiver = new Receiver(url, config);
+    this.queue = new SendQueue(this.receiver, config, this.stats, log);
+    this.builder = new RequestBuilder(encoder, this.clock, pool, config.maxSamplesPerSend, (request) =>
+      this.queue.add(request),
+    );
+    source.onRemoved((row) => this.addRemoved(row));
+  }
+
+  start(): void {
+    this.timer = setInterval(() => this.tick(), this.options.intervalMs);
+    this.tick();
+  }
+
+  ownRows(): Row[] {
+    return this.stats.rows(this.queue.sizeBytes);
+  }
+
+  /** Makes a last push, for a few seconds at most. It marks nothing stale: the series go on after a restart. */
+  stop(): Promise<void> {
+    return (this.stopping ??= this.finish());
+  }
+
+  private async finish(): Promise<void> {
+    const { queue, receiver } = this;
+    const hasStarted = this.timer !== undefined;
+    clearInterval(this.timer);
+    queue.hurry();
+    let deadline: NodeJS.Timeout | undefined;
+    const timeout = new Promise<false>((resolve) => (deadline = setTimeout(resolve, STOP_TIMEOUT_MS, false)));
+    if (hasStarted && !(await Promise.race([this.pushLast(), timeout]))) {
+      this.options.log.warn({ url: receiver.name }, 'remote write could not finish its last push');
+    }
+    clearTimeout(deadline);
+    queue.close();
+    await receiver.close();
+  }
+
+  private async pushLast(): Promise<boolean> {
+    await this.pushing;
+    if (!this.queue.isClosed) await this.push();
+    await this.queue.shrunkTo(0);
+    return !this.queue.isClosed;
+  }
+
+  private tick(): void {
+    if (this.pushing) this.stats.skippedPushes++;
+    else this.pushing = this.push().finally(() => (this.pushing = undefined));
+  }
+
+  private async push(): Promise<void> {
+    const { builder, queue } = this;
+    try {
+      await queue.shrunkTo(MAX_QUEUE_BYTES);
+      await this.options.source.refresh();
+      builder.endRound();
+      this.clock.forgetFutureAfter(queue.latestMs);
+      await this.addRows();
+      builder.endRound();
+    } catch (error) {
+      builder.endRound();
+      this.options.log.error({ reason: messageOf(error) }, 'remote write could not read the series');
+    }
+  }
+
+  private async addRows(): Promise<void> {
+    const { builder, queue } = this;
+    const { source, zeroFirst, intervalMs, hasBacklog = () => false } = this.options;
+    // A 0 after a stored value would read as a reset, so it goes only to series that the receiver cannot have.
+    // That includes those whose first request was turned away or discarded: they get their 0 again.
+    const lastKnownId = zeroFirst ? Math.max(source.lastRestoredId, queue.highestId) : Infinity;
+    const { discards } = queue;
+    let sliceEndMs = performance.now() + SLICE_MS;
+    let count = 0;
+    const pause = pausesFor(hasBacklog, GIVE_WAY_SHARE * intervalMs);
+
+    for (const row of source.ownRows()) builder.add(row, KNOWN);
+    // Pauses come after a row is written and before the next is read, so that no row follows its own stale marker.
+    for (const row of source.rows()) {
+      builder.add(row, row.id > lastKnownId ? NEW : KNOWN);
+      this.highestPushedId = Math.max(this.highestPushedId, row.id);
+      const isFull = queue.sizeBytes > MAX_QUEUE_BYTES;
+      const isSliceOver = ++count % ROWS_PER_CLOCK_READ === 0 && performance.now() > sliceEndMs;
+      if (!isFull && !isSliceOver) continue;
+      if (isFull) builder.flush();
+      await (isFull ? queue.shrunkTo(MAX_QUEUE_BYTES / 2) : pause());
+      if (queue.isClosed || queue.discards !== discards) return;
+      sliceEndMs = performance.now() + SLICE_MS;
+    }
+  }
+
+  /** The last value goes with the stale marker, so a series that lived between two pushes is counted too. */
+  private addRemoved(row: Row): void {
+    const { builder, queue } = this;
+    const { source, zeroFirst } = this.options;
+    if (queue.isClosed) return;
+    if (!this.isTakingRemovals) {
+      // Removals that come at once are of different series. A later one may be of the same series again.
+      this.isTakingRemovals = true;
+      queueMicrotask(() => {
+        this.isTakingRemovals = false;
+        builder.endRound();
+      });
+    }
+    const isNew = zeroFirst && row.id > Math.max(this.highestPushedId, source.lastRestoredId);
+    if (queue.sizeBytes <= MAX_QUEUE_BYTES_FOR_REMOVED) builder.add(row, { isNew, isRemoved: true });
+    else this.stats.droppedSamples.queue_full += 2 * pointsOf(row).length;
+  }
+}

@@ -1,0 +1,82 @@
+import { compressSync } from 'snappy';
+import type { AppendBuffer } from '../../../protocol/wire/append-buffer.js';
+import type { Row } from '../../../protocol/model/row.js';
+import { type SeriesNews, REPORT_SPAN_MS, type SeriesEncoder } from '../../../protocol/remote-write/series-encoder.js';
+import type { BufferPool } from '../../commit/buffer-pool.js';
+import type { SampleClock } from './sample-clock.js';
+
+/** Before compression. Just under the pool's default limit, so that the buffer is kept. */
+const MAX_REQUEST_BYTES = 1_000_000;
+
+export interface CompressedRequest {
+  /** Compressed. */
+  readonly body: Buffer;
+  readonly samples: number;
+  readonly timeMs: number;
+  /** Of the live series in it. */
+  readonly highestId: number;
+}
+
+interface OpenRequest {
+  readonly out: AppendBuffer;
+  readonly timeMs: number;
+  samples: number;
+  highestId: number;
+}
+
+/**
+ * Packs rows into requests of bounded size. A row is never split, so one that is over a bound by itself goes alone.
+ *
+ * Rows come in rounds, each with at most one row for a series and with times later than those of the round before.
+ * Live and removed series never share a round, so a series that ends and comes back is told in that order.
+ */
+export class RequestBuilder {
+  private draft: OpenRequest | undefined;
+  private round: 'live' | 'removed' | undefined;
+
+  constructor(
+    private readonly encoder: SeriesEncoder,
+    private readonly clock: SampleClock,
+    private readonly pool: BufferPool,
+    private readonly maxSamples: number,
+    private readonly onRequest: (request: CompressedRequest) => void,
+  ) {}
+
+  add(row: Row, report: SeriesNews): void {
+    const round = report.isRemoved ? 'removed' : 'live';
+    if (round !== this.round) this.endRound();
+    const draft = (this.draft ??= {
+      out: this.pool.acquire(),
+      timeMs: this.clock.next(this.round ? 0 : REPORT_SPAN_MS),
+      samples: 0,
+      highestId: 0,
+    });
+    this.round = round;
+
+    const lengthBefore = draft.out.length;
+    const samples = draft.samples + this.encoder.append(draft.out, row, report, draft.timeMs);
+    if (lengthBefore > 0 && (samples > this.maxSamples || draft.out.length > MAX_REQUEST_BYTES)) {
+      draft.out.length = lengthBefore;
+      this.flush();
+      return this.add(row, report);
+    }
+    draft.samples = samples;
+    if (!report.isRemoved) draft.highestId = Math.max(draft.highestId, row.id);
+  }
+
+  endRound(): void {
+    this.flush();
+    this.round = undefined;
+  }
+
+  /** Completes the request that is under way, if any. */
+  flush(): void {
+    if (!this.draft) return;
+    const { out, ...facts } = this.draft;
+    this.draft = undefined;
+    // Without the copy, the body would hold on to memory the size of the input for as long as it is queued.
+    const body = compressSync(out.contents(), { copyOutputData: true });
+    this.pool.release(out);
+    this.onRequest({ body, ...facts });
+  }
+}

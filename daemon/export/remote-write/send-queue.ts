@@ -1,0 +1,146 @@
+import type { Logger } from 'pino';
+import { formatDuration } from '../../../protocol/model/units.js';
+import type { RemoteWriteConfig } from '../../config/remote-write-config.js';
+import type { SendResult, Receiver } from './receiver.js';
+import type { CompressedRequest } from './request-builder.js';
+import type { WriteStats } from './write-stats.js';
+
+/** Charged for each request besides its body, so that the bound on bytes also bounds their number. */
+const ENTRY_BYTES = 512;
+const WARNING_INTERVAL_MS = 60_000;
+const ATTEMPTS_WHILE_STOPPING = 3;
+const BACKOFF_WHILE_STOPPING_MS = 50;
+
+interface QueuedRequest extends CompressedRequest {
+  readonly queuedAtMs: number;
+}
+
+/** Sends requests in order, one at a time, which keeps the samples of every series in order. */
+export class SendQueue {
+  sizeBytes = 0;
+  /** Rises whenever the queue is emptied with requests unsent. */
+  discards = 0;
+  isClosed = false;
+  /** The first is the one being sent. */
+  private entries: QueuedRequest[] = [];
+  private isSending = false;
+  private highestStoredId = 0;
+  private latestAcceptedMs = 0;
+  private failuresInARow = 0;
+  private attemptsLeft = Infinity;
+  private endBackoff: (() => void) | undefined;
+  private waiters: (() => void)[] = [];
+  private readonly warnedAtMs = { retry: -Infinity, refused: -Infinity };
+  private owesRecoveryNote = false;
+
+  constructor(
+    private readonly receiver: Receiver,
+    private readonly config: RemoteWriteConfig,
+    private readonly stats: WriteStats,
+    private readonly log: Logger,
+  ) {}
+
+  /** No series with a higher id is at the receiver or on its way there. */
+  get highestId(): number {
+    return this.entries.reduce((highest, entry) => Math.max(highest, entry.highestId), this.highestStoredId);
+  }
+
+  /** The time of the latest sample that was accepted or is on its way. */
+  get latestMs(): number {
+    return this.entries.at(-1)?.timeMs ?? this.latestAcceptedMs;
+  }
+
+  /** The caller keeps the bound, by `sizeBytes` and `shrunkTo`. */
+  add(request: CompressedRequest): void {
+    if (this.isClosed) return;
+    this.entries.push({ ...request, queuedAtMs: performance.now() });
+    this.sizeBytes += request.body.length + ENTRY_BYTES;
+    if (!this.isSending) void this.sendAll();
+  }
+
+  async shrunkTo(sizeBytes: number): Promise<void> {
+    while (this.sizeBytes > sizeBytes) await new Promise<void>((resolve) => this.waiters.push(resolve));
+  }
+
+  /** From now on it retries at once, and closes after a few failures: a dead receiver must not hold up a stop. */
+  hurry(): void {
+    this.attemptsLeft = ATTEMPTS_WHILE_STOPPING;
+    this.endBackoff?.();
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.remove(this.entries.length);
+    this.endBackoff?.();
+  }
+
+  private async sendAll(): Promise<void> {
+    this.isSending = true;
+    while (this.entries.length > 0) {
+      const [entry] = this.entries;
+      if (performance.now() - entry.queuedAtMs > this.config.maxAgeMs) {
+        this.discard();
+        continue;
+      }
+      const outcome = await this.receiver.send(entry.body);
+      if (this.isClosed) break;
+      this.record(entry, outcome);
+      if (outcome.verdict !== 'retry') this.remove(1);
+      else if (--this.attemptsLeft === 0) this.close();
+      else await this.backOff(outcome.retryAfterMs);
+    }
+    this.isSending = false;
+  }
+
+  /** The younger requests go too: they hold values of series whose 0 is in the older ones. */
+  private discard(): void {
+    const samples = this.entries.reduce((sum, entry) => sum + entry.samples, 0);
+    this.stats.droppedSamples.too_old += samples;
+    this.discards++;
+    this.remove(this.entries.length);
+    const age = formatDuration(this.config.maxAgeMs);
+    this.log.warn({ url: this.receiver.name, samples }, `remote write is ${age} behind and starts again from now`);
+  }
+
+  private remove(count: number): void {
+    for (const { body } of this.entries.splice(0, count)) this.sizeBytes -= body.length + ENTRY_BYTES;
+    for (const resolve of this.waiters.splice(0)) resolve();
+  }
+
+  private record(entry: QueuedRequest, { verdict, mayBeStored, reason }: SendResult): void {
+    const { stats, log } = this;
+    const url = this.receiver.name;
+    stats.requests[verdict]++;
+    this.failuresInARow = verdict === 'retry' ? this.failuresInARow + 1 : 0;
+    if (mayBeStored) this.highestStoredId = Math.max(this.highestStoredId, entry.highestId);
+
+    if (verdict === 'accepted') {
+      stats.samples += entry.samples;
+      stats.sentBytes += entry.body.length;
+      stats.lastSuccessMs = Date.now();
+      this.latestAcceptedMs = entry.timeMs;
+      if (this.owesRecoveryNote) log.info({ url }, 'remote write works again');
+      this.owesRecoveryNote = false;
+      return;
+    }
+    if (verdict === 'refused') stats.droppedSamples.refused += entry.samples;
+    if (performance.now() - this.warnedAtMs[verdict] < WARNING_INTERVAL_MS) return;
+    this.warnedAtMs[verdict] = performance.now();
+    this.owesRecoveryNote = true;
+    log.warn({ url, reason }, verdict === 'retry' ? 'remote write failed and will retry' : 'remote write was refused');
+  }
+
+  private backOff(retryAfterMs = 0): Promise<void> {
+    const { minBackoffMs, maxBackoffMs } = this.config;
+    const doubledMs = Math.min(minBackoffMs * 2 ** (this.failuresInARow - 1), maxBackoffMs);
+    // The random part keeps a fleet from coming back to a recovering receiver all at once.
+    const waitMs = Math.max(doubledMs * (0.75 + Math.random() / 4), minBackoffMs, retryAfterMs);
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, this.attemptsLeft === Infinity ? waitMs : BACKOFF_WHILE_STOPPING_MS);
+      this.endBackoff = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
+}

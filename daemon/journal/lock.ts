@@ -1,0 +1,62 @@
+import { spawnSync } from 'node:child_process';
+import { accessSync, closeSync, constants, fsyncSync, mkdirSync, openSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
+import { type Libc, Linux } from '../../workers/net/libc.js';
+
+/** `open` takes the lock itself on macOS and the BSDs. */
+const O_EXLOCK = 0x20;
+
+/** Takes an exclusive `flock` without waiting, and says whether it was free. */
+export type TryLock = (fd: number) => boolean;
+
+/** Makes the data directory if need be, so that it survives a power cut. */
+export function makeDataDir(path: string): void {
+  try {
+    const first = mkdirSync(resolve(path), { recursive: true, mode: 0o750 });
+    for (let made = resolve(path); first !== undefined && made.length >= first.length; made = dirname(made)) {
+      const parent = openSync(dirname(made), 'r');
+      fsyncSync(parent);
+      closeSync(parent);
+    }
+    accessSync(path, constants.R_OK | constants.W_OK);
+  } catch (cause) {
+    throw unusable(path, cause);
+  }
+}
+
+/**
+ * Keeps other daemons out of the directory until this process ends. The lock is the kernel's, on the directory
+ * itself, so a crash leaves nothing behind.
+ */
+export function lockDataDir(path: string, tryLock: TryLock = lockThroughProgram): void {
+  const isLinux = process.platform === 'linux';
+  try {
+    const fd = openSync(
+      path,
+      constants.O_RDONLY | constants.O_DIRECTORY | (isLinux ? 0 : O_EXLOCK | constants.O_NONBLOCK),
+    );
+    if (!isLinux || tryLock(fd)) return;
+  } catch (cause) {
+    if (codeOf(cause) !== 'EAGAIN') throw unusable(path, cause);
+  }
+  throw new MeterdError('locked', `another meterd is using ${resolve(path)}: stop it, or choose another --data.dir`);
+}
+
+/** A lock that is taken throws `EAGAIN`; a file system that has no locks throws something else. */
+export function lockThroughLibc(libc: Libc): TryLock {
+  return (fd) => libc.check(libc.flock(fd, Linux.LOCK_EX | Linux.LOCK_NB), 'flock') === 0;
+}
+
+/** The lock belongs to the open directory, not to the process that took it, so it outlasts `flock`. */
+function lockThroughProgram(fd: number): boolean {
+  const { status, error, stderr } = spawnSync('flock', ['-n', '3'], { stdio: ['ignore', 'ignore', 'pipe', fd] });
+  if (error) throw new Error(`the program flock is needed to lock it (${error.message})`);
+  // A lock that is taken is the one failure that `flock` keeps quiet about.
+  if (status !== 0 && stderr.length > 0) throw new Error(`it cannot be locked (${stderr.toString().trim()})`);
+  return status === 0;
+}
+
+function unusable(path: string, cause: unknown): MeterdError {
+  return new MeterdError('bad_data_dir', `cannot use --data.dir=${path}: ${messageOf(cause)}`, { cause });
+}

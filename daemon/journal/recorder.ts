@@ -1,0 +1,102 @@
+import { NO_BINS } from '../../protocol/model/bins.js';
+import { JournalEncoder } from '../../protocol/journal/encoder.js';
+import type { StoredProducer } from '../../protocol/journal/entries.js';
+import { Slot } from '../../workers/store/layout.js';
+import type { Slots } from '../../workers/store/slots.js';
+import type { VisibleSeries } from '../series/visible-series.js';
+
+/** Turns what happens to slots into entries of the journal, defining each thing on its first use in a segment. */
+export class Recorder {
+  readonly encoder = new JournalEncoder();
+  /** Off without a journal, and while it cannot be written. */
+  isOn = false;
+  /** By slot: the number in this segment of its series, its metric or its shape's string; else 0. */
+  private readonly numbers: Int32Array;
+  /** By slot: the shape that a series was last written with. */
+  private readonly shapes: Int32Array;
+  /** By slot: the most that a timer's totals have taken in this segment. */
+  private readonly timerBytes: Int32Array;
+  private end = 0;
+
+  constructor(
+    private readonly slots: Slots,
+    private readonly catalog: VisibleSeries,
+    slotCapacity: number,
+  ) {
+    this.numbers = new Int32Array(slotCapacity);
+    this.shapes = new Int32Array(slotCapacity);
+    this.timerBytes = new Int32Array(slotCapacity);
+  }
+
+  beginSegment(salt: number): void {
+    this.numbers.fill(0, 0, this.end);
+    this.encoder.beginSegment(salt);
+  }
+
+  /** Writes the series' totals as the catalog has them. */
+  series(slot: number, totals: number, silentMs: number): void {
+    if (!this.isOn) return;
+    const { slots, catalog, encoder } = this;
+    const shape = slots.get(slot, Slot.Shape);
+    if (this.numbers[slot] === 0) {
+      if (totals > 1) this.timerBytes[slot] = 0;
+      const metric = this.metric(slots.get(slot, Slot.Parent));
+      const start = slots.keyStart(slot);
+      const end = start + slots.keyLength(slot);
+      this.assign(
+        slot,
+        encoder.defineSeries(metric, this.shape(shape), catalog.createdMs[slot], slots.heap, start, end),
+      );
+    } else if (this.shapes[slot] !== shape) {
+      encoder.shape(this.numbers[slot], this.shape(shape));
+    }
+    this.shapes[slot] = shape;
+    const bins = (totals > 1 && catalog.writtenBins.get(slot)) || NO_BINS;
+    const silentSeconds = Math.floor(Math.max(silentMs, 0) / 1000);
+    const from = encoder.out.length;
+    encoder.totals(this.numbers[slot], silentSeconds, catalog.written, slots.get(slot, Slot.Cell), totals, bins);
+    if (totals === 1) return;
+    // Buckets can take far more room than the series' definition, and the reserve must cover them.
+    const grownBytes = Math.max(encoder.out.length - from - this.timerBytes[slot], 0);
+    this.timerBytes[slot] += grownBytes;
+    encoder.definitionBytes += grownBytes;
+  }
+
+  removal(slot: number): void {
+    if (this.numbers[slot] === 0) return;
+    if (this.isOn) this.encoder.removal(this.numbers[slot]);
+    this.numbers[slot] = 0;
+  }
+
+  producer(id: string, state?: StoredProducer): void {
+    if (this.isOn) this.encoder.producer(id, state);
+  }
+
+  /** The slot is free, and may come back as anything. */
+  forget(slot: number): void {
+    if (this.numbers[slot] !== 0) this.numbers[slot] = 0;
+  }
+
+  private metric(metric: number): number {
+    const { slots, encoder } = this;
+    if (this.numbers[metric] !== 0) return this.numbers[metric];
+    const start = slots.sourceStart(metric) + 2;
+    const length = slots.heap.readUInt16LE(start - 2);
+    const source = length && encoder.string(slots.heap, start, start + length);
+    return this.assign(metric, encoder.metric(this.key(metric), this.shape(slots.get(metric, Slot.Shape)), source));
+  }
+
+  private shape(shape: number): number {
+    return this.numbers[shape] || this.assign(shape, this.key(shape));
+  }
+
+  private key(slot: number): number {
+    const start = this.slots.keyStart(slot);
+    return this.encoder.string(this.slots.heap, start, start + this.slots.keyLength(slot));
+  }
+
+  private assign(slot: number, number: number): number {
+    this.end = Math.max(this.end, slot + 1);
+    return (this.numbers[slot] = number);
+  }
+}

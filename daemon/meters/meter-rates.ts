@@ -1,0 +1,107 @@
+import type { Rates } from '../../protocol/api/web-port.js';
+
+export const TICK_MS = 5000;
+const WINDOWS_MS = [60_000, 300_000, 900_000];
+/** A meter is noticed a little after its first events, which must not be divided by next to no time. */
+const MIN_MEAN_AGE_MS = 1000;
+const NO_RATES: Rates = { meanRate: 0, m1Rate: 0, m5Rate: 0, m15Rate: 0 };
+
+/**
+ * The rates of Dropwizard's `Meter`, derived from totals so that counting an event costs nothing here.
+ *
+ * As there, the first five seconds of a meter set its three averages, and each later five move an average toward
+ * their own rate by `1 - exp(-5 s / window)`. But all meters share one clock, whose ticks can be late and do not
+ * fall on a meter's fifth second. So the events between two ticks are taken as evenly spread, and weighed by the time
+ * that really passed: with punctual ticks that is the same arithmetic, and a stall shows no spike.
+ *
+ * Times come from a clock that never steps back.
+ */
+export class MeterRates {
+  private size = 0;
+  private lastTickMs = -Infinity;
+  /** By slot: 1 + the meter's place in the arrays below, which have no gaps; 0 for none. */
+  private readonly places: Uint32Array;
+  private readonly slotAt: Uint32Array;
+  private readonly startMs: Float64Array;
+  private readonly startCount: Float64Array;
+  private readonly tickedCount: Float64Array;
+  /** Three for each meter. */
+  private readonly averages: Float32Array;
+
+  constructor(slotCapacity: number) {
+    this.places = new Uint32Array(slotCapacity);
+    this.slotAt = new Uint32Array(slotCapacity);
+    this.startMs = new Float64Array(slotCapacity);
+    this.startCount = new Float64Array(slotCapacity);
+    this.tickedCount = new Float64Array(slotCapacity);
+    this.averages = new Float32Array(3 * slotCapacity);
+  }
+
+  /** `count` is what the meter had before this process: those events are in no rate. */
+  start(slot: number, count: number, nowMs: number): void {
+    if (this.places[slot] === 0) this.places[slot] = ++this.size;
+    const place = this.places[slot] - 1;
+    this.slotAt[place] = slot;
+    this.startMs[place] = nowMs;
+    // Most meters start at 0, and a page that is never written takes no memory.
+    if (this.startCount[place] !== count) this.startCount[place] = count;
+    this.tickedCount[place] = count;
+    this.averages.fill(0, 3 * place, 3 * place + 3);
+  }
+
+  /** Does nothing for a slot that is no meter. */
+  stop(slot: number): void {
+    const place = this.places[slot] - 1;
+    if (place < 0) return;
+    const last = --this.size;
+    for (const column of [this.slotAt, this.startMs, this.startCount, this.tickedCount]) column[place] = column[last];
+    this.averages.copyWithin(3 * place, 3 * last, 3 * last + 3);
+    this.places[this.slotAt[place]] = place + 1;
+    this.places[slot] = 0;
+  }
+
+  /** To be called about every `TICK_MS`. */
+  tick(nowMs: number, countOf: (slot: number) => number): void {
+    const { averages, tickedCount, lastTickMs } = this;
+    if (nowMs <= lastTickMs) return;
+    const usualWeights = weightsFor(nowMs - lastTickMs);
+    for (let place = 0; place < this.size; place++) {
+      const startMs = this.startMs[place];
+      const fromMs = Math.max(startMs, lastTickMs);
+      // A meter that starts at this very tick has its events so far in its first five seconds all the same.
+      const elapsedMs = Math.max(nowMs - fromMs, 1);
+      const events = Math.max(countOf(this.slotAt[place]) - tickedCount[place], 0);
+      tickedCount[place] += events;
+      const rate = (events * 1000) / elapsedMs;
+
+      const firstMs = Math.min(Math.max(startMs + TICK_MS - fromMs, 0), elapsedMs);
+      const weights = firstMs === 0 ? usualWeights : weightsFor(elapsedMs - firstMs);
+      for (let i = 0; i < 3; i++) {
+        const average = averages[3 * place + i] + (rate * firstMs) / TICK_MS;
+        averages[3 * place + i] = average + weights[i] * (rate - average);
+      }
+    }
+    this.lastTickMs = nowMs;
+  }
+
+  read(slot: number, count: number, nowMs: number): Rates {
+    const place = this.places[slot] - 1;
+    if (place < 0) return NO_RATES;
+    const ageMs = Math.max(nowMs - this.startMs[place], MIN_MEAN_AGE_MS);
+    return {
+      meanRate: (Math.max(count - this.startCount[place], 0) * 1000) / ageMs,
+      m1Rate: this.averages[3 * place],
+      m5Rate: this.averages[3 * place + 1],
+      m15Rate: this.averages[3 * place + 2],
+    };
+  }
+
+  /** A copy, so meters may come and go while it is walked. */
+  slots(): Uint32Array {
+    return this.slotAt.slice(0, this.size);
+  }
+}
+
+function weightsFor(elapsedMs: number): number[] {
+  return WINDOWS_MS.map((windowMs) => -Math.expm1(-elapsedMs / windowMs));
+}

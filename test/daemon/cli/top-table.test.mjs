@@ -1,0 +1,36 @@
+import fc from 'fast-check';
+import t from 'tap';
+import { meterTable } from '../../../daemon/cli/top/table.ts';
+
+const meter = (api, error, labels = {}) => ({
+  api,
+  error,
+  labels,
+  count: 1200,
+  m1Rate: 12.5,
+  m5Rate: 0.001,
+  m15Rate: 0,
+  meanRate: 1,
+});
+
+t.test('columns line up, also after wide characters', async (t) => {
+  t.same(meterTable([meter('注文', 'NONE'), meter(null, 'OVERFLOW', { a: '1', b: '2' })]), [
+    'API   ERROR      1M/s   5M/s  15M/s  MEAN/s  COUNT  LABELS',
+    '注文  NONE      12.50  <0.01   0.00    1.00   1200',
+    '-     OVERFLOW  12.50  <0.01   0.00    1.00   1200  a=1,b=2',
+  ]);
+});
+
+t.test('a narrow terminal keeps the rate and the count; a pipe keeps everything', async (t) => {
+  const meters = [meter('Fetch', 'NOT_LEADER_OR_FOLLOWER'.repeat(3))];
+  t.same(meterTable(meters, 32), ['API    ERROR         1M/s  COUNT', 'Fetch  NOT_LEADER…  12.50   1200']);
+  t.match(meterTable(meters)[1], meters[0].error);
+});
+
+t.test('no text gives a control character or too long a line', async (t) => {
+  const text = fc.string({ unit: 'binary-ascii', size: 'medium' });
+  const property = fc.property(text, text, text, fc.integer({ min: 1, max: 200 }), (api, error, value, width) =>
+    meterTable([meter(api, error, { value })], width).every((line) => line.length <= width && !/\p{Cc}/u.test(line)),
+  );
+  t.doesNotThrow(() => fc.assert(property, { seed: 1 }));
+});

@@ -1,0 +1,86 @@
+import type { IncomingMessage } from 'node:http';
+import { Problem } from '../../../../protocol/api/problem.js';
+import { requireMethod } from '../../../net/request.js';
+import type { CoordinatorLink } from '../../coordinator-link.js';
+import type { Body } from './body.js';
+import type { Origin } from '../../../messages/messages.js';
+
+export const PRODUCER_PATH = /^\/v1\/producers\/([^/]+)(\/description)?$/;
+const ID = /^[\w.:@-]{1,128}$/;
+const MAX_DESCRIPTION_BYTES = 256 * 1024;
+const MAX_TOKEN_CHARS = 256;
+
+/** Joining, describing and leaving, for a match of `PRODUCER_PATH`. Returns the body of a 200. */
+export async function serveProducer(
+  request: IncomingMessage,
+  [, encodedId, descriptionSuffix]: RegExpExecArray,
+  body: Body,
+  link: CoordinatorLink,
+): Promise<object> {
+  const id = checkId(decode(encodedId));
+  if (descriptionSuffix) {
+    requireMethod(request, 'PUT');
+    const generation = numberIn(request, 'Meterd-Generation');
+    const description = await readDescription(request, body);
+    if (description === undefined) throw new Problem('bad_request', 'the description is missing');
+    await link.ask({ type: 'describe', id, generation, description });
+    return {};
+  }
+  requireMethod(request, 'POST', 'DELETE');
+  if (request.method === 'DELETE') {
+    await link.ask({ type: 'leave', id, generation: numberIn(request, 'Meterd-Generation') });
+    return {};
+  }
+  const token = (request.headers['meterd-join-token'] as string | undefined) || undefined;
+  if (token && token.length > MAX_TOKEN_CHARS) {
+    throw new Problem('bad_request', `Meterd-Join-Token may have ${MAX_TOKEN_CHARS} characters at most`);
+  }
+  const { generation } = await link.ask({ type: 'join', id, token, description: await readDescription(request, body) });
+  return { generation };
+}
+
+/** Who sent a batch, if it has any of the three headers. */
+export function originOf(request: IncomingMessage): Origin | undefined {
+  const { 'meterd-producer': id, 'meterd-generation': generation, 'meterd-sequence': sequence } = request.headers;
+  if (id === undefined && generation === undefined && sequence === undefined) return undefined;
+  if (id === undefined) throw new Problem('bad_request', 'Meterd-Generation and Meterd-Sequence need Meterd-Producer');
+  const origin = {
+    id: checkId(id as string),
+    generation: numberIn(request, 'Meterd-Generation'),
+    sequence: numberIn(request, 'Meterd-Sequence'),
+  };
+  if (origin.sequence === 0) throw new Problem('bad_request', 'Meterd-Sequence counts from 1');
+  return origin;
+}
+
+function decode(part: string): string {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
+function checkId(id: string): string {
+  if (ID.test(id)) return id;
+  throw new Problem('bad_request', "a producer's id is 1 to 128 letters, digits or characters of ._:@-");
+}
+
+function numberIn(request: IncomingMessage, header: string): number {
+  const text = String(request.headers[header.toLowerCase()]);
+  if (/^\d{1,16}$/.test(text) && Number.isSafeInteger(Number(text))) return Number(text);
+  throw new Problem('bad_request', `the header ${header} must be a whole number below 2^53`);
+}
+
+async function readDescription(request: IncomingMessage, body: Body): Promise<string | undefined> {
+  const text = (await body.read(request, MAX_DESCRIPTION_BYTES, 'the limit for descriptions')).toString().trim();
+  if (text === '') return undefined;
+  try {
+    const description: unknown = JSON.parse(text);
+    // Spelling it anew also refuses what is nested too deep for readers of the listing.
+    if (text[0] === '{') return JSON.stringify(description);
+  } catch {
+    // Refused below, like any other text that is no object.
+  }
+  throw new Problem('bad_request', 'a description must be a JSON object');
+}

@@ -1,0 +1,146 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
+import type { Server as TlsServer } from 'node:tls';
+import { Authenticator } from './authenticator.js';
+import { Problem, sendProblem } from '../../protocol/api/problem.js';
+import { renewTls, type WebSecurity } from './security.js';
+import type { Connections } from './connections.js';
+import { BACKLOG, type Bound } from './handles.js';
+
+export interface HttpPortOptions {
+  readonly security: WebSecurity;
+  readonly token: string;
+  /** For sending a request, and for each pause in reading a reply. */
+  readonly timeoutMs: number;
+  readonly connections: Connections;
+  /** May throw a `Problem`. */
+  readonly serve: (request: IncomingMessage, response: ServerResponse) => Promise<void> | void;
+  readonly onProblem?: (problem: Problem) => void;
+  readonly onFault: (error: unknown) => void;
+}
+
+/** Longer than the usual intervals of scrapes, and than clients keep a connection. */
+const KEEP_ALIVE_MS = 125_000;
+const TOO_MANY = JSON.stringify(new Problem('busy', 'too many connections: see --limits.max-connections').document);
+const TOO_MANY_REPLY =
+  'HTTP/1.1 429 Too Many Requests\r\nConnection: close\r\nRetry-After: 1\r\n' +
+  `Content-Type: application/problem+json\r\nContent-Length: ${TOO_MANY.length}\r\n\r\n${TOO_MANY}`;
+/** A refused connection is read for a moment, or the kernel would reset it and lose the reply. */
+const REFUSING_MS = 1000;
+const MAX_REFUSING = 64;
+/** Requests that may wait behind an earlier one of their connection. */
+const MAX_PIPELINED = 512;
+
+/** What both HTTP ports have in common: TLS, credentials, limits on connections and time, and problem documents. */
+export class HttpPort {
+  /** Requests that have not been answered yet. */
+  pending = 0;
+  private readonly servers: Server[] = [];
+  private security: WebSecurity;
+  private authenticator: Authenticator;
+  private isClosing = false;
+  private refusing = 0;
+  private pipelined = 0;
+
+  constructor(private readonly options: HttpPortOptions) {
+    this.security = options.security;
+    this.authenticator = new Authenticator(options.security, options.token);
+  }
+
+  get needsCredentials(): boolean {
+    return this.authenticator.required;
+  }
+
+  async listen(socket: Bound): Promise<void> {
+    const { timeoutMs, connections, onFault } = this.options;
+    const { tls } = this.security;
+    const timeouts = {
+      requestTimeout: timeoutMs,
+      headersTimeout: timeoutMs,
+      keepAliveTimeout: KEEP_ALIVE_MS,
+      connectionsCheckingInterval: Math.ceil(Math.min(timeoutMs / 4, 5000)),
+    };
+    const server = tls
+      ? (await import('node:https')).createServer({ ...timeouts, ...tls, handshakeTimeout: timeoutMs })
+      : createServer(timeouts);
+    // Node's own listener starts to parse, or to shake hands, so it runs only for a connection that is admitted.
+    const [accept] = server.listeners('connection');
+    server.removeAllListeners('connection').on('connection', (connection: Socket) => {
+      if (connections.admit(connection)) accept.call(server, connection);
+      else this.refuse(connection);
+    });
+    server.on('request', (request, response) => void this.answer(request, response));
+    // A client may end its half of the connection and still wait for the acknowledgement.
+    Object.assign(server, { httpAllowHalfOpen: true });
+    await once(server.listen(socket, BACKLOG), 'listening');
+    this.servers.push(server.on('error', onFault));
+  }
+
+  /** TLS cannot be turned on or off here. */
+  renew(security: WebSecurity, token: string): void {
+    this.security = security;
+    this.authenticator = new Authenticator(security, token);
+    if (security.tls) for (const server of this.servers) renewTls(server as unknown as TlsServer, security.tls);
+  }
+
+  /** Takes no more connections, and has each one end after its request. */
+  stopAccepting(): void {
+    this.isClosing = true;
+    for (const server of this.servers) server.close();
+  }
+
+  private async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    try {
+      for (const name in this.security.headers) response.setHeader(name, this.security.headers[name]);
+      if (!response.socket && !(await this.waitForTurn(request, response))) return;
+      this.pending++;
+      response.once('close', () => this.pending--);
+      if (this.isClosing) response.setHeader('Connection', 'close');
+      if (this.authenticator.required) await this.authorize(request);
+      await this.options.serve(request, response);
+    } catch (error) {
+      if (error instanceof Problem) this.options.onProblem?.(error);
+      else if (!request.socket.destroyed) this.options.onFault(error);
+      if (response.headersSent) response.destroy();
+      else sendProblem(response, error instanceof Problem ? error : new Problem('internal', "see the daemon's log"));
+    }
+    // A reader that takes nothing for this long loses the rest of its reply.
+    if (response.socket?.writableLength) response.setTimeout(this.options.timeoutMs);
+  }
+
+  /**
+   * Node hands over pipelined requests at once. Served so, they would overtake each other, and a reply that never
+   * got the connection would never tell that it has closed. Returns false if the connection ends first.
+   */
+  private async waitForTurn(request: IncomingMessage, response: ServerResponse): Promise<boolean> {
+    if (this.pipelined >= MAX_PIPELINED) throw new Problem('busy', 'too many pipelined requests are waiting');
+    this.pipelined++;
+    await new Promise((resolve) => {
+      response.once('socket', resolve);
+      request.once('close', resolve);
+    });
+    this.pipelined--;
+    return response.socket?.destroyed === false;
+  }
+
+  private async authorize(request: IncomingMessage): Promise<void> {
+    const verdict = await this.authenticator.check(request.headers.authorization);
+    if (verdict === 'busy') throw new Problem('busy', 'too many passwords are waiting to be checked');
+    if (verdict === 'allowed') return;
+    const headers = { 'WWW-Authenticate': this.authenticator.challenge };
+    throw new Problem('unauthorized', 'send valid credentials in the Authorization header', { headers });
+  }
+
+  private refuse(connection: Socket): void {
+    if (this.security.tls || this.refusing >= MAX_REFUSING) return void connection.destroy();
+    this.refusing++;
+    const timer = setTimeout(() => connection.destroy(), REFUSING_MS);
+    connection.on('error', () => undefined);
+    connection.once('close', () => {
+      this.refusing--;
+      clearTimeout(timer);
+    });
+    connection.resume().end(TOO_MANY_REPLY);
+  }
+}

@@ -1,0 +1,68 @@
+import { Control, type SharedMemory, Writer } from './layout.js';
+
+/** The workers' epochs at one moment. */
+export type Ticket = Int32Array;
+
+/**
+ * Batch boundaries. A worker uses slots only between `enter` and `leave`, and learns of removals at `enter`. So
+ * once each worker that was in a batch has left it, none still uses a slot that was marked before.
+ */
+export class Epochs {
+  private readonly control: Int32Array;
+  private readonly workers: number;
+
+  constructor(memory: SharedMemory) {
+    this.control = new Int32Array(memory.control);
+    this.workers = memory.limits.workers;
+  }
+
+  /** Returns the count of removals: slots cached under another count must be checked before they are written. */
+  enter(worker: number): number {
+    Atomics.add(this.control, epochAt(worker), 1);
+    return Atomics.load(this.control, Control.Removals) & 0x3fffffff;
+  }
+
+  leave(worker: number): void {
+    Atomics.add(this.control, epochAt(worker), 1);
+  }
+
+  /** Only once its thread has ended. */
+  leaveForDead(worker: number): void {
+    if (Atomics.load(this.control, epochAt(worker)) & 1) this.leave(worker);
+  }
+
+  /** Tells the workers that slots were marked, and starts a grace period. */
+  announce(): Ticket {
+    Atomics.add(this.control, Control.Removals, 1);
+    return this.ticket();
+  }
+
+  ticket(): Ticket {
+    return Int32Array.from({ length: this.workers }, (_, worker) => Atomics.load(this.control, epochAt(worker)));
+  }
+
+  hasPassed(ticket: Ticket): boolean {
+    return ticket.every((epoch, worker) => !(epoch & 1) || Atomics.load(this.control, epochAt(worker)) !== epoch);
+  }
+
+  /** Whether no worker can have written anything since the ticket was taken. */
+  isQuietSince(ticket: Ticket): boolean {
+    return ticket.every((epoch, worker) => !(epoch & 1) && Atomics.load(this.control, epochAt(worker)) === epoch);
+  }
+
+  get mappingVersion(): number {
+    return Atomics.load(this.control, Control.MappingVersion);
+  }
+
+  set mappingVersion(version: number) {
+    Atomics.store(this.control, Control.MappingVersion, version);
+  }
+
+  get evictions(): number {
+    return Atomics.load(this.control, Control.Evictions);
+  }
+}
+
+function epochAt(worker: number): number {
+  return Control.Writers + worker * Writer.Words + Writer.Epoch;
+}

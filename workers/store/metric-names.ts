@@ -1,0 +1,135 @@
+import type { Target } from '../../protocol/lines/interpreter.js';
+import { Refusal } from '../../protocol/model/refusal.js';
+import type { Mapper } from '../../protocol/mapping/mapper.js';
+import { type Kind, sameLayout, statTypeOf } from '../../protocol/model/shape.js';
+import { Key } from './key.js';
+import { Parent, Slot, State } from './layout.js';
+import type { SlotTable } from './slot-table.js';
+import type { Slots } from './slots.js';
+
+/** What decides whether a metric that exists gives way to a line that it is in the way of. */
+export interface Policy {
+  readonly mapper: Mapper;
+  /** From 1. */
+  readonly mappingVersion: number;
+  /** Whether the daemon has run long enough to give up stored metrics that nobody writes. */
+  isSettled(): boolean;
+}
+
+export const NO_ROOM = new Refusal('series_limit', 'a limit on series or memory is reached');
+
+const SUFFIXES: Record<Kind, readonly string[]> = {
+  counter: [],
+  gauge: [],
+  summary: ['_sum', '_count'],
+  histogram: ['_sum', '_count', '_bucket'],
+};
+
+/**
+ * Gives each name to one metric. A timer `x` also takes `x_sum` and `x_count`, and no single swap can claim them
+ * all. So a new metric is published undecided, and whoever finds it so looks at its neighbours and decides: of two
+ * that appear at once at least one sees the other, and the shorter name goes first.
+ */
+export class MetricNames {
+  private readonly slots: Slots;
+  private readonly key: Key;
+
+  constructor(private readonly table: SlotTable) {
+    this.slots = table.slots;
+    this.key = new Key(table.memory);
+  }
+
+  /** The metric of that name, or 0. */
+  find(name: string): number {
+    return this.table.index.find(this.key.setText(Parent.OfMetric, name));
+  }
+
+  /** Returns the target's metric, making it if need be. */
+  resolve(target: Target, shapeSlot: number, policy: Policy): number | Refusal {
+    const { slots, table } = this;
+    const { name, shape, source } = target;
+    // Each further round follows a step of some other thread, or an eviction.
+    for (;;) {
+      let metric = this.find(name);
+      if (metric === 0) {
+        const rival = this.rivalsOf(name, shape.kind).find(
+          (each) => this.decide(each) && !this.yields(each, target, policy),
+        );
+        if (rival) return this.conflictWith(rival);
+        if (!table.quota.hasRoom(0)) return NO_ROOM;
+        this.rivalsOf(name, shape.kind).forEach((each) => this.yields(each, target, policy) && this.evict(each));
+        metric = table.addMetric(this.key.setText(Parent.OfMetric, name), shapeSlot, source, policy.mappingVersion);
+        if (metric === 0) return NO_ROOM;
+      }
+      if (!this.decide(metric)) continue;
+      const held = slots.shapeOf(metric);
+      if (!sameLayout(held, shape) && this.yields(metric, target, policy)) {
+        this.evict(metric);
+        continue;
+      }
+      if (held.kind !== shape.kind) return this.conflictWith(metric);
+      if (slots.get(metric, Slot.Confirmed) < policy.mappingVersion) {
+        slots.store(metric, Slot.Confirmed, policy.mappingVersion);
+      }
+      return metric;
+    }
+  }
+
+  /** For a metric from the journal, before any worker runs. Of two that conflict, the later one stays. */
+  restore(name: string, shapeSlot: number, source: string): number {
+    const { kind } = this.slots.shapeAt(shapeSlot);
+    const known = this.find(name);
+    if (known !== 0 && this.slots.shapeOf(known).kind === kind) return known;
+    for (const rival of [known, ...this.rivalsOf(name, kind)]) if (rival !== 0) this.evict(rival);
+    const metric = this.table.addMetric(this.key.setText(Parent.OfMetric, name), shapeSlot, source, 0);
+    if (metric !== 0) this.slots.advance(metric, State.Resolved, State.Exposed);
+    return metric;
+  }
+
+  evict(metric: number): void {
+    this.table.quota.close(metric);
+    this.slots.evict(metric, State.Exposed);
+  }
+
+  /** Whether the metric holds its name. */
+  private decide(metric: number): boolean {
+    const { slots } = this;
+    if (slots.state(metric) === State.Resolved) {
+      const rivals = this.rivalsOf(slots.keyText(metric), slots.shapeOf(metric).kind);
+      const loses = rivals.some((rival) => {
+        if (slots.keyLength(rival) < slots.keyLength(metric)) return this.decide(rival);
+        slots.evict(rival, State.Resolved);
+        return slots.state(rival) === State.Exposed;
+      });
+      if (loses) slots.evict(metric, State.Resolved);
+      else slots.advance(metric, State.Resolved, State.Exposed);
+    }
+    return slots.state(metric) === State.Exposed;
+  }
+
+  /** The metrics of other names whose samples would be mistaken for this one's, or the reverse. */
+  private rivalsOf(name: string, kind: Kind): number[] {
+    const rivals = SUFFIXES[kind].map((suffix) => this.find(name + suffix)).filter(Boolean);
+    const suffix = SUFFIXES.histogram.find((each) => name.endsWith(each));
+    const stem = suffix ? this.find(name.slice(0, -suffix.length)) : 0;
+    if (suffix && stem !== 0 && SUFFIXES[this.slots.shapeOf(stem).kind].includes(suffix)) rivals.push(stem);
+    return rivals;
+  }
+
+  private yields(metric: number, target: Target, policy: Policy): boolean {
+    const { slots } = this;
+    const confirmed = slots.load(metric, Slot.Confirmed);
+    if (confirmed >= policy.mappingVersion) return false;
+    if (confirmed === 0 && policy.isSettled()) return true;
+    const [name, shape, source] = [slots.keyText(metric), slots.shapeOf(metric), slots.source(metric)];
+    const type = statTypeOf(shape.kind);
+    // Two unmapped timers of one name differ only if the mapping's defaults have changed.
+    if (source === '') return target.source !== '' || (name === target.name && type === statTypeOf(target.shape.kind));
+    const now = policy.mapper.map(source, type);
+    return now.drop || now.name !== name || !sameLayout(now.shape, shape);
+  }
+
+  private conflictWith(metric: number): Refusal {
+    return new Refusal('conflict', `the name is taken by a ${this.slots.shapeOf(metric).kind}`);
+  }
+}

@@ -1,0 +1,72 @@
+import { type SharedMemory, wordOf, Writer } from './layout.js';
+import { currentTick, Tick } from './pages.js';
+
+export interface OpenBatch {
+  readonly sinceTick: number;
+  isRetried: boolean;
+}
+
+/**
+ * Batches that are being read or wait for their verdict. A batch holds no slot, and is read again if it loses one. So
+ * that this comes to an end, the coordinator puts off the removals that can wait.
+ */
+export class OpenBatches {
+  private readonly control: Int32Array;
+  private readonly workers: number;
+  /** This thread's, oldest first. */
+  private readonly own = new Set<OpenBatch>();
+
+  constructor(
+    memory: SharedMemory,
+    private readonly writer: number,
+  ) {
+    this.control = new Int32Array(memory.control);
+    this.workers = memory.limits.workers;
+  }
+
+  /** The age of the oldest one of any worker, or 0. */
+  get oldestMs(): number {
+    const nowTick = currentTick();
+    let oldestTick = nowTick;
+    for (let worker = 0; worker < this.workers; worker++) {
+      const word = Atomics.load(this.control, wordOf(worker, Writer.OpenSince));
+      if (word !== 0) oldestTick = Math.min(oldestTick, word - 1);
+    }
+    return (nowTick - oldestTick) * Tick.Ms;
+  }
+
+  get isAnyRetried(): boolean {
+    for (let worker = 0; worker < this.workers; worker++) {
+      if (Atomics.load(this.control, wordOf(worker, Writer.Retried)) !== 0) return true;
+    }
+    return false;
+  }
+
+  async during<Result>(work: (batch: OpenBatch) => Promise<Result>): Promise<Result> {
+    const batch = { sinceTick: currentTick(), isRetried: false };
+    this.own.add(batch);
+    this.tellOldest();
+    try {
+      return await work(batch);
+    } finally {
+      this.own.delete(batch);
+      this.tellOldest();
+      if (batch.isRetried) Atomics.sub(this.control, wordOf(this.writer, Writer.Retried), 1);
+    }
+  }
+
+  noteRetry(batch: OpenBatch): void {
+    if (!batch.isRetried) Atomics.add(this.control, wordOf(this.writer, Writer.Retried), 1);
+    batch.isRetried = true;
+  }
+
+  /** Only once its thread has ended. */
+  closeForDead(worker: number): void {
+    for (const word of [Writer.OpenSince, Writer.Retried]) Atomics.store(this.control, wordOf(worker, word), 0);
+  }
+
+  private tellOldest(): void {
+    const [oldest] = this.own;
+    Atomics.store(this.control, wordOf(this.writer, Writer.OpenSince), oldest ? oldest.sinceTick + 1 : 0);
+  }
+}

@@ -1,0 +1,133 @@
+import type { Shape } from '../../protocol/model/shape.js';
+import type { Key } from './key.js';
+import { Bit, Control, type SharedMemory, Size, Slot, State } from './layout.js';
+
+/** One thread's view of the slots and their keys. */
+export class Slots {
+  readonly words: Int32Array;
+  readonly heap: Buffer;
+  readonly heapWords: Int32Array;
+  private readonly control: Int32Array;
+  /** Shapes are never reclaimed: there are only as many as the mapping files had. */
+  private readonly shapes = new Map<number, Shape>();
+  private lastShapeSlot = 0;
+  private lastShape: Shape | undefined;
+
+  constructor(memory: SharedMemory) {
+    this.words = new Int32Array(memory.slots);
+    this.heap = Buffer.from(memory.heap);
+    this.heapWords = new Int32Array(memory.heap);
+    this.control = new Int32Array(memory.control);
+  }
+
+  /** A plain read, for words that do not change, and for hints. */
+  get(slot: number, word: Slot): number {
+    return this.words[slot * Slot.Words + word];
+  }
+
+  load(slot: number, word: Slot): number {
+    return Atomics.load(this.words, slot * Slot.Words + word);
+  }
+
+  store(slot: number, word: Slot, value: number): void {
+    Atomics.store(this.words, slot * Slot.Words + word, value);
+  }
+
+  swap(slot: number, word: Slot, from: number, to: number): boolean {
+    return Atomics.compareExchange(this.words, slot * Slot.Words + word, from, to) === from;
+  }
+
+  state(slot: number): State {
+    return this.load(slot, Slot.Stamp) & State.Mask;
+  }
+
+  /** Tells this use of the slot from earlier and later ones. */
+  generation(slot: number): number {
+    return this.get(slot, Slot.Stamp) >> 3;
+  }
+
+  /** Takes one step, if the slot is still in the state `from`. */
+  advance(slot: number, from: State, to: State): boolean {
+    const generation = this.get(slot, Slot.Stamp) & ~State.Mask;
+    return this.swap(slot, Slot.Stamp, generation | from, generation | to);
+  }
+
+  /** Whether the slot is still the series that it was in `generation`. */
+  isAlive(slot: number, generation: number): boolean {
+    const stamp = this.load(slot, Slot.Stamp);
+    return stamp >> 3 === generation && (stamp & State.Mask) < State.Evicted;
+  }
+
+  /** Must precede a write. If it returns false the series is gone, and the line must be resolved again. */
+  expose(slot: number, generation: number): boolean {
+    for (;;) {
+      const stamp = this.load(slot, Slot.Stamp);
+      const state = stamp & State.Mask;
+      if (stamp >> 3 !== generation || state >= State.Evicted) return false;
+      if (state === State.Exposed || this.swap(slot, Slot.Stamp, stamp, (generation << 3) | State.Exposed)) return true;
+    }
+  }
+
+  /** Hides the slot from look-ups, and leaves the rest to the coordinator. */
+  evict(slot: number, from: State): void {
+    if (this.advance(slot, from, State.Evicted)) this.noteEviction();
+  }
+
+  noteEviction(): void {
+    Atomics.add(this.control, Control.Evictions, 1);
+  }
+
+  keyStart(slot: number): number {
+    return this.get(slot, Slot.KeyAt) * Size.UnitBytes;
+  }
+
+  keyLength(slot: number): number {
+    return this.get(slot, Slot.KeyLength) & ~Bit.Overflow;
+  }
+
+  isOverflow(slot: number): boolean {
+    return (this.get(slot, Slot.KeyLength) & Bit.Overflow) !== 0;
+  }
+
+  /** A series' label text, a metric's name, or a shape's JSON. */
+  keyText(slot: number): string {
+    const start = this.keyStart(slot);
+    return this.heap.toString('utf8', start, start + this.keyLength(slot));
+  }
+
+  /** Where the length of a metric's source stands in the heap. */
+  sourceStart(metric: number): number {
+    return this.keyStart(metric) + ((this.keyLength(metric) + 3) & ~3);
+  }
+
+  /** The StatsD name from which a rule made the metric; empty if none did. */
+  source(metric: number): string {
+    const start = this.sourceStart(metric);
+    return this.heap.toString('utf8', start + 2, start + 2 + this.heap.readUInt16LE(start));
+  }
+
+  hasKey(slot: number, key: Key): boolean {
+    if (this.get(slot, Slot.Hash) !== key.hash || this.get(slot, Slot.Parent) !== key.parent) return false;
+    if (this.keyLength(slot) !== key.length) return false;
+    const at = this.get(slot, Slot.KeyAt) * Size.UnitWords;
+    for (let i = key.wordCount - 1; i >= 0; i--) if (this.heapWords[at + i] !== key.words[i]) return false;
+    return true;
+  }
+
+  /** The shape of a series or a metric. */
+  shapeOf(slot: number): Shape {
+    return this.shapeAt(this.get(slot, Slot.Shape));
+  }
+
+  shapeAt(shapeSlot: number): Shape {
+    if (shapeSlot === this.lastShapeSlot) return this.lastShape!;
+    let shape = this.shapes.get(shapeSlot);
+    if (!shape) {
+      // The atomic read orders this thread after the one that published the shape.
+      this.load(shapeSlot, Slot.Stamp);
+      this.shapes.set(shapeSlot, (shape = JSON.parse(this.keyText(shapeSlot)) as Shape));
+    }
+    this.lastShapeSlot = shapeSlot;
+    return (this.lastShape = shape);
+  }
+}
