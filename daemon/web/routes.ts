@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { messageOf } from '../../protocol/model/error.js';
-import { Problem, sendJson } from '../../protocol/api/problem.js';
+import { Problem } from '../../protocol/api/problem.js';
+import { sendJson } from '../../workers/net/reply.js';
 import { requireMethod, requireOwnOrigin } from '../../workers/net/request.js';
 import type { Settings } from '../config/settings.js';
 import { listMeters } from '../meters/meter-list.js';

@@ -1,5 +1,3 @@
-import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
-
 const PROBLEMS = {
   bad_request: [400, 'The request is not valid'],
   bad_lines: [400, 'Some lines were refused'],
@@ -28,7 +26,7 @@ export class Problem extends Error {
   constructor(
     readonly code: ProblemCode,
     detail: string,
-    readonly extra: { members?: object; headers?: OutgoingHttpHeaders } = {},
+    readonly extra: { members?: object; headers?: Record<string, string> } = {},
   ) {
     super(detail);
   }
@@ -48,21 +46,4 @@ export class Problem extends Error {
       ...this.extra.members,
     };
   }
-}
-
-export function sendJson(
-  response: ServerResponse,
-  body: object | string,
-  status = 200,
-  headers?: OutgoingHttpHeaders,
-): void {
-  const text = `${typeof body === 'string' ? body : JSON.stringify(body)}\n`;
-  const type = status < 400 ? 'application/json' : 'application/problem+json';
-  response.writeHead(status, { 'Content-Type': type, 'Content-Length': Buffer.byteLength(text), ...headers }).end(text);
-}
-
-export function sendProblem(response: ServerResponse, problem: Problem): void {
-  const { status } = problem;
-  const retry = status === 429 || status === 503 ? { 'Retry-After': '1' } : undefined;
-  sendJson(response, problem.document, status, { ...retry, ...problem.extra.headers });
 }

@@ -3,7 +3,8 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { Socket } from 'node:net';
 import type { Server as TlsServer } from 'node:tls';
 import { Authenticator } from './authenticator.js';
-import { Problem, sendProblem } from '../../protocol/api/problem.js';
+import { Problem } from '../../protocol/api/problem.js';
+import { sendProblem } from './reply.js';
 import { renewTls, type WebSecurity } from './security.js';
 import type { Connections } from './connections.js';
 import { BACKLOG, type Bound } from './handles.js';

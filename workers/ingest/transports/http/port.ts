@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { inspect } from 'node:util';
-import { Problem, sendJson } from '../../../../protocol/api/problem.js';
+import { Problem } from '../../../../protocol/api/problem.js';
+import { sendJson } from '../../../net/reply.js';
 import { isTrue, requireMethod, requireOwnOrigin, targetOf } from '../../../net/request.js';
 import type { Connections } from '../../../net/connections.js';
 import { HttpPort } from '../../../net/http-port.js';
