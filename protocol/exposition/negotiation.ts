@@ -1,63 +1,28 @@
+import type Negotiator from 'negotiator';
+
 export const TEXT_CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 export const PROTOBUF_CONTENT_TYPE =
   'application/vnd.google.protobuf; proto=io.prometheus.client.MetricFamily; encoding=delimited';
 
-/** One element of an `Accept` or `Accept-Encoding` header. */
-interface Choice {
-  readonly name: string;
-  readonly parameters: ReadonlyMap<string, string>;
-  readonly quality: number;
-}
-
 /** Protobuf goes only to a reader that names it and ranks it above text; of two equals, the one listed first wins. */
-export function wantsProtobuf(accept: string | undefined): boolean {
-  const choices = choicesOf(accept);
-  const protobuf = best(choices.filter(isDelimitedProtobuf));
-  if (!protobuf || protobuf.quality === 0) return false;
-  const text = best(choices.filter(isOurText));
-  if (text?.quality === protobuf.quality) return choices.indexOf(protobuf) < choices.indexOf(text);
-  return protobuf.quality >= (text?.quality ?? qualityOf(choices, ['text/*', '*/*']));
+export function wantsProtobuf(header = ''): boolean {
+  // The library would also let a wildcard choose protobuf.
+  if (!/io\.prometheus\.client\.MetricFamily/i.test(header) || !/delimited/i.test(header)) return false;
+  const accept = header
+    // Prometheus 3 may name an escaping scheme. The library would take that unknown parameter for another format.
+    .replace(/;\s*escaping=[^;,]*/gi, '')
+    // Of two equals, the library prefers one with parameters, so text gets a parameter too.
+    .replace(/text\/plain/gi, '$&;charset=utf-8');
+  return negotiator({ accept }).mediaType([TEXT_CONTENT_TYPE, PROTOBUF_CONTENT_TYPE]) === PROTOBUF_CONTENT_TYPE;
 }
 
-export function wantsGzip(acceptEncoding: string | undefined): boolean {
-  const choices = choicesOf(acceptEncoding);
-  const gzip = qualityOf(choices, ['gzip', 'x-gzip', '*']);
-  return gzip > 0 && gzip >= qualityOf(choices, ['identity']);
+export function wantsGzip(header = ''): boolean {
+  const headers = { 'accept-encoding': header.replace(/\bx-gzip\b/gi, 'gzip') };
+  // @ts-expect-error The library's published types lack the option that breaks a tie.
+  return negotiator(headers).encoding(['gzip', 'identity'], { preferred: ['gzip'] }) === 'gzip';
 }
 
-function isDelimitedProtobuf({ name, parameters }: Choice): boolean {
-  return (
-    name === 'application/vnd.google.protobuf' &&
-    parameters.get('proto') === 'io.prometheus.client.metricfamily' &&
-    parameters.get('encoding') === 'delimited'
-  );
-}
-
-function isOurText({ name, parameters }: Choice): boolean {
-  return name === 'text/plain' && (parameters.get('version') ?? '0.0.4') === '0.0.4';
-}
-
-function best(choices: Choice[]): Choice | undefined {
-  return choices.sort((a, b) => b.quality - a.quality)[0];
-}
-
-/** `names` go from the most specific to the least, and the first that is listed decides. */
-function qualityOf(choices: readonly Choice[], names: readonly string[]): number {
-  return names.map((name) => choices.find((choice) => choice.name === name)).find(Boolean)?.quality ?? 0;
-}
-
-function choicesOf(header = ''): Choice[] {
-  return header
-    .toLowerCase()
-    .split(',')
-    .map((element) => {
-      const [name, ...rest] = element.split(';');
-      const parameters = new Map<string, string>();
-      for (const parameter of rest) {
-        const [key, value = ''] = parameter.split('=');
-        parameters.set(key.trim(), value.trim().replaceAll('"', ''));
-      }
-      const quality = Number(parameters.get('q') ?? 1);
-      return { name: name.trim(), parameters, quality: quality > 0 ? Math.min(quality, 1) : 0 };
-    });
+function negotiator(headers: Record<string, string>): Negotiator {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- it is first needed for a scrape
+  return new (require('negotiator') as typeof Negotiator)({ headers });
 }

@@ -13,6 +13,7 @@ t.test('protobuf goes to a reader that ranks it above our text', async (t) => {
     PROTOBUF.replace('delimited', '"delimited"'),
     `${PROTOBUF},text/plain`,
     `*/*,${PROTOBUF}`,
+    `${PROTOBUF};escaping=allow-utf-8;q=0.7,text/plain;version=0.0.4;escaping=allow-utf-8;q=0.1`,
     `${PROTOBUF};q=0.2,text/plain;q=0,*/*`,
   ]) {
     t.ok(wantsProtobuf(accept), accept);
@@ -33,6 +34,9 @@ t.test('everyone else gets text', async (t) => {
     `${PROTOBUF};q=high`,
     PROTOBUF.replace('delimited', 'text'),
     'application/vnd.google.protobuf',
+    'application/*',
+    'text/plain;q=0.5,*/*',
+    `${PROTOBUF};q=0.4,text/plain;version=0.0.4;escaping=underscores`,
     ',;=,;;q',
   ]) {
     t.notOk(wantsProtobuf(accept), String(accept));
