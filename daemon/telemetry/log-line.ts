@@ -6,11 +6,11 @@ export interface LogRecord {
   time: Date;
   level: string;
   msg: string;
-  /** Plain JSON values, under other names than the three above. */
+  /** Plain JSON values. None is named `time`, `level` or `msg`. */
   fields: Record<string, unknown>;
 }
 
-/** The lines of one record, with nothing in them that a terminal or a log parser would act on. */
+/** Returns the lines of one record, with nothing in them that a terminal or a log parser would act on. */
 export function formatRecord(record: LogRecord, format: LogFormat): string[] {
   const { time, level, msg, fields } = record;
   if (format === 'pretty') return pretty(record).map(printable);
@@ -18,7 +18,7 @@ export function formatRecord(record: LogRecord, format: LogFormat): string[] {
   return [printable(format === 'json' ? JSON.stringify(all) : flatten(all).map(pair).join(' '))];
 }
 
-/** One line, and under it the frames of any stack trace. */
+/** Returns one line for people to read, followed by the frames of any stack trace. */
 function pretty({ time, level, msg, fields }: LogRecord): string[] {
   const pairs: string[] = [];
   const frames: string[] = [];

@@ -7,7 +7,7 @@ const WANTS_METADATA = Symbol.for('pino.metadata');
 const MAX_TEXT_LENGTH = 4096;
 /** journald cuts a line at 48 KiB and reads the rest as a new one, whose priority a sender could then choose. */
 const MAX_RECORD_BYTES = 32 * 1024;
-/** What may wait in memory for a reader of stderr that has fallen behind. */
+/** At most this much waits in memory for a slow reader of stderr. Further lines are dropped and counted. */
 const MAX_BACKLOG_BYTES = 256 * 1024;
 const SYSLOG_PRIORITIES: Record<string, number> = { fatal: 2, error: 3, warn: 4, info: 6, debug: 7, trace: 7 };
 
@@ -16,15 +16,16 @@ const SYSLOG_PRIORITIES: Record<string, number> = { fatal: 2, error: 3, warn: 4,
  * message text, so keep that constant and put what varies in fields: `logger.warn({ path }, 'cannot read')`.
  */
 export function createLogger(level: string, format: LogFormat): Logger {
-  const serializers = { err: stdSerializers.err, error: stdSerializers.err };
-  return pino({ level, base: null, timestamp: false, serializers }, new StderrDestination(format));
+  return pino({ level, base: null, timestamp: false }, new StderrDestination(format));
 }
 
 class StderrDestination {
-  /** Asks pino to set `lastLevel` and `lastMsg` before each write. */
+  /** Asks pino to set the four fields below before each write. Lines are made from them, and pino's JSON is unused. */
   readonly [WANTS_METADATA] = true;
   lastLevel = 0;
   lastMsg: unknown;
+  lastObj: Record<string, unknown> = {};
+  lastLogger?: Logger;
 
   private readonly toJournald = isJournalStream();
   private readonly limit = new RateLimit((level, message, count) => {
@@ -33,22 +34,22 @@ class StderrDestination {
   private unreadLines = 0;
 
   constructor(private readonly format: LogFormat) {
-    // With its reader gone or its disk full there is nobody to tell, and counting goes on.
+    // If stderr's reader is gone or its disk is full, the error cannot be reported, and must not end the daemon.
     process.stderr.on('error', () => {});
     process.stderr.on('drain', () => this.reportUnread());
     process.on('exit', () => this.limit.endWindow());
   }
 
-  write(json: string): void {
+  write(): void {
     const level = levels.labels[this.lastLevel];
     const msg = typeof this.lastMsg === 'string' ? clip(this.lastMsg) : '';
     if (level !== 'fatal' && !this.limit.admits(level, msg)) return;
-    const record = JSON.parse(json, clipStrings) as Record<string, unknown>;
-    const { level: givenLevel, time: givenTime, msg: givenMsg, ...fields } = record;
-    // A caller's field never stands in for the line's own.
-    if (givenLevel !== this.lastLevel) fields._level = givenLevel;
-    if (givenTime !== undefined) fields._time = givenTime;
-    this.print(level, typeof givenMsg === 'string' ? givenMsg : msg, fields);
+    const given = toJsonValue({ ...this.lastLogger?.bindings(), ...this.lastObj }) as Record<string, unknown>;
+    const { level: _level, time: _time, msg: givenMsg, ...fields } = given;
+    // A caller's `level` or `time` is renamed, so that it cannot pass for the line's own.
+    if (_level !== undefined) fields._level = _level;
+    if (_time !== undefined) fields._time = _time;
+    this.print(level, this.lastMsg === undefined && typeof givenMsg === 'string' ? givenMsg : msg, fields);
   }
 
   private print(level: string, msg: string, fields: Record<string, unknown>): void {
@@ -76,8 +77,17 @@ function clip(text: string): string {
   return text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH)}...` : text;
 }
 
-function clipStrings(_key: string, value: unknown): unknown {
-  return typeof value === 'string' ? clip(value) : value;
+/** Copies a logged value as plain JSON data, with long texts clipped. `parents` are the objects that contain it. */
+function toJsonValue(value: unknown, parents: unknown[] = []): unknown {
+  if (parents.includes(value)) return '[Circular]';
+  const data = value instanceof Error ? stdSerializers.err(value) : ((value as Partial<Date>)?.toJSON?.() ?? value);
+  if (typeof data === 'string') return clip(data);
+  if (typeof data === 'bigint') return Number(data);
+  if (typeof data !== 'object' || data === null) return typeof data === 'function' ? undefined : data;
+  const copy = (item: unknown): unknown => toJsonValue(item, [...parents, value]);
+  if (Array.isArray(data)) return data.map(copy);
+  const entries = Object.entries(data).map(([key, item]) => [key, copy(item)]);
+  return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
 }
 
 /** systemd names the stream by device and inode, because a process may inherit the variable but not the stream. */

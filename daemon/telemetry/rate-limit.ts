@@ -4,7 +4,7 @@ export const MAX_MESSAGES = 128;
 
 interface MessageCount {
   level: string;
-  /** Undefined for the messages of this level that found the table full. */
+  /** It is undefined in the count that a level's messages share once `MAX_MESSAGES` texts are tracked. */
   message: string | undefined;
   count: number;
 }

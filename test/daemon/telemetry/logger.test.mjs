@@ -51,6 +51,16 @@ t.test("a sender's text stays text in each format", async (t) => {
   t.match(pretty[0], /^\d\d:\d\d:\d\d WARN {2}a\\n<0>.* line="a/);
 });
 
+t.test('a field of any type is logged', async (t) => {
+  const use = (log) => {
+    const loop = { gone: undefined, call() {} };
+    log.info({ loop: Object.assign(loop, { loop }), big: 7n, at: new Date(0), list: [NaN, 'a'], none: null }, 'x');
+  };
+  const [line] = await linesOf(start('logfmt', use));
+  const fields = String.raw`loop.loop=[Circular] big=7 at=1970-01-01T00:00:00.000Z list="[null,\"a\"]" none=null`;
+  t.equal(line.replace(/^.* msg=x /, ''), fields);
+});
+
 t.test('a line has a bounded length', async (t) => {
   const [long, wide] = await recordsOf(
     start('json', (log) => {
