@@ -1,7 +1,7 @@
-import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readSync } from 'node:fs';
 import { codeOf, messageOf } from '../../protocol/model/error.js';
 import { formatSize } from '../../protocol/model/units.js';
+import { encodingOf } from '../../protocol/wire/text.js';
 import { usageError } from './usage-error.js';
 
 const DEFAULT_MAX_BYTES = 1024 * 1024;
@@ -15,8 +15,8 @@ const CAUSES: Record<string, string | undefined> = {
 };
 
 /**
- * Reads a file that a person wrote, in UTF-8 or UTF-16, and returns it with no byte-order mark and `\n` for every
- * line ending. `what` names it in errors, such as "mapping file". The limit is 1 MiB unless given.
+ * Reads a file that a person wrote, in UTF-8 or in UTF-16 with a byte-order mark. The result has no mark, and `\n` for
+ * every line ending. `what` names the file in errors, such as "mapping file".
  */
 export function readTextFile(path: string, what: string, maxBytes = DEFAULT_MAX_BYTES): string {
   try {
@@ -27,7 +27,7 @@ export function readTextFile(path: string, what: string, maxBytes = DEFAULT_MAX_
   }
 }
 
-/** Reads to the end, because a pipe or a device has no size to ask for. */
+/** Reads in chunks up to the limit, because the size of a pipe or a device is not known beforehand. */
 function readBounded(path: string, maxBytes: number): Buffer {
   const fd = openSync(path, 'r');
   try {
@@ -47,20 +47,14 @@ function readBounded(path: string, maxBytes: number): Buffer {
 
 function decode(bytes: Buffer): string {
   const encoding = encodingOf(bytes);
-  // Node built without full ICU has no big-endian decoder.
-  if (encoding === 'big-endian' && bytes.length % 2 === 0) bytes.swap16();
-  const text = new TextDecoder(encoding === 'utf-8' ? 'utf-8' : 'utf-16le').decode(bytes);
-  if (text.includes('\0')) throw new Error('it is not text; save it as UTF-8');
-  const damage = text.indexOf('\ufffd');
-  if (damage >= 0 && !(encoding === 'utf-8' && isUtf8(bytes))) {
-    throw new Error(`line ${text.slice(0, damage).split('\n').length} is not UTF-8; save it as UTF-8`);
+  let text;
+  try {
+    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    // The decoder's error has no position. A tolerant decoder marks the place with U+FFFD.
+    const [before] = new TextDecoder(encoding).decode(bytes).split('\ufffd', 1);
+    throw new Error(`line ${before.split('\n').length} is not ${encoding}; save it as UTF-8`);
   }
+  if (text.includes('\0')) throw new Error('it is not text, or is UTF-16 without a byte-order mark; save it as UTF-8');
   return text;
-}
-
-/** UTF-16 shows by its byte-order mark or, with none, by the zero half of a first ASCII character. */
-function encodingOf(bytes: Buffer): 'utf-8' | 'little-endian' | 'big-endian' {
-  if ((bytes[0] === 0xff && bytes[1] === 0xfe) || bytes[1] === 0) return 'little-endian';
-  if ((bytes[0] === 0xfe && bytes[1] === 0xff) || bytes[0] === 0) return 'big-endian';
-  return 'utf-8';
 }

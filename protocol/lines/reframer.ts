@@ -1,7 +1,7 @@
 import { AppendBuffer } from '../wire/append-buffer.js';
+import { createTranscoder, encodingOf } from '../wire/text.js';
 import { MAX_LINE_BYTES } from '../model/limits.js';
 import { isPadding, skipPadding } from './line-text.js';
-import { Utf16Converter } from './utf16.js';
 
 const enum JsonChar {
   Newline = 10,
@@ -16,7 +16,7 @@ const enum JsonChar {
   CloseObject = 125,
 }
 
-/** Stands before what is not a JSON object, so that it is refused as broken JSON and never read as StatsD. */
+/** This prefix makes an item that is not a JSON object fail as broken JSON, so that it is never read as StatsD. */
 const NOT_AN_EVENT = Buffer.from('{ not an event: ');
 const NOTHING = Buffer.alloc(0);
 
@@ -25,16 +25,16 @@ export type Form = 'lines' | 'array' | 'objects';
 /**
  * Turns a body or a file into plain UTF-8 lines, one for each of its lines or items. It takes lines, a JSON array,
  * or JSON objects spread over lines, in UTF-8 or in UTF-16 with a byte-order mark. It holds back at most the
- * first 64 KiB, which decide the form. Pieces of the output may end anywhere.
+ * first 64 KiB, which decide the form. A piece of the output may end inside a line.
  */
 export class Reframer {
   form: Form | undefined;
   private head: Buffer = NOTHING;
-  private utf16: Utf16Converter | undefined;
+  private decode = createTranscoder('UTF-8');
   private returnEndsLines = false;
   private items: ItemSplitter | undefined;
 
-  /** The result may be `chunk` itself. */
+  /** Returns the output that is ready, which may be `chunk` itself. */
   push(chunk: Buffer): Buffer {
     if (this.form) return this.convert(this.decode(chunk, false), false);
     this.head = this.head.length > 0 ? Buffer.concat([this.head, chunk]) : chunk;
@@ -47,21 +47,16 @@ export class Reframer {
 
   private begin(isLast: boolean): Buffer {
     const { head } = this;
-    const mark = head.length >= 2 ? head.readUInt16BE(0) : 0;
-    const isUtf16 = mark === 0xfffe || mark === 0xfeff;
+    const encoding = encodingOf(head);
     const isEnough = isLast || head.length > MAX_LINE_BYTES;
-    if (!isEnough && (isUtf16 || !startsWithWholeLine(head))) return NOTHING;
-    if (isUtf16) this.utf16 = new Utf16Converter(mark === 0xfeff);
+    if (!isEnough && (encoding !== 'UTF-8' || !startsWithWholeLine(head))) return NOTHING;
+    this.decode = createTranscoder(encoding);
     this.head = NOTHING;
-    const text = this.decode(isUtf16 ? head.subarray(2) : head, isLast);
+    const text = this.decode(head, isLast);
     this.form = formOf(text);
     if (this.form !== 'lines') this.items = new ItemSplitter(this.form === 'array');
     else this.returnEndsLines = !text.includes(JsonChar.Newline) && text.subarray(0, -1).includes(JsonChar.Return);
     return this.convert(this.items ? text.subarray(skipPadding(text, 0, text.length)) : text, isLast);
-  }
-
-  private decode(chunk: Buffer, isLast: boolean): Buffer {
-    return this.utf16 ? this.utf16.convert(chunk, isLast) : chunk;
   }
 
   private convert(text: Buffer, isLast: boolean): Buffer {
@@ -116,7 +111,7 @@ class Nesting {
   }
 }
 
-/** The position after the object that opens at `start`, or -1. */
+/** Returns the position after the object that opens at `start`, or -1 if it does not close. */
 function endOfValue(text: Buffer, start: number): number {
   const nesting = new Nesting();
   for (let at = start; at < text.length; at++) {
@@ -142,7 +137,7 @@ class ItemSplitter {
       if (this.item === 'other' && nesting.depth === 0 && !nesting.inText && this.endsOtherItem(byte))
         this.endItem(out);
       if (this.item === 'none' && !this.startsItem(byte, out)) continue;
-      // A raw line break is invalid in a string, and the control character that takes its place keeps it so.
+      // An item must stay on one line. A line break in a string becomes byte 1, so that the JSON stays invalid.
       out.byte(byte !== JsonChar.Newline ? byte : nesting.inText ? 1 : JsonChar.Space);
       nesting.step(byte);
       if (this.item === 'object' && nesting.depth === 0) this.endItem(out);
