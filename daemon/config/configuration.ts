@@ -8,14 +8,14 @@ import { loadRemoteWriteConfig, type RemoteWriteConfig } from './remote-write-co
 import { loadSettings, RELOADABLE, type Settings } from './settings.js';
 import { loadToken, loadWebConfig } from './web-config.js';
 
-/** The settings, and what the files that they name hold. */
+/** The settings, and the contents of the files that they name. */
 export interface Configuration {
   readonly settings: Settings;
   readonly mapping: MappingConfig;
   readonly ingestAccess: Access;
   readonly webSecurity: WebSecurity;
   readonly remoteWrite: RemoteWriteConfig;
-  /** To be logged. */
+  /** The caller logs these. */
   readonly warnings: readonly string[];
 }
 
@@ -62,7 +62,7 @@ async function loadFiles(settings: Settings, notes: string[]): Promise<Omit<Conf
   const { config, warnings } = await loadMapping(settings['statsd.mapping-config']);
   const loadSecurity = async (name: `${'http' | 'web'}.config.file`): Promise<WebSecurity> => {
     const security = await loadWebConfig(settings[name]);
-    // The format allows an empty file, but so looks one that a failed deployment left.
+    // An empty file is valid, but may be left by a failed deployment, and the port would be open to all.
     if (settings[name] !== '' && !security.tls && Object.keys(security.users).length === 0) {
       notes.push(`${name} sets neither TLS nor users`);
     }

@@ -3,8 +3,8 @@ import type { ConnectionOptions } from 'node:tls';
 export interface RemoteWriteConfig {
   /** Reads the secret's file at each call, so that it can be replaced while the daemon runs. May throw. */
   readonly authorization: () => string | undefined;
-  /** Likewise for certificates and the key. */
-  readonly tls: () => TlsOptions;
+  /** Reads the certificates and the key at each call, for the same reason. May throw. */
+  readonly tls: () => ReceiverTlsOptions;
   readonly headers: Readonly<Record<string, string>>;
   readonly timeoutMs: number;
   readonly followRedirects: boolean;
@@ -17,7 +17,7 @@ export interface RemoteWriteConfig {
   readonly maxAgeMs: number;
 }
 
-export type TlsOptions = Pick<
+export type ReceiverTlsOptions = Pick<
   ConnectionOptions,
   'secureContext' | 'servername' | 'rejectUnauthorized' | 'checkServerIdentity'
 >;
@@ -37,7 +37,7 @@ const DEFAULTS: RemoteWriteConfig = {
   maxAgeMs: 30 * 60_000,
 };
 
-/** The defaults for the path ''. Every file that the config names is read once here, so that a fault stops the start. */
+/** An empty `path` gives the defaults. Each file that the config names is read once, so a fault stops the start. */
 export async function loadRemoteWriteConfig(path: string): Promise<RemoteWriteConfig> {
   if (path === '') return DEFAULTS;
   const { readRemoteWriteFile } = await import('./remote-write-file.js');

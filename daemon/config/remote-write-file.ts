@@ -1,13 +1,13 @@
 import { X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { checkServerIdentity, createSecureContext } from 'node:tls';
 import { messageOf } from '../../protocol/model/error.js';
 import { basicAuthorization } from '../../protocol/api/basic-auth.js';
 import { parseDuration } from '../../protocol/model/units.js';
-import type { RemoteWriteConfig, TlsOptions } from './remote-write-config.js';
-import { readSecretYaml, type SecretField } from './secret-yaml.js';
-import { readTextFile } from './text-file.js';
+import type { YamlFields, YamlValue } from '../../protocol/yaml/value.js';
+import type { RemoteWriteConfig, ReceiverTlsOptions } from './remote-write-config.js';
+import { readNamedFile, readSecretFile } from './secret-file.js';
 import { tlsVersions } from './tls-versions.js';
 
 const AUTH_KEYS = ['basic_auth', 'authorization', 'bearer_token', 'bearer_token_file'] as const;
@@ -20,7 +20,7 @@ const KEYS = [
   'send_native_histograms',
   'queue_config',
 ] as const;
-/** What comes along when the file is copied from a prometheus.yml. */
+/** Keys that come along when the file is copied from a prometheus.yml, with the advice for each. */
 const MISPLACED = new Map([
   ['remote_write', 'put the keys of one entry at the top of the file'],
   ['url', 'use --remote-write.url'],
@@ -46,16 +46,13 @@ const RESERVED_HEADER =
 const CREDENTIAL_PATH = /^\$(?:CREDENTIALS_DIRECTORY|\{CREDENTIALS_DIRECTORY\})\/(.*)$/;
 const MAX_DURATION_MS = 24 * 3600_000;
 
-type Fields = Partial<Record<string, SecretField>>;
-
 /** Reads a file with the keys of one entry of Prometheus' `remote_write`. */
 export function readRemoteWriteFile(path: string, defaults: RemoteWriteConfig): RemoteWriteConfig {
-  const root = readSecretYaml(path, 'remote write config file');
-  for (const [key, field] of root.entries((key) => (MISPLACED.has(key) ? key : 'this key'))) {
-    if (MISPLACED.has(key)) throw field.error(`has no place here; ${MISPLACED.get(key)}`);
-  }
+  const root = readSecretFile(path, 'remote write config file');
+  const misplaced = root.entries().find(({ key }) => MISPLACED.has(key));
+  misplaced?.fail(`${misplaced.key} has no place here; ${MISPLACED.get(misplaced.key)}`);
   const fields = root.fields(KEYS);
-  const queue: Fields = fields.queue_config?.fields(QUEUE_KEYS) ?? {};
+  const queue: YamlFields = fields.queue_config?.fields(QUEUE_KEYS) ?? {};
   const config: RemoteWriteConfig = {
     authorization: () => authorizationOf(fields),
     tls: () => (fields.tls_config ? tlsOf(fields.tls_config) : {}),
@@ -75,7 +72,7 @@ export function readRemoteWriteFile(path: string, defaults: RemoteWriteConfig): 
   return config;
 }
 
-function authorizationOf(fields: Fields): string | undefined {
+function authorizationOf(fields: YamlFields): string | undefined {
   const [first, second] = AUTH_KEYS.filter((key) => fields[key]);
   if (second) throw fields[second]!.error(`cannot be given together with ${first}`);
   if (!first) return undefined;
@@ -97,21 +94,21 @@ function authorizationOf(fields: Fields): string | undefined {
   return `${type} ${token(section, inlineOrFile(given, 'credentials'))}`;
 }
 
-function token(section: SecretField, text = ''): string {
+function token(section: YamlValue, text = ''): string {
   if (text.trim() === '') throw section.error('gives no credentials');
   if (!HEADER_VALUE.test(text.trim())) throw section.error('must give one line of ASCII as credentials');
   return text.trim();
 }
 
-function tlsOf(section: SecretField): TlsOptions {
+function tlsOf(section: YamlValue): ReceiverTlsOptions {
   const fields = section.fields(TLS_KEYS);
   const [ca, cert, key] = ['ca', 'cert', 'key'].map((name) => inlineOrFile(fields, name));
   if ((cert === undefined) !== (key === undefined)) throw section.error('needs a certificate and its key, or neither');
-  // OpenSSL passes over an authority that it cannot read, and the failure would only show at the first push.
+  // OpenSSL ignores a certificate authority that it cannot read, and the failure would only show at the first push.
   if (ca !== undefined && !isCertificate(ca)) throw (fields.ca ?? fields.ca_file!).error('holds no PEM certificate');
   const versions = tlsVersions(fields);
 
-  const options: TlsOptions = { rejectUnauthorized: !fields.insecure_skip_verify?.boolean() };
+  const options: ReceiverTlsOptions = { rejectUnauthorized: !fields.insecure_skip_verify?.boolean() };
   const name = fields.server_name?.text();
   if (name) options.checkServerIdentity = (_, certificate) => checkServerIdentity(name, certificate);
   if (name && !isIP(name)) options.servername = name;
@@ -130,10 +127,10 @@ function isCertificate(pem: string): boolean {
   }
 }
 
-function headersOf(section: SecretField | undefined): Record<string, string> {
+function headersOf(section: YamlValue | undefined): Record<string, string> {
   const headers = new Map<string, string>();
-  for (const [key, field] of section?.entries() ?? []) {
-    const [name, value] = [key.toLowerCase(), field.text().trim()];
+  for (const field of section?.entries() ?? []) {
+    const [name, value] = [field.key.toLowerCase(), field.text().trim()];
     if (!HTTP_TOKEN.test(name)) throw field.error('has a name that HTTP does not allow');
     if (name === 'authorization') throw field.error('belongs under authorization or basic_auth');
     if (RESERVED_HEADER.test(name)) throw field.error(`cannot be ${name}, which the protocol governs`);
@@ -144,8 +141,8 @@ function headersOf(section: SecretField | undefined): Record<string, string> {
   return Object.fromEntries(headers);
 }
 
-/** The value of `name`, or the contents of the file under `name_file` without the blanks around them. */
-function inlineOrFile(fields: Fields, name: string): string | undefined {
+/** Returns the value of `name`, or the trimmed contents of the file that `name_file` names. */
+function inlineOrFile(fields: YamlFields, name: string): string | undefined {
   const [inline, file] = [fields[name], fields[`${name}_file`]];
   if (!file) return inline?.text();
   if (inline) throw file.error(`cannot be given together with ${name}`);
@@ -154,19 +151,15 @@ function inlineOrFile(fields: Fields, name: string): string | undefined {
   return text;
 }
 
-function fileText(field: SecretField): string {
+function fileText(field: YamlValue): string {
   const credential = CREDENTIAL_PATH.exec(field.text())?.[1];
-  if (credential === undefined) return field.fileText();
+  if (credential === undefined) return readNamedFile(field);
   const folder = process.env.CREDENTIALS_DIRECTORY;
   if (!folder) throw field.error('needs $CREDENTIALS_DIRECTORY, which systemd sets for a unit with LoadCredential=');
-  try {
-    return readTextFile(join(folder, credential), 'file');
-  } catch (error) {
-    throw field.error(`is unusable: ${messageOf(error)}`);
-  }
+  return readNamedFile(field, resolve(join(folder, credential)));
 }
 
-function durationMs(field: SecretField | undefined): number | undefined {
+function durationMs(field: YamlValue | undefined): number | undefined {
   if (!field) return undefined;
   const ms = parseDuration(field.text()) ?? 0;
   if (ms < 1 || ms > MAX_DURATION_MS) throw field.error('must be a duration from 1ms to 24h, such as 30s');
@@ -174,11 +167,11 @@ function durationMs(field: SecretField | undefined): number | undefined {
 }
 
 /** As in Prometheus, 0s means no limit. */
-function ageLimitMs(field: SecretField | undefined): number | undefined {
+function ageLimitMs(field: YamlValue | undefined): number | undefined {
   return field && parseDuration(field.text()) === 0 ? Infinity : durationMs(field);
 }
 
-function count(field: SecretField | undefined): number | undefined {
+function count(field: YamlValue | undefined): number | undefined {
   if (field && !/^[1-9]\d{0,8}$/.test(field.text())) throw field.error('must be a whole number above 0');
   return field && Number(field.text());
 }

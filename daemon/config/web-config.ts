@@ -1,6 +1,6 @@
 import { MeterdError } from '../../protocol/model/error.js';
+import type { YamlValue } from '../../protocol/yaml/value.js';
 import { NO_SECURITY, type WebSecurity } from '../../workers/net/security.js';
-import type { SecretField } from './secret-yaml.js';
 import { readTextFile } from './text-file.js';
 
 const MAX_TOKEN_BYTES = 4096;
@@ -21,8 +21,8 @@ const HEADERS: Record<string, string[] | undefined> = {
 /** Reads a file in the web config format of the Prometheus exporters. An empty `path` means no file. */
 export async function loadWebConfig(path: string): Promise<WebSecurity> {
   if (path === '') return NO_SECURITY;
-  const [{ readSecretYaml }, { tlsSettings }] = await Promise.all([import('./secret-yaml.js'), import('./web-tls.js')]);
-  const file = readSecretYaml(path, 'web config file').fields([
+  const [{ readSecretFile }, { tlsSettings }] = await Promise.all([import('./secret-file.js'), import('./web-tls.js')]);
+  const file = readSecretFile(path, 'web config file').fields([
     'tls_server_config',
     'http_server_config',
     'basic_auth_users',
@@ -36,7 +36,7 @@ export async function loadWebConfig(path: string): Promise<WebSecurity> {
   if (http?.http2?.boolean()) throw http.http2.error('is not supported; meterd speaks HTTP/1.1, so set it to false');
 
   const tls = file.tls_server_config && tlsSettings(file.tls_server_config);
-  const users = file.basic_auth_users?.entries().map(([name, field]) => [name, passwordHash(name, field)] as const);
+  const users = file.basic_auth_users?.entries().map((user) => [user.key, passwordHash(user)] as const);
   const headers = Object.entries(http?.headers?.fields(Object.keys(HEADERS)) ?? {});
   return {
     ...(tls && { tls }),
@@ -56,8 +56,8 @@ export function loadToken(path: string): string {
   return token;
 }
 
-function passwordHash(name: string, field: SecretField): string {
-  if (name.includes(':')) throw field.error('has a colon in its name, which basic authentication cannot carry');
+function passwordHash(field: YamlValue): string {
+  if (field.key.includes(':')) throw field.error('has a colon in its name, which basic authentication cannot carry');
   const hash = field.text().trim();
   const cost = Number(BCRYPT_HASH.exec(hash)?.[1]);
   if (!(cost >= MIN_COST)) throw field.error('needs a bcrypt hash; make one with: htpasswd -nBC 10 NAME');
@@ -65,7 +65,7 @@ function passwordHash(name: string, field: SecretField): string {
   return hash;
 }
 
-function headerValue(name: string, field: SecretField): string {
+function headerValue(name: string, field: YamlValue): string {
   const value = field.text().trim();
   const choices = HEADERS[name];
   if (choices && !choices.includes(value.toLowerCase())) throw field.error(`must be ${choices.join(' or ')}`);

@@ -1,8 +1,9 @@
 import { createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
 import { createSecureContext } from 'node:tls';
 import { messageOf } from '../../protocol/model/error.js';
+import type { YamlFields, YamlValue } from '../../protocol/yaml/value.js';
 import type { TlsSettings } from '../../workers/net/security.js';
-import type { SecretField } from './secret-yaml.js';
+import { readNamedFile } from './secret-file.js';
 import { tlsVersions } from './tls-versions.js';
 
 const KEYS = [
@@ -20,12 +21,12 @@ const KEYS = [
   'prefer_server_cipher_suites',
   'curve_preferences',
 ] as const;
-type Fields = Partial<Record<(typeof KEYS)[number], SecretField>>;
+type ServerTlsFields = YamlFields<(typeof KEYS)[number]>;
 
 const CURVES = { X25519: 'X25519', CurveP256: 'P-256', CurveP384: 'P-384', CurveP521: 'P-521' };
 const CLIENT_POLICIES = { NoClientCert: false, RequireAndVerifyClientCert: true };
 
-/** Go's names for the suites, and OpenSSL's. */
+/** Maps Go's names of cipher suites, which the file uses, to OpenSSL's. */
 const CIPHERS: Record<string, string> = {
   ...Object.fromEntries(
     ['ECDSA', 'RSA'].flatMap((signer) =>
@@ -45,7 +46,7 @@ const CIPHERS: Record<string, string> = {
 const TLS13_CIPHERS = Object.values(CIPHERS).filter((name) => name.startsWith('TLS_'));
 
 /** Reads a web config file's `tls_server_config`. An empty one means plain HTTP. */
-export function tlsSettings(section: SecretField): TlsSettings | undefined {
+export function tlsSettings(section: YamlValue): TlsSettings | undefined {
   const fields = section.fields(KEYS);
   if (Object.keys(fields).length === 0) return undefined;
   const settings = { ...identity(section, fields), ...clientPolicy(fields), ...algorithms(fields) };
@@ -57,7 +58,7 @@ export function tlsSettings(section: SecretField): TlsSettings | undefined {
   return settings;
 }
 
-function identity(section: SecretField, fields: Fields): Pick<TlsSettings, 'cert' | 'key'> {
+function identity(section: YamlValue, fields: ServerTlsFields): Pick<TlsSettings, 'cert' | 'key'> {
   const [cert, key] = [pem(fields, 'cert'), pem(fields, 'key')];
   if (!cert) throw section.error('needs cert_file or cert');
   if (!key) throw section.error('needs key_file or key');
@@ -65,27 +66,27 @@ function identity(section: SecretField, fields: Fields): Pick<TlsSettings, 'cert
   return { cert: cert.text, key: key.text };
 }
 
-function clientPolicy(fields: Fields): Pick<TlsSettings, 'ca' | 'requestCert' | 'rejectUnauthorized'> {
+function clientPolicy(fields: ServerTlsFields): Pick<TlsSettings, 'ca' | 'requestCert' | 'rejectUnauthorized'> {
   if (fields.client_allowed_sans) {
     throw fields.client_allowed_sans.error('is not supported; give the allowed clients an authority of their own');
   }
-  const isRequired = fields.client_auth_type?.choice(CLIENT_POLICIES) ?? false;
+  const isRequired = fields.client_auth_type?.lookUp(CLIENT_POLICIES) ?? false;
   const ca = pem(fields, 'client_ca');
-  // With no authority given, a certificate from any public one would get in.
+  // Without a certificate authority of the user's own, Node would accept a client signed by any public one.
   if (isRequired && !ca) throw fields.client_auth_type!.error('needs client_ca_file or client_ca');
   if (ca && !isRequired) throw ca.field.error('has no effect without client_auth_type: RequireAndVerifyClientCert');
   if (ca) certificates(ca);
   return { ...(ca && { ca: ca.text }), requestCert: isRequired, rejectUnauthorized: isRequired };
 }
 
-function algorithms(fields: Fields): Omit<TlsSettings, 'cert' | 'key' | 'requestCert' | 'rejectUnauthorized'> {
+function algorithms(fields: ServerTlsFields): Omit<TlsSettings, 'cert' | 'key' | 'requestCert' | 'rejectUnauthorized'> {
   const versions = tlsVersions(fields);
-  const ciphers = fields.cipher_suites?.list().map((entry) => entry.choice(CIPHERS)) ?? [];
-  const curves = fields.curve_preferences?.list().map((entry) => entry.choice(CURVES)) ?? [];
+  const ciphers = fields.cipher_suites?.list().map((entry) => entry.lookUp(CIPHERS)) ?? [];
+  const curves = fields.curve_preferences?.list().map((entry) => entry.lookUp(CURVES)) ?? [];
   return {
     ...versions,
     honorCipherOrder: fields.prefer_server_cipher_suites?.boolean() ?? true,
-    // In this format the list governs TLS 1.2 alone.
+    // As in Go, `cipher_suites` limits only TLS 1.2, so the suites of TLS 1.3 are always added.
     ...(ciphers.length > 0 && { ciphers: [...new Set([...ciphers, ...TLS13_CIPHERS])].join(':') }),
     ...(curves.length > 0 && { ecdhCurve: [...new Set(curves)].join(':') }),
   };
@@ -93,13 +94,13 @@ function algorithms(fields: Fields): Omit<TlsSettings, 'cert' | 'key' | 'request
 
 interface Pem {
   text: string;
-  field: SecretField;
+  field: YamlValue;
 }
 
-function pem(fields: Fields, name: 'cert' | 'key' | 'client_ca'): Pem | undefined {
+function pem(fields: ServerTlsFields, name: 'cert' | 'key' | 'client_ca'): Pem | undefined {
   const [inline, file] = [fields[name], fields[`${name}_file`]];
   if (inline && file) throw file.error(`cannot be given together with ${name}`);
-  return inline ? { text: inline.text(), field: inline } : file && { text: file.fileText(), field: file };
+  return inline ? { text: inline.text(), field: inline } : file && { text: readNamedFile(file), field: file };
 }
 
 function certificates({ text, field }: Pem): X509Certificate[] {

@@ -1,15 +1,15 @@
 import { DEFAULT_HELP, type Shape, type StatType } from '../model/shape.js';
 import type { Template } from './template.js';
 
-/** What a series becomes for each type of line. */
+/** The kind and options of the metric that each type of StatsD line gives. */
 export type Shapes = Readonly<Record<StatType, Shape>>;
 
 export interface Rule {
-  /** Where the rule starts in its file, from 1. */
+  /** The line at which the rule starts in its file, counted from 1. */
   readonly line: number;
   readonly match: string;
   readonly matchType: 'glob' | 'regex';
-  /** `undefined` takes every type. */
+  /** If it is undefined, the rule takes lines of every type. */
   readonly matchMetricType: StatType | undefined;
   readonly drop: boolean;
   readonly name: Template;
@@ -19,12 +19,12 @@ export interface Rule {
   readonly shapes: Shapes;
 }
 
-/** A mapping file with its defaults applied. Plain data, so that workers get it by message and need no parser. */
+/** A mapping file with its defaults applied. It is plain data, so workers get it by message and load no parser. */
 export interface MappingConfig {
   readonly rules: readonly Rule[];
-  /** Whether the first glob in the file wins, or the most exact one. */
+  /** If true, the first glob in the file that matches wins. Otherwise the most exact one does. */
   readonly ordered: boolean;
-  /** For lines that no rule matches. */
+  /** These apply to lines that no rule matches. */
   readonly shapes: Shapes;
 }
 

@@ -3,13 +3,13 @@ import type { Captures } from './template.js';
 interface Branch {
   readonly exact: Map<string, Branch>;
   star?: Branch;
-  /** The lowest rank of any glob that passes through here. At a leaf, that glob is the leaf's. */
+  /** The lowest rank of the globs that pass through this branch or end at it. */
   readonly rank: number;
 }
 
 const NONE = Infinity;
 
-/** Finds the glob for a dotted name. A search visits each branch at most once. */
+/** Finds the glob that wins for a dotted name. A glob's rank is its rule's position in the mapping file. */
 export class GlobTrie {
   /** A star stands for exactly one part, so only globs as long as the name can match it. */
   private readonly rootsByLength = new Map<number, Branch>();
@@ -26,7 +26,7 @@ export class GlobTrie {
     }
   }
 
-  /** The rank of the winning glob. */
+  /** Returns the rank of the winning glob. A search visits each branch at most once. */
   find(name: string): number | undefined {
     if (this.rootsByLength.size === 0) return undefined;
     const parts = name.split('.');
@@ -48,7 +48,7 @@ function childOf<Key>(children: Map<Key, Branch>, key: Key, rank: number): Branc
   return child;
 }
 
-/** Matches one glob, given as its parts. */
+/** Matches `name` against one glob that is already split at its dots. */
 export function matchGlob(glob: readonly string[], name: string): Captures | undefined {
   const parts = name.split('.');
   if (parts.length !== glob.length) return undefined;

@@ -9,17 +9,17 @@ import { type Captures, expand } from './template.js';
 export interface Mapped {
   readonly rule: Rule | undefined;
   readonly drop: boolean;
-  /** Already escaped. Empty if the rule's template came out empty. */
+  /** The metric's name, already escaped. It is empty if the rule's template expanded to nothing. */
   readonly name: string;
-  /** The rule's own. An empty value still overrides a tag, and then is no label. */
+  /** The labels that the rule sets. One with an empty value removes the line's tag of that name. */
   readonly labels: readonly Label[];
   readonly honorLabels: boolean;
   readonly scale: number;
-  /** The same object every time for one rule and type. */
+  /** One rule and type always give the same object, so shapes can be compared by identity. */
   readonly shape: Shape;
 }
 
-/** A rule whose `match` fits a name, and how it fared. */
+/** A rule whose `match` fits a name, and why it won or lost. */
 export interface Candidate {
   readonly rule: Rule;
   readonly outcome: 'won' | 'other_type' | 'later' | 'less_exact' | 'glob_first';
@@ -61,7 +61,7 @@ export class Mapper {
     };
   }
 
-  /** Every rule whose `match` fits `name`, in the file's order. Slow: it tries them all. */
+  /** Returns every rule whose `match` fits `name`, in the file's order. It is slow, because it tries them all. */
   candidates(name: string, type: StatType): Candidate[] {
     const winner = this.map(name, type).rule;
     const outcomeOf = (rule: Rule): Candidate['outcome'] => {

@@ -1,13 +1,13 @@
 import { messageOf } from '../model/error.js';
 import { MAX_KEY_BYTES } from '../model/limits.js';
 import { isReservedLabel } from '../model/names.js';
+import type { YamlFile } from '../yaml/file.js';
+import { quote, readYaml, type YamlValue } from '../yaml/value.js';
 import { type MappingConfig, type Rule, takesType } from './config.js';
 import { GlobTrie } from './glob-trie.js';
 import { compileRegex } from './regex.js';
 import { readDefaultOptions, readRuleOptions, SHAPE_KEYS, type ShapeOptions, shapesOf } from './shapes.js';
-import { quote, Source } from './source.js';
 import { type ParsedTemplate, parseGlobTemplate, parseRegexTemplate, type Template } from './template.js';
-import { Value } from './value.js';
 
 const RULE_KEYS = [
   'match',
@@ -30,16 +30,15 @@ const NAME = /^[a-zA-Z_]\w*$/;
 
 export interface ParsedMapping {
   readonly config: MappingConfig;
-  /** Each is `FILE:LINE: cause`. */
+  /** Each warning reads `FILE:LINE: cause`. */
   readonly warnings: string[];
 }
 
 /** Reads a statsd_exporter mapping file. Throws a `usage` error, `FILE:LINE: cause`, if it is invalid. */
-export function parseMapping(text: string, file: string): ParsedMapping {
-  const source = new Source(file, text);
-  const line = source.root ? source.lineOf(source.root) : 1;
-  const { defaults, mappings } = new Value(source, source.root, 'the file', line).fields(['defaults', 'mappings']);
-  const fields = defaults.fields(['match_type', 'glob_disable_ordering', ...SHAPE_KEYS], { addUp: false });
+export function parseMapping(text: string, path: string): ParsedMapping {
+  const [root] = readYaml(text, path, 'lenient');
+  const { defaults, mappings } = root.mergedFields(['defaults', 'mappings']);
+  const fields = defaults.mergedFields(['match_type', 'glob_disable_ordering', ...SHAPE_KEYS], { addUp: false });
   const matchType = readMatchType(fields.match_type) ?? 'glob';
   const options = readDefaultOptions(fields);
   const config = {
@@ -47,12 +46,12 @@ export function parseMapping(text: string, file: string): ParsedMapping {
     ordered: !fields.glob_disable_ordering.boolean(),
     shapes: shapesOf(options),
   };
-  warnOfHiddenGlobs(config, source);
-  return { config, warnings: source.warnings };
+  warnOfHiddenGlobs(config, root.file);
+  return { config, warnings: root.file.warnings };
 }
 
-/** Taken as a name, a glob is matched by just those globs that match all that it does. */
-function warnOfHiddenGlobs({ rules, ordered }: MappingConfig, source: Source): void {
+/** Warns of each glob that can never win. A glob covers another exactly if it matches the other's text as a name. */
+function warnOfHiddenGlobs({ rules, ordered }: MappingConfig, file: YamlFile): void {
   const tries = STAT_TYPES.map((type) => ({ type, globs: new GlobTrie(ordered) }));
   rules.forEach((rule, rank) => {
     if (rule.matchType !== 'glob') return;
@@ -63,19 +62,19 @@ function warnOfHiddenGlobs({ rules, ordered }: MappingConfig, source: Source): v
         return globs.find(rule.match) ?? rank;
       });
     if (winners.includes(rank)) return;
-    source.warn(rule.line, `${quote(rule.match)} never wins: the rule at line ${rules[winners[0]].line} comes first`);
+    file.warn(rule.line, `${quote(rule.match)} never wins: the rule at line ${rules[winners[0]].line} comes first`);
   });
 }
 
-function readMatchType(value: Value): Rule['matchType'] | undefined {
+function readMatchType(value: YamlValue): Rule['matchType'] | undefined {
   return value.choice(['glob', 'regex'], { '': 'glob' });
 }
 
-function readRule(value: Value, defaultMatchType: Rule['matchType'], defaults: ShapeOptions): Rule {
-  const fields = value.fields(RULE_KEYS);
+function readRule(value: YamlValue, defaultMatchType: Rule['matchType'], defaults: ShapeOptions): Rule {
+  const fields = value.mergedFields(RULE_KEYS);
   const matchType = readMatchType(fields.match_type) ?? defaultMatchType;
   const parseTemplate = matchType === 'glob' ? readGlob(fields.match) : readRegex(fields.match);
-  const readTemplate = (holder: Value): Template => {
+  const readTemplate = (holder: YamlValue): Template => {
     const { template, dangling } = parseTemplate(holder.text());
     for (const reference of dangling) {
       const advice = /^\$\d+\D/.test(reference)
@@ -95,7 +94,7 @@ function readRule(value: Value, defaultMatchType: Rule['matchType'], defaults: S
     matchMetricType: fields.match_metric_type.choice(STAT_TYPES, { timer: 'observer' }),
     drop: fields.action.choice(['map', 'drop'], { '': 'map' }) === 'drop',
     name: readTemplate(fields.name),
-    labels: [...fields.labels.entries().values()].map((label) => [readLabelName(label), readTemplate(label)]),
+    labels: [...fields.labels.mergedEntries().values()].map((label) => [readLabelName(label), readTemplate(label)]),
     honorLabels: fields.honor_labels.boolean(),
     scale,
     shapes: shapesOf(readRuleOptions(fields, defaults), fields.help.text()),
@@ -103,7 +102,7 @@ function readRule(value: Value, defaultMatchType: Rule['matchType'], defaults: S
 }
 
 /** Checks the glob and returns the parser for the templates that refer to it. */
-function readGlob(match: Value): (text: string) => ParsedTemplate {
+function readGlob(match: YamlValue): (text: string) => ParsedTemplate {
   const glob = match.text();
   if (glob === '') match.fail('the rule has no match');
   if (glob.length > MAX_KEY_BYTES) match.fail(`a glob may have at most ${MAX_KEY_BYTES} characters`);
@@ -117,7 +116,7 @@ function readGlob(match: Value): (text: string) => ParsedTemplate {
   return (text) => parseGlobTemplate(text, stars);
 }
 
-function readRegex(match: Value): (text: string) => ParsedTemplate {
+function readRegex(match: YamlValue): (text: string) => ParsedTemplate {
   const source = match.text();
   try {
     const { groups, named } = compileRegex(source);
@@ -127,7 +126,7 @@ function readRegex(match: Value): (text: string) => ParsedTemplate {
   }
 }
 
-function checkName(value: Value): void {
+function checkName(value: YamlValue): void {
   const name = value.text();
   if (name === '') value.fail('the rule has no name');
   if (!NAME.test(name.replace(NAME_REFERENCE, '_'))) {
@@ -137,7 +136,7 @@ function checkName(value: Value): void {
   }
 }
 
-function readLabelName(label: Value): string {
+function readLabelName(label: YamlValue): string {
   const name = label.key;
   if (!NAME.test(name)) label.fail(`${quote(name)} is not a label name: use letters, _, and digits after the start`);
   if (isReservedLabel(name)) label.warn(`the label ${quote(name)} is reserved, so lines that get it are refused`);

@@ -3,13 +3,13 @@ import type { Captures } from './template.js';
 /** A regular expression in Go's syntax, matched in time linear in the text. */
 export interface Regex {
   readonly groups: number;
-  /** Go lets several groups share a name. */
+  /** The numbers of the groups with each name. Go lets several groups share one. */
   readonly named: ReadonlyMap<string, readonly number[]>;
-  /** The leftmost match, anywhere in `text`. */
+  /** Returns the leftmost match, anywhere in `text`. */
   readonly find: (text: string) => Captures | undefined;
 }
 
-/** The start of a named group, or else a quotation, escape or class, in which such text is literal. */
+/** Matches the start of a named group. It also consumes `\Q...\E`, escapes and classes, where such text is literal. */
 const GROUP_NAME = /\(\?P?<(\w+)>|\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*(?:\]|\\?$)/gs;
 
 /** Throws if `source` is invalid. */
@@ -29,8 +29,8 @@ export function compileRegex(source: string): Regex {
   return {
     groups: compiled.groupCount(),
     named,
-    // Most rules do not match most names, and finding that out is far cheaper without captures. That builds a
-    // DFA, which re2js keeps within 8 MiB for each expression. A long list of alternatives needs most of that.
+    // Most rules do not match most names, and finding that out is far cheaper without captures. For `test`,
+    // re2js builds a DFA of up to 8 MiB for each expression.
     find: (text) => (compiled.test(text) ? (compiled.exec(text) as Captures) : undefined),
   };
 }

@@ -1,6 +1,6 @@
 import { DEFAULT_HELP, type Shape } from '../model/shape.js';
+import type { YamlValue } from '../yaml/value.js';
 import { DEFAULT_SUMMARY, type Shapes } from './config.js';
-import type { Value } from './value.js';
 
 const MAX_BUCKETS = 1000;
 const MAX_QUANTILES = 100;
@@ -18,29 +18,29 @@ export const SHAPE_KEYS = [
   'quantiles',
 ] as const;
 
-type ShapeFields = Record<(typeof SHAPE_KEYS)[number], Value>;
+type ShapeFields = Record<(typeof SHAPE_KEYS)[number], YamlValue>;
 
-interface Summary {
+interface SummaryOptions {
   readonly quantiles: readonly number[];
   readonly maxAgeMs: number;
   readonly ageBuckets: number;
 }
 
-interface Histogram {
+interface HistogramOptions {
   readonly buckets: readonly number[];
   readonly factor: number;
   readonly maxBuckets: number;
 }
 
-/** What `defaults` or a rule says about its series, with nothing left open but the observer's type. */
+/** The options of `defaults` or of a rule, after inheritance. Only `observer` may still be undefined. */
 export interface ShapeOptions {
   readonly ttlMs: number;
   readonly observer: 'summary' | 'histogram' | undefined;
-  readonly summary: Summary;
-  readonly histogram: Histogram;
+  readonly summary: SummaryOptions;
+  readonly histogram: HistogramOptions;
 }
 
-const DEFAULT_HISTOGRAM: Histogram = {
+const DEFAULT_HISTOGRAM: HistogramOptions = {
   buckets: [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10],
   factor: 1.1,
   maxBuckets: 256,
@@ -49,13 +49,13 @@ const DEFAULT_HISTOGRAM: Histogram = {
 export function readDefaultOptions(fields: ShapeFields): ShapeOptions {
   const summary = readSummary(fields.summary_options);
   const histogram = readHistogram(fields.histogram_options);
-  // An older key counts only where the newer one is missing, and then stands for the whole block of options.
+  // The older `quantiles` and `buckets` count only if the `*_options` block lacks them, and then replace that block.
   const quantiles = summary.quantiles ? undefined : readQuantiles(fields.quantiles);
   const buckets = histogram.buckets ? undefined : readBuckets(fields.buckets);
   return {
     ttlMs: readTtlMs(fields.ttl),
     observer: readObserver(fields),
-    summary: inherit<Summary>(DEFAULT_SUMMARY, quantiles ? { quantiles } : summary),
+    summary: inherit<SummaryOptions>(DEFAULT_SUMMARY, quantiles ? { quantiles } : summary),
     histogram: inherit(DEFAULT_HISTOGRAM, buckets ? { buckets } : histogram),
   };
 }
@@ -90,7 +90,7 @@ export function readRuleOptions(fields: ShapeFields, defaults: ShapeOptions): Sh
   };
 }
 
-/** Keys stand in a fixed order, so that equal shapes have equal JSON. */
+/** Returns the shape for each type of line. Keys stand in a fixed order, so that equal shapes have equal JSON. */
 export function shapesOf(options: ShapeOptions, help = ''): Shapes {
   // A negative ttl expires a series at once, and 0 would mean that there is none.
   const common = { help: help || DEFAULT_HELP, ttlMs: options.ttlMs < 0 ? 1 : options.ttlMs };
@@ -103,18 +103,18 @@ export function shapesOf(options: ShapeOptions, help = ''): Shapes {
   return { counter: { kind: 'counter', ...common }, gauge: { kind: 'gauge', ...common }, observer };
 }
 
-/** The coarsest schema whose buckets grow by no more than `factor`. Those of schema n grow by 2^(2^-n). */
+/** Returns the coarsest native histogram schema whose buckets grow by at most `factor`. Schema n grows by 2^(2^-n). */
 function schemaOf(factor: number): number {
-  // `0 - x`, because `-x` could be -0.
+  // Subtracting from 0 avoids the -0 that negation could give.
   return Math.min(8, Math.max(-4, 0 - Math.floor(Math.log2(Math.log2(factor)))));
 }
 
-/** An option that is 0 is not set. */
+/** Lays `own` over `base`. As in statsd_exporter, an option that is 0 counts as not set. */
 function inherit<Options extends object>(base: Options, own: Partial<Options>): Options {
   return { ...base, ...Object.fromEntries(Object.entries(own).filter(([, value]) => value)) };
 }
 
-type Draft<Options> = { -readonly [Key in keyof Options]?: Options[Key] };
+type GivenOptions<Options> = { -readonly [Key in keyof Options]?: Options[Key] };
 
 function readObserver(fields: ShapeFields): ShapeOptions['observer'] {
   const [newer, older] = [fields.observer_type, fields.timer_type].map((value) =>
@@ -123,17 +123,17 @@ function readObserver(fields: ShapeFields): ShapeOptions['observer'] {
   return newer ?? older;
 }
 
-function readTtlMs(value: Value): number {
+function readTtlMs(value: YamlValue): number {
   const ttlMs = value.durationMs();
   if (ttlMs < 0) value.warn('a negative ttl makes series expire at once');
   return ttlMs;
 }
 
-function readSummary(value: Value): Draft<Summary> {
-  const fields = value.fields(['quantiles', 'max_age', 'age_buckets', 'buf_cap']);
+function readSummary(value: YamlValue): GivenOptions<SummaryOptions> {
+  const fields = value.mergedFields(['quantiles', 'max_age', 'age_buckets', 'buf_cap']);
   const maxAgeMs = fields.max_age.durationMs();
   if (maxAgeMs < 0) fields.max_age.fail('max_age must not be negative');
-  // Checked, though a sketch has no buffer to size.
+  // statsd_exporter's `buf_cap` is validated but unused, because meterd's summaries have no such buffer.
   fields.buf_cap.count(MAX_UINT32);
   return {
     quantiles: readQuantiles(fields.quantiles),
@@ -142,8 +142,8 @@ function readSummary(value: Value): Draft<Summary> {
   };
 }
 
-function readHistogram(value: Value): Draft<Histogram> {
-  const fields = value.fields(['buckets', 'native_histogram_bucket_factor', 'native_histogram_max_buckets']);
+function readHistogram(value: YamlValue): GivenOptions<HistogramOptions> {
+  const fields = value.mergedFields(['buckets', 'native_histogram_bucket_factor', 'native_histogram_max_buckets']);
   return {
     buckets: readBuckets(fields.buckets),
     factor: fields.native_histogram_bucket_factor.number(),
@@ -151,10 +151,10 @@ function readHistogram(value: Value): Draft<Histogram> {
   };
 }
 
-function readQuantiles(value: Value): number[] | undefined {
+function readQuantiles(value: YamlValue): number[] | undefined {
   const quantiles = value.list('a quantile').map((item) => {
-    const fields = item.fields(['quantile', 'error']);
-    // Checked, though every quantile comes from one sketch with one accuracy.
+    const fields = item.mergedFields(['quantile', 'error']);
+    // `error` is validated but unused, because meterd gives every quantile the same accuracy.
     fields.error.number();
     const quantile = fields.quantile.number();
     return quantile >= 0 && quantile <= 1 ? quantile : fields.quantile.fail('quantile must be from 0 to 1');
@@ -163,7 +163,7 @@ function readQuantiles(value: Value): number[] | undefined {
   return quantiles.length > 0 ? rising(quantiles) : undefined;
 }
 
-function readBuckets(value: Value): number[] | undefined {
+function readBuckets(value: YamlValue): number[] | undefined {
   const bounds = value.list('a bucket').map((item) => item.number());
   if (bounds.length > MAX_BUCKETS) value.fail(`a histogram may have at most ${MAX_BUCKETS} buckets`);
   if (bounds.some((bound, i) => bound <= bounds[i - 1])) {

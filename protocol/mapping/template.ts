@@ -1,4 +1,4 @@
-/** Text, or the numbers of captures, of which the first that took part in the match counts. */
+/** Literal text, or the numbers of the groups that share a name. The first of them that matched gives the text. */
 type Piece = string | readonly number[];
 
 export type Template = readonly Piece[];
@@ -8,7 +8,7 @@ export type Captures = readonly (string | null | undefined)[];
 
 export interface ParsedTemplate {
   readonly template: Template;
-  /** References to nothing, as written. They expand to nothing. */
+  /** The references, as written, that name no star or group. They expand to empty text. */
   readonly dangling: readonly string[];
 }
 

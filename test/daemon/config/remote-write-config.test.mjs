@@ -48,6 +48,12 @@ t.test('each way to authenticate gives its header', async (t) => {
   }
 });
 
+t.test('credentials that are read at every push never meet the limit on values', async (t) => {
+  const config = await load('basic_auth: { username: me, username_file: ~, password: s3cret, password_file: ~ }');
+  for (let push = 0; push < 260_000; push++) config.authorization();
+  t.equal(config.authorization(), basicAuth('me', 's3cret'));
+});
+
 t.test("a path may start at systemd's folder of credentials", async (t) => {
   delete process.env.CREDENTIALS_DIRECTORY;
   await refuses(t, 'bearer_token_file: $CREDENTIALS_DIRECTORY/token', /needs \$CREDENTIALS_DIRECTORY/);
