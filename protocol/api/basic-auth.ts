@@ -1,9 +1,9 @@
-/** The value of an `Authorization` header. */
+/** Returns the value of an `Authorization` header for basic authentication. */
 export function basicAuthorization(user: string, password: string): string {
   return basic(Buffer.from(`${user}:${password}`));
 }
 
-/** The same for the `user:password@` of a URL, if it has that. */
+/** Returns the `Authorization` value for a URL's `user:password@`, if it has one. */
 export function authorizationIn({ username, password }: URL): string | undefined {
   return username || password ? basic(percentDecode(`${username}:${password}`)) : undefined;
 }

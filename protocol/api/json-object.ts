@@ -4,7 +4,7 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null;
 }
 
-/** The body of a reply, which may be anyone's. The result is empty unless that is a JSON object. */
+/** Parses a reply's body, which may come from a proxy or another server. Anything but a JSON object gives `{}`. */
 export function parseObject(text: string): JsonObject {
   try {
     const value: unknown = JSON.parse(text);

@@ -6,9 +6,9 @@ export type AuthResult = 'allowed' | 'denied' | 'busy';
 
 const MAX_WAITING_CHECKS = 8;
 const MAX_REMEMBERED = 1024;
-/** After a wrong password bcrypt rests this many times as long as it ran, so guessing gets a tenth of a thread. */
+/** After a wrong password, checks pause this many times as long as bcrypt ran, so guessing gets a tenth of a thread. */
 const REST_PER_WORK = 9;
-/** A check that has not begun by then is answered `busy`. */
+/** A check that cannot begin within this time is answered `busy`. */
 const MAX_WAIT_MS = 3000;
 
 /** Decides whether a request's `Authorization` header lets it in. Each thread has its own. */
@@ -21,7 +21,7 @@ export class Authenticator {
   private readonly key = randomBytes(32);
   private readonly tokenDigest: Buffer | undefined;
   private readonly users: Map<string, string>;
-  /** Two sets, so that wrong passwords cannot push out the right ones. */
+  /** Results are cached in two sets, so that wrong passwords cannot push out the right ones. */
   private readonly remembered = { allowed: new Set<string>(), denied: new Set<string>() };
   private readonly waiting = new Map<string, Promise<AuthResult>>();
   private lastCheck: Promise<unknown> = Promise.resolve();
@@ -60,10 +60,10 @@ export class Authenticator {
     const check = this.lastCheck
       .then(() => this.verify(pair.slice(0, colon), pair.slice(colon + 1), deadlineMs))
       .catch((): AuthResult => 'busy')
-      .then((verdict) => {
+      .then((result) => {
         this.waiting.delete(id);
-        if (verdict !== 'busy') remember(this.remembered[verdict], id);
-        return verdict;
+        if (result !== 'busy') remember(this.remembered[result], id);
+        return result;
       });
     this.waiting.set(id, check);
     this.lastCheck = check;

@@ -7,40 +7,42 @@ export interface ConnectionCounter {
   refuse(): void;
 }
 
-/** At the limit, a connection gives way to a new one if it has been silent this long, or has never sent a byte. */
+/** At the limit, a connection is closed for a new one if it has been silent this long. */
 const SILENT_MS = 10_000;
+/** A connection that has never sent a byte is closed after this shorter time. */
 const MUTE_MS = 1000;
+/** This many connections at most are examined for each new one. */
 const CANDIDATES = 8;
 
-/** One thread's connections of a listener. Idle ones cannot keep a sender out. */
+/** Tracks one thread's connections to a listener. At the limit it closes an idle one to admit a new one. */
 export class Connections {
-  /** Longest silent first, as far as is known: `bytesRead` is looked at only when room is needed. */
+  /** The connections in the order in which they are examined. Activity is noticed only then, by `bytesRead`. */
   private readonly sockets = new Map<Socket, { bytesRead: number; sinceMs: number }>();
 
   constructor(
     private readonly limit: number,
-    private readonly tally: ConnectionCounter,
+    private readonly counter: ConnectionCounter,
   ) {}
 
   get size(): number {
     return this.sockets.size;
   }
 
-  /** What the open connections have read so far. */
+  /** The bytes that the open connections have read so far. */
   get bytesRead(): number {
     let bytes = 0;
     for (const socket of this.sockets.keys()) bytes += socket.bytesRead;
     return bytes;
   }
 
-  /** If it returns false, the caller ends the connection. */
+  /** Returns false if there is no room. The caller must then end the connection. */
   admit(socket: Socket): boolean {
-    if (this.tally.open() >= this.limit && !this.makeRoom()) {
-      this.tally.refuse();
+    if (this.counter.open() >= this.limit && !this.makeRoom()) {
+      this.counter.refuse();
       return false;
     }
     this.sockets.set(socket, { bytesRead: 0, sinceMs: performance.now() });
-    this.tally.change(1);
+    this.counter.change(1);
     socket.once('close', () => this.forget(socket));
     return true;
   }
@@ -57,7 +59,7 @@ export class Connections {
       const { bytesRead } = socket;
       if (bytesRead === seen.bytesRead && nowMs - seen.sinceMs >= (bytesRead === 0 ? MUTE_MS : SILENT_MS)) {
         this.forget(socket);
-        this.tally.refuse();
+        this.counter.refuse();
         socket.destroy();
         return true;
       }
@@ -68,6 +70,6 @@ export class Connections {
   }
 
   private forget(socket: Socket): void {
-    if (this.sockets.delete(socket)) this.tally.change(-1);
+    if (this.sockets.delete(socket)) this.counter.change(-1);
   }
 }

@@ -1,5 +1,5 @@
-// Sockets without the native calls. Node's public classes read from or accept on every socket that they open, and
-// cannot duplicate one, so this uses the two functions on which its cluster module is built.
+// Binds and duplicates sockets where libc cannot be called. Node's public classes read from or accept on every socket
+// that they open, and cannot duplicate one, so this uses the two internal functions behind Node's cluster module.
 import { fork } from 'node:child_process';
 import dgram from 'node:dgram';
 import net, { isIPv4 } from 'node:net';
@@ -30,7 +30,7 @@ function create(kind: SocketKind, endpoint: InetAddress | undefined, fd?: number
     kind === 'stream'
       ? [(net as unknown as Record<string, CreateHandle>)._createServerHandle, isV4 ? 4 : 6]
       : [(dgram as unknown as Record<string, CreateHandle>)._createSocketHandle, isV4 ? 'udp4' : 'udp6'];
-  // The function warns that it is meant for Node itself.
+  // These internal functions would print a deprecation warning.
   const { noDeprecation } = process;
   process.noDeprecation = true;
   const handle = createHandle(endpoint?.host ?? null, endpoint?.port ?? null, family, fd);

@@ -12,16 +12,16 @@ import { BACKLOG, type Bound } from './handles.js';
 export interface HttpPortOptions {
   readonly security: WebSecurity;
   readonly token: string;
-  /** For sending a request, and for each pause in reading a reply. */
+  /** A client has this long to send its request, and may pause this long while it reads the reply. */
   readonly timeoutMs: number;
   readonly connections: Connections;
-  /** May throw a `Problem`. */
+  /** Answers a request. A `Problem` that it throws becomes the reply. */
   readonly serve: (request: IncomingMessage, response: ServerResponse) => Promise<void> | void;
   readonly onProblem?: (problem: Problem) => void;
   readonly onFault: (error: unknown) => void;
 }
 
-/** Longer than the usual intervals of scrapes, and than clients keep a connection. */
+/** This outlasts the usual scrape intervals and clients' idle timeouts, so that the client closes first. */
 const KEEP_ALIVE_MS = 125_000;
 const TOO_MANY = JSON.stringify(new Problem('busy', 'too many connections: see --limits.max-connections').document);
 const TOO_MANY_REPLY =
@@ -30,12 +30,12 @@ const TOO_MANY_REPLY =
 /** A refused connection is read for a moment, or the kernel would reset it and lose the reply. */
 const REFUSING_MS = 1000;
 const MAX_REFUSING = 64;
-/** Requests that may wait behind an earlier one of their connection. */
+/** This many requests in all may wait behind an earlier one on their connection. */
 const MAX_PIPELINED = 512;
 
-/** What both HTTP ports have in common: TLS, credentials, limits on connections and time, and problem documents. */
+/** Serves the ingest port or the web port, with TLS, credentials, limits on connections and time, and error replies. */
 export class HttpPort {
-  /** Requests that have not been answered yet. */
+  /** The number of requests that have not been answered yet. */
   pending = 0;
   private readonly servers: Server[] = [];
   private security: WebSecurity;
@@ -65,7 +65,7 @@ export class HttpPort {
     const server = tls
       ? (await import('node:https')).createServer({ ...timeouts, ...tls, handshakeTimeout: timeoutMs })
       : createServer(timeouts);
-    // Node's own listener starts to parse, or to shake hands, so it runs only for a connection that is admitted.
+    // Node's own listener starts HTTP parsing or the TLS handshake, so it is called only for an admitted connection.
     const [accept] = server.listeners('connection');
     server.removeAllListeners('connection').on('connection', (connection: Socket) => {
       if (connections.admit(connection)) accept.call(server, connection);
@@ -78,7 +78,7 @@ export class HttpPort {
     this.servers.push(server.on('error', onFault));
   }
 
-  /** TLS cannot be turned on or off here. */
+  /** Applies reloaded credentials and certificates. It cannot turn TLS on or off. */
   renew(security: WebSecurity, token: string): void {
     this.security = security;
     this.authenticator = new Authenticator(security, token);
@@ -106,13 +106,13 @@ export class HttpPort {
       if (response.headersSent) response.destroy();
       else sendProblem(response, error instanceof Problem ? error : new Problem('internal', "see the daemon's log"));
     }
-    // A reader that takes nothing for this long loses the rest of its reply.
+    // A client that stops reading its reply is disconnected after the timeout.
     if (response.socket?.writableLength) response.setTimeout(this.options.timeoutMs);
   }
 
   /**
-   * Node hands over pipelined requests at once. Served so, they would overtake each other, and a reply that never
-   * got the connection would never tell that it has closed. Returns false if the connection ends first.
+   * Waits until the earlier requests on the connection are answered, and returns false if it ends first. Node emits
+   * pipelined requests at once: they could overtake each other, and a queued response might never emit `close`.
    */
   private async waitForTurn(request: IncomingMessage, response: ServerResponse): Promise<boolean> {
     if (this.pipelined >= MAX_PIPELINED) throw new Problem('busy', 'too many pipelined requests are waiting');
@@ -126,9 +126,9 @@ export class HttpPort {
   }
 
   private async authorize(request: IncomingMessage): Promise<void> {
-    const verdict = await this.authenticator.check(request.headers.authorization);
-    if (verdict === 'busy') throw new Problem('busy', 'too many passwords are waiting to be checked');
-    if (verdict === 'allowed') return;
+    const result = await this.authenticator.check(request.headers.authorization);
+    if (result === 'busy') throw new Problem('busy', 'too many passwords are waiting to be checked');
+    if (result === 'allowed') return;
     const headers = { 'WWW-Authenticate': this.authenticator.challenge };
     throw new Problem('unauthorized', 'send valid credentials in the Authorization header', { headers });
   }

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { getSystemErrorName } from 'node:util';
 
-/** Linux's numbers, which are the same on x86-64 and on 64-bit Arm. */
+/** Linux's constants, which are the same on x86-64 and on 64-bit Arm. */
 export const enum Linux {
   AF_UNIX = 1,
   AF_INET = 2,
@@ -50,7 +50,7 @@ export interface Libc {
   check(result: number, call: string): number;
 }
 
-/** Throws where the calls are not to be had. */
+/** Throws on an unsupported platform, or if the optional package koffi is missing. */
 export function loadLibc(): Libc {
   if (process.platform !== 'linux' || !['x64', 'arm64'].includes(process.arch)) {
     throw new Error('the native calls need Linux on x86-64 or 64-bit Arm');
@@ -92,7 +92,7 @@ export function loadLibc(): Libc {
   };
 }
 
-/** A descriptor of the same socket, above the standard three, which the caller may close. */
+/** Returns a new descriptor of the same socket, numbered 3 or higher. The caller owns it. */
 export function duplicate(libc: Libc, fd: number): number {
   return libc.check(libc.fcntl(fd, Linux.F_DUPFD_CLOEXEC, 3), 'dup');
 }

@@ -6,13 +6,13 @@ export function requireMethod({ method }: IncomingMessage, ...allowed: string[])
   throw new Problem('method_not_allowed', `use ${allowed.join(' or ')}`, { headers: { Allow: allowed.join(', ') } });
 }
 
-/** Keeps a web page that someone on this network has open from writing to the daemon. */
+/** Refuses cross-site requests, so that a page in someone's browser cannot write to the daemon. */
 export function requireOwnOrigin({ headers: { origin, host } }: IncomingMessage): void {
   if (origin === undefined || (URL.canParse(origin) && new URL(origin).host === host?.toLowerCase())) return;
   throw new Problem('forbidden_origin', 'the Origin header names another site');
 }
 
-/** Splits a request's target without the cost, or the surprises, of a whole URL. */
+/** Splits a request's target. `URL` is slower, and would resolve `..` and read `//x` as a host. */
 export function targetOf({ url = '' }: IncomingMessage): { path: string; query: URLSearchParams } {
   const mark = url.indexOf('?');
   return {
@@ -21,7 +21,7 @@ export function targetOf({ url = '' }: IncomingMessage): { path: string; query: 
   };
 }
 
-/** A parameter that is given bare counts as true. */
+/** Reads a boolean query parameter. One without a value counts as true. */
 export function isTrue(query: URLSearchParams, name: string): boolean {
   const value = query.get(name)?.toLowerCase() ?? 'false';
   if (['true', '1', ''].includes(value)) return true;

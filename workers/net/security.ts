@@ -14,12 +14,12 @@ export interface TlsSettings {
   ecdhCurve?: string;
 }
 
-/** What a web config file asks of a port. It is plain data, because it is posted to the workers. */
+/** What a web config file sets for a port. It is plain data, because it is posted to the workers. */
 export interface WebSecurity {
   tls?: TlsSettings;
   /** Each user's bcrypt hash. */
   users: Record<string, string>;
-  /** Added to every reply. */
+  /** These are added to every reply. */
   headers: Record<string, string>;
 }
 

@@ -1,4 +1,4 @@
-// The `sockaddr` structures of Linux.
+// Encodes and decodes the `sockaddr` structures of Linux.
 import { isIPv4, type Socket, SocketAddress } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import { Linux } from './libc.js';
@@ -11,7 +11,7 @@ export interface InetAddress {
 export const MAX_INET_ADDRESS_BYTES = 28;
 const MAX_PATH_BYTES = 107;
 
-/** `host` is an IP address. */
+/** `host` must be an IP address, not a name. */
 export function encodeInet({ host, port }: InetAddress): Buffer {
   const isV4 = isIPv4(host);
   const address = Buffer.alloc(isV4 ? 16 : MAX_INET_ADDRESS_BYTES);
@@ -22,7 +22,7 @@ export function encodeInet({ host, port }: InetAddress): Buffer {
     return address;
   }
   const [ip, zone] = host.split('%');
-  // A URL spells every IPv6 address in hexadecimal groups alone.
+  // `URL` rewrites a form such as `::ffff:1.2.3.4` into hexadecimal groups.
   const [head, tail = ''] = new URL(`http://[${ip}]`).hostname.slice(1, -1).split('::');
   const groupsOf = (text: string): number[] => (text ? text.split(':').map((group) => parseInt(group, 16)) : []);
   groupsOf(head).forEach((group, i) => address.writeUInt16BE(group, 8 + 2 * i));
