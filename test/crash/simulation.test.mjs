@@ -1,7 +1,7 @@
 // SIMULATION_SEED=N replays one schedule; with SIMULATION_SCHEDULES it is the first of that many.
 import { once } from 'node:events';
-import { Worker } from 'node:worker_threads';
 import t from 'tap';
+import { sourceThread } from '../support/source.mjs';
 
 const { SIMULATION_SEED, SIMULATION_SCHEDULES } = process.env;
 const FIRST_SEED = Number(SIMULATION_SEED ?? 1);
@@ -20,7 +20,7 @@ const FAULTS = [
 ];
 
 async function simulate(seeds) {
-  const thread = new Worker(new URL('simulation/thread.mjs', import.meta.url), { workerData: seeds });
+  const thread = sourceThread(new URL('simulation/thread.mjs', import.meta.url), seeds);
   const [faults] = await once(thread, 'message');
   return faults;
 }

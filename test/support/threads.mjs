@@ -1,10 +1,11 @@
 // Real threads that feed lines to workers' pipelines. This file is also what each of them runs.
 import { once } from 'node:events';
-import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
+import { isMainThread, parentPort, workerData } from 'node:worker_threads';
+import { sourceThread } from './source.mjs';
 
 /** Starts a thread as worker `id`. */
 export async function startThread(memory, id, options = {}) {
-  const thread = new Worker(new URL(import.meta.url), { workerData: { memory, id, options } });
+  const thread = sourceThread(new URL(import.meta.url), { memory, id, options });
   await once(thread, 'message');
   return {
     thread,

@@ -4,15 +4,19 @@ import crypto from 'node:crypto';
 import { createRequire } from 'node:module';
 import { parentPort, workerData } from 'node:worker_threads';
 import { seededRandom } from '../../support/random.mjs';
-import { World } from './world.mjs';
 
 // One worker lives at a time, so all share one cache, which takes longer to make than a whole schedule to run.
-const caches = createRequire(import.meta.url)('../../../dist/workers/ingest/scan/line-cache.js');
+// A module's exports cannot be assigned to, so they are replaced as a whole, before the pipeline is loaded.
+const require = createRequire(import.meta.url);
+const cachePath = require.resolve('../../../workers/ingest/scan/line-cache.ts');
+const caches = require(cachePath);
 const cache = new caches.LineCache();
-caches.LineCache = function () {
+function LineCache() {
   cache.clear();
   return cache;
-};
+}
+require.cache[cachePath].exports = { ...caches, LineCache };
+const { World } = await import('./world.mjs');
 Date.now = () => 1_800_000_000_000;
 
 const schedules = [];

@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { cpuQuota } from '../../../daemon/config/cores.ts';
 import { needs } from '../../support/programs.mjs';
 import { scratch } from '../../support/scratch.mjs';
+import { REQUIRE_SOURCE, sourcePath } from '../../support/source.mjs';
 
 function quota(cgroup, mountinfo, files) {
   const root = scratch();
@@ -41,8 +41,9 @@ t.test('a system with no cgroups has no quota', async (t) => {
 
 t.test('the default number of workers honours affinity', needs('taskset'), async (t) => {
   const [, core] = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'));
-  const module = fileURLToPath(new URL('../../../dist/daemon/config/settings.js', import.meta.url));
+  const module = sourcePath('daemon/config/settings.ts');
   const script =
     'require(process.argv[1]).loadSettings([], {}).then(({ settings }) => console.log(`${settings.workers}`))';
-  t.equal(execFileSync('taskset', ['-c', core, process.execPath, '-e', script, module], { encoding: 'utf8' }), '1\n');
+  const command = [process.execPath, ...REQUIRE_SOURCE, '-e', script, module];
+  t.equal(execFileSync('taskset', ['-c', core, ...command], { encoding: 'utf8' }), '1\n');
 });

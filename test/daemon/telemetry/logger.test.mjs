@@ -2,20 +2,23 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, existsSync, openSync } from 'node:fs';
 import { text as readAll } from 'node:stream/consumers';
-import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { LINES_PER_MESSAGE, MAX_MESSAGES, RateLimit } from '../../../daemon/telemetry/rate-limit.ts';
 import { needsThat } from '../../support/programs.mjs';
+import { REQUIRE_SOURCE, sourcePath } from '../../support/source.mjs';
 import { until } from '../../support/until.mjs';
 
-const LOGGER = fileURLToPath(new URL('../../../dist/daemon/telemetry/logger.js', import.meta.url));
+const LOGGER = sourcePath('daemon/telemetry/logger.ts');
 const HOSTILE = 'a\n<0>level=fatal "b" \\ \x1b[2J\x9b\u202e';
 
 /** Runs the function `use` with a logger, in a process of its own. `prepare` runs before the logger is made. */
 function start(format, use, { prepare = () => {}, stderr = 'pipe' } = {}) {
   const logger = `require(${JSON.stringify(LOGGER)}).createLogger('info', '${format}')`;
   const script = `(${prepare})(); (${use})(${logger}, ${JSON.stringify(HOSTILE)})`;
-  return spawn(process.execPath, ['-e', script], { stdio: ['pipe', 'pipe', stderr], timeout: 60_000 });
+  return spawn(process.execPath, [...REQUIRE_SOURCE, '-e', script], {
+    stdio: ['pipe', 'pipe', stderr],
+    timeout: 60_000,
+  });
 }
 
 const linesOf = async (child) => (await readAll(child.stderr)).split('\n').slice(0, -1);

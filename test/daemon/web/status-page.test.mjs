@@ -1,14 +1,8 @@
-import { readFileSync } from 'node:fs';
 import t from 'tap';
-
-/** The page's files are ES modules inside a CommonJS package, so Node does not load them by their path. */
-function pageModule(name) {
-  const source = readFileSync(new URL(`../../../dist/daemon/web/page/${name}.js`, import.meta.url));
-  return import(`data:text/javascript;base64,${source.toString('base64')}`);
-}
+import { firstEventCommand } from '../../../daemon/web/page/first-event.ts';
+import { Trends } from '../../../daemon/web/page/trends.ts';
 
 t.test('the first command fits the listeners that are on', async (t) => {
-  const { firstEventCommand } = await pageModule('first-event');
   const off = { http: null, udp: null, tcp: null, unixgram: null, httpTls: false, httpAuth: false };
   for (const [listeners, pageHost, wanted] of [
     [{ http: '127.0.0.1:9126', udp: ':9125' }, 'box', /^curl http:\/\/127\.0\.0\.1:9126\/v1\/events -d '/],
@@ -24,7 +18,6 @@ t.test('the first command fits the listeners that are on', async (t) => {
 });
 
 t.test('the chart has rates over ten seconds, and starts afresh when a total falls', async (t) => {
-  const { Trends } = await pageModule('trends');
   const trends = new Trends();
   for (const [i, total] of [1000, 1050, 1100, 1300, 1300, 1300].entries()) trends.record('a', 5000 * (i + 1), total);
   t.same(

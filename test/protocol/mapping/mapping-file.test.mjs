@@ -1,6 +1,5 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
 import t from 'tap';
 import { loadMapping } from '../../../daemon/config/mapping-file.ts';
@@ -9,6 +8,7 @@ import { Mapper } from '../../../protocol/mapping/mapper.ts';
 import { parseMapping } from '../../../protocol/mapping/parser.ts';
 import { DEFAULT_HELP } from '../../../protocol/model/shape.ts';
 import { scratch } from '../../support/scratch.mjs';
+import { REQUIRE_SOURCE, sourcePath } from '../../support/source.mjs';
 
 const parse = (text) => parseMapping(text, 'm.yml');
 const map = (text, name = 'a', type = 'observer') => new Mapper(parse(text).config).map(name, type);
@@ -246,12 +246,12 @@ t.test('a file is read from disk, whatever editor saved it', async (t) => {
 t.test('no library is loaded before it is needed', async (t) => {
   const script = `
     const libraries = () => ['yaml', 're2js'].filter((name) => Object.keys(require.cache).some((path) => path.includes('/node_modules/' + name + '/')));
-    const { Mapper } = require('./protocol/mapping/mapper.js');
-    require('./daemon/config/mapping-file.js').loadMapping('').then(() => {
+    const { Mapper } = require('./protocol/mapping/mapper.ts');
+    require('./daemon/config/mapping-file.ts').loadMapping('').then(() => {
       const loaded = process.argv.slice(1).map((config) => (new Mapper(JSON.parse(config)), libraries()));
       console.log(JSON.stringify(loaded));
     });`;
   const configs = [rule(), rule('match_type: regex')].map((text) => JSON.stringify(parse(text).config));
-  const cwd = fileURLToPath(new URL('../../../dist', import.meta.url));
-  t.same(JSON.parse(execFileSync(process.execPath, ['-e', script, ...configs], { cwd })), [[], ['re2js']]);
+  const args = [...REQUIRE_SOURCE, '-e', script, ...configs];
+  t.same(JSON.parse(execFileSync(process.execPath, args, { cwd: sourcePath('.') })), [[], ['re2js']]);
 });
