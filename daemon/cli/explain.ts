@@ -1,34 +1,41 @@
 import { once } from 'node:events';
 import { decodeLine } from '../../protocol/lines/line-text.js';
 import { Reframer } from '../../protocol/lines/reframer.js';
-import { takesNextArgument } from '../config/flags.js';
+import { SettingsCommandLine } from '../config/flags.js';
 import { loadMapping } from '../config/mapping-file.js';
-import { loadSettings } from '../config/settings.js';
+import { resolveSettings } from '../config/settings.js';
 import { usageError } from '../config/usage-error.js';
 import { Explainer } from './explainer.js';
 import { eachLine, LineCutter } from './line-cutter.js';
 import { print, warn } from './print.js';
 
-const HELP = `Usage: meterd explain [flags] [--] [LINE...]
-
-Shows what each StatsD line or JSON event becomes, or why it is refused. With no LINE, or for -, it reads stdin.
-It takes the daemon's flags, variables and config file (see meterd --help), and needs no running daemon.
+const DESCRIPTION = `Shows what each StatsD line or JSON event becomes, or why it is refused. With no LINE, or for -, it
+reads stdin. It takes the daemon's flags, variables and config file (see meterd --help),
+and needs no running daemon.
 
   meterd explain --statsd.mapping-config=mapping.yml 'checkout.pay.failed:1|c|#region:eu'
 
-Each line is judged alone: conflicts with stored metrics, and series limits, show only in a daemon's /v1/rejects.
-The exit status is 1 if a line would be refused.
-`;
+Each line is judged alone: conflicts with stored metrics, and series limits, show only in a daemon's
+/v1/rejects. The exit status is 1 if a line would be refused.`;
 
 const SHOWN_BYTES = 1024;
 
-export async function run(args: string[]): Promise<number> {
-  const { flags, inputs } = splitArguments(args);
-  if (flags.includes('--help') || flags.includes('-h')) {
-    process.stdout.write(HELP);
-    return 0;
+/** A metric's name may start like a short flag or a file of flags, but only a line has a bar in it. */
+class ExplainCommandLine extends SettingsCommandLine {
+  protected override isFlag(arg: string): boolean {
+    return /^(--|-[^|]+$)/.test(arg);
   }
-  const { settings } = await loadSettings(flags);
+
+  protected override isFlagFile(arg: string, isAfterTerminator: boolean): boolean {
+    return !isAfterTerminator && /^@[^|]+$/.test(arg);
+  }
+}
+
+export async function run(args: string[]): Promise<number> {
+  const command = new ExplainCommandLine('meterd explain').description(DESCRIPTION).argument('[LINE...]');
+  command.read(args);
+  const inputs = command.args;
+  const { settings } = await resolveSettings(command.given);
   const { config, warnings } = await loadMapping(settings['statsd.mapping-config']);
   for (const warning of warnings) warn(warning);
   if (inputs.length === 0 && !process.stdin.isTTY) inputs.push('-');
@@ -51,19 +58,6 @@ export async function run(args: string[]): Promise<number> {
     throw usageError("explain needs a line, such as 'jobs.done:1|c', as an argument or on stdin");
   }
   return status;
-}
-
-function splitArguments(args: string[]): { flags: string[]; inputs: string[] } {
-  const flags: string[] = [];
-  const inputs: string[] = [];
-  for (let i = 0; i < args.length; i++) {
-    const arg = args[i];
-    if (arg === '--') return { flags, inputs: [...inputs, ...args.slice(i + 1)] };
-    // A metric's name may start like a short flag or a file of flags, but only a line has a bar in it.
-    (/^(?:--|[-@][^|]+$)/.test(arg) ? flags : inputs).push(arg);
-    if (takesNextArgument(arg) && i + 1 < args.length) flags.push(args[++i]);
-  }
-  return { flags, inputs };
 }
 
 async function* linesOf(chunks: AsyncIterable<Buffer> | Iterable<Buffer>): AsyncGenerator<Buffer> {

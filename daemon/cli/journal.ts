@@ -1,10 +1,10 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseArgs } from 'node:util';
+import { Argument } from 'commander';
 import { MeterdError } from '../../protocol/model/error.js';
 import { loadLibc } from '../../workers/net/libc.js';
-import { takesNextArgument } from '../config/flags.js';
-import { loadSettings } from '../config/settings.js';
+import { SettingsCommandLine } from '../config/flags.js';
+import { resolveSettings } from '../config/settings.js';
 import { usageError } from '../config/usage-error.js';
 import { realDisk } from '../journal/disk.js';
 import { lockDataDir, lockThroughLibc, type TryLock } from '../journal/lock.js';
@@ -12,28 +12,31 @@ import { readNewestSegment, type Segment } from '../journal/segments.js';
 import { repair } from '../commit/repair.js';
 import { print } from './print.js';
 
-const USAGE = 'meterd journal inspect|repair [DIR] [FLAG...]';
 const MAX_LISTED_RANGES = 100;
 
-const HELP = `Usage: ${USAGE}
+const DESCRIPTION = `Reads or mends the data directory of a daemon that is stopped.
 
-Reads or mends the data directory of a daemon that is stopped.
+  inspect   Say what the journal holds, and where it is damaged. Changes nothing.
+            Exits with 1 on damage.
+  repair    Replace a damaged journal with all that can be read of it, and keep a copy of the
+            damaged file. A sound journal is left alone.
 
-  inspect   Say what the journal holds, and where it is damaged. Changes nothing. Exits with 1 on damage.
-  repair    Replace a damaged journal with all that can be read of it, and keep a copy of the damaged file.
-            A sound journal is left alone.
-
-Without DIR the directory is found as the daemon finds it: from --data.dir, METERD_DATA_DIR or --config.file.
-`;
+Without DIR the directory is found as the daemon finds it: from --data.dir, METERD_DATA_DIR or
+--config.file.`;
 
 export async function run(args: string[]): Promise<number> {
-  if (args.includes('--help') || args.includes('-h')) {
-    process.stdout.write(HELP);
-    return 0;
-  }
-  const [action, ...rest] = args;
-  if (action !== 'inspect' && action !== 'repair') throw usageError(`usage: ${USAGE}`);
-  const { settings } = await loadSettings(withFolderAsFlag(rest));
+  const command = new SettingsCommandLine('meterd journal')
+    .usage('inspect|repair [DIR] [options]')
+    .description(DESCRIPTION)
+    .addArgument(new Argument('<inspect|repair>').choices(['inspect', 'repair']))
+    .argument('[DIR...]');
+  const flags = command.read(args);
+  const [action, ...folders] = command.args;
+  if (folders.length + Number('data.dir' in flags) > 1) throw usageError('name one data directory');
+  const { settings } = await resolveSettings([
+    ...command.given,
+    ...folders.map((text) => ({ name: 'data.dir', text, where: 'DIR' })),
+  ]);
   const path = settings['data.dir'];
   if (path === '') throw usageError('--data.dir is empty, so there is no journal');
   lockDataDir(path, settings.native ? nativeLock() : undefined);
@@ -55,21 +58,6 @@ export async function run(args: string[]): Promise<number> {
   const copies = await repair(disk, segment.snapshot);
   print(...copies.map((name) => `Kept ${join(path, name)}`), 'The journal is repaired.');
   return 0;
-}
-
-/** Turns a plain argument into the flag that it stands for. */
-function withFolderAsFlag(args: string[]): string[] {
-  const { tokens } = parseArgs({ args, strict: false, tokens: true });
-  const folders = tokens.filter(
-    (token) =>
-      token.kind === 'positional' && !token.value.startsWith('@') && !takesNextArgument(args[token.index - 1] ?? ''),
-  );
-  if (folders.length === 0) return args;
-  if (folders.length > 1 || tokens.some((token) => token.kind === 'option' && token.name === 'data.dir')) {
-    throw usageError('name one data directory');
-  }
-  const [{ index }] = folders;
-  return [...args.filter((arg, at) => at !== index && arg !== '--'), `--data.dir=${args[index]}`];
 }
 
 function nativeLock(): TryLock | undefined {

@@ -1,12 +1,13 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CommanderError } from 'commander';
 import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
 import { printable } from '../../protocol/model/printable.js';
-import { COMMANDS, helpText } from '../config/help.js';
 import { suggestion } from '../config/suggestion.js';
 import { quoted, usageError, withoutPasswords } from '../config/usage-error.js';
 import { VERSION } from '../config/version.js';
+import { COMMANDS, helpText } from './commands.js';
 
 /** A log reader that has stalled must not keep a stopped daemon alive. */
 const STDERR_PATIENCE_MS = 2000;
@@ -32,14 +33,14 @@ async function dispatch(args: string[]): Promise<number> {
 
 /** Prints a failure and returns its exit status. Only a fault of meterd's own gets a stack trace. */
 function report(error: unknown): number {
-  const code = String(codeOf(error));
-  const isUsage = code === 'usage' || code.startsWith('ERR_PARSE_ARGS_');
-  const isExpected = isUsage || error instanceof MeterdError || (error instanceof Error && 'syscall' in error);
+  // Commander throws this once it has printed a command's help.
+  if (error instanceof CommanderError) return 0;
+  const isExpected = error instanceof MeterdError || (error instanceof Error && 'syscall' in error);
   const lines = isExpected
     ? [withoutPasswords(messageOf(error)).replace(/\n\s*/g, ' ')]
     : ((error instanceof Error && error.stack) || String(error)).split('\n');
   process.stderr.write(`meterd: ${lines.map(printable).join('\n')}\n`);
-  return isUsage ? 2 : 1;
+  return codeOf(error) === 'usage' ? 2 : 1;
 }
 
 function flushed(stream: NodeJS.WriteStream): Promise<unknown> {

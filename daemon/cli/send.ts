@@ -1,48 +1,36 @@
-import { parseArgs } from 'node:util';
 import { DEFAULT_URL, resolveOptions } from '../../protocol/client/options.js';
 import { messageOf } from '../../protocol/model/error.js';
 import { parseDuration } from '../../protocol/model/units.js';
+import { CommandLine } from '../config/command-line.js';
 import { quoted, usageError } from '../config/usage-error.js';
-import { CONNECTION_HELP, CONNECTION_OPTIONS, readConnection } from './connection.js';
+import { type ConnectionFlags, readConnection, withConnectionFlags } from './connection.js';
 import { Input } from './send/input.js';
 import { Report } from './send/report.js';
 import { Upload } from './send/upload.js';
 
-const HELP = `Usage: meterd send [flags] [FILE...]
+const DESCRIPTION = `Sends files to a daemon, in order and exactly once. With no FILE, or for -, it reads standard input.
+A file holds JSON or StatsD lines, a JSON array of events, or JSON events spread over lines, and may
+be gzipped. Refused lines are named on standard error; the others still count.
+The exit status is 1 if any line did not.`;
 
-Sends files to a daemon, in order and exactly once. With no FILE, or for -, it reads standard input.
-A file holds JSON or StatsD lines, a JSON array of events, or JSON events spread over lines, and may be gzipped.
-Refused lines are named on standard error; the others still count. The exit status is 1 if any line did not.
-
-  --url URL             The daemon's ingestion port (default ${DEFAULT_URL})
-  --compression gzip    Compress each request (default none)
-  --timeout DURATION    How long a batch is tried (default 2m, or 3s if the daemon has never answered)
-${CONNECTION_HELP}
-`;
-
-const OPTIONS = {
-  ...CONNECTION_OPTIONS,
-  url: { type: 'string', default: DEFAULT_URL },
-  compression: { type: 'string', default: 'none' },
-  timeout: { type: 'string' },
-  help: { type: 'boolean', short: 'h' },
-} as const;
-
+/** How long to try a daemon that has never answered, unless `--timeout` is given. */
 const FIRST_CONTACT_MS = 3000;
 const MAX_TIMEOUT_MS = 24 * 3600_000;
 
 export async function run(args: string[]): Promise<number> {
-  const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
-  if (values.help) {
-    process.stdout.write(HELP);
-    return 0;
-  }
-  const { compression, timeout } = values;
+  const command = new CommandLine('meterd send')
+    .description(DESCRIPTION)
+    .argument('[FILE...]')
+    .option('--url <URL>', "The daemon's ingestion port.", DEFAULT_URL)
+    .option('--compression <none|gzip>', 'How to compress each request.', 'none')
+    .option('--timeout <DURATION>', 'How long a batch is tried. (default: 2m, or 3s if the daemon has never answered)');
+  const flags = withConnectionFlags(command).read<ConnectionFlags & { compression: string; timeout?: string }>(args);
+  const { compression, timeout } = flags;
   if (compression !== 'none' && compression !== 'gzip') throw usageError('--compression takes none or gzip');
-  const connection = readConnection(values.url, values);
+  const connection = readConnection(flags);
   const options = resolveOptions({ maxInFlight: 1, compression, deliveryTimeoutMs: readTimeout(timeout) });
   const settings = { ...options, endpoints: [connection], tls: connection.tls };
-  const paths = positionals.length > 0 ? positionals : ['-'];
+  const paths = command.args.length > 0 ? command.args : ['-'];
   if (paths.indexOf('-') !== paths.lastIndexOf('-')) throw usageError('standard input can be read only once');
   // A mistyped name must show before anything counts: the command cannot simply be run again after that.
   const inputs = paths.map((path) => new Input(path));

@@ -1,8 +1,8 @@
 import { chmodSync, existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { parseArgs } from 'node:util';
 import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
-import { settingsTemplate } from '../config/help.js';
+import { CommandLine } from '../config/command-line.js';
+import { settingsTemplate } from '../config/settings-template.js';
 import { loadSettings } from '../config/settings.js';
 import { obstacles, thisInstallation } from './service/installation.js';
 import { renderUnits, UNIT_HEADER } from './service/units.js';
@@ -12,28 +12,22 @@ const UNIT_FOLDER = '/etc/systemd/system';
 const CONFIG_FILE = '/etc/meterd/meterd.yml';
 const SECRETS_FOLDER = '/etc/meterd/secrets';
 
-const HELP = `Usage: meterd service install [--root DIR]
-
-Writes systemd units that run this installation of meterd to ${UNIT_FOLDER}, and
+const DESCRIPTION = `Writes systemd units that run this installation of meterd to ${UNIT_FOLDER}, and
 ${CONFIG_FILE} unless it exists. The sockets follow that file's addresses, workers and
-read buffer, so run this again after changing those, or after moving Node or the package.
-
-  --root DIR   Write the files under DIR, as for an image or a package
-`;
+read buffer, so run this again after changing those, or after moving Node or the package.`;
 
 export async function run(args: string[]): Promise<number> {
-  const options = { root: { type: 'string' }, help: { type: 'boolean', short: 'h' } } as const;
-  const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
-  if (values.help) {
-    process.stdout.write(HELP);
-    return 0;
-  }
-  if (positionals.join(' ') !== 'install' || values.root === '') {
+  const command = new CommandLine('meterd service')
+    .usage('install [options]')
+    .description(DESCRIPTION)
+    .argument('[ACTION]')
+    .option('--root <DIR>', 'Write the files under DIR, as for an image or a package.', '/');
+  const { root } = command.read<{ root: string }>(args);
+  if (command.args[0] !== 'install' || root === '') {
     throw new MeterdError('usage', 'usage: meterd service install [--root DIR]');
   }
-  const root = resolve(values.root ?? '/');
   try {
-    await install(root);
+    await install(resolve(root));
   } catch (error) {
     if (error instanceof MeterdError || !(error instanceof Error && 'syscall' in error)) throw error;
     const hint = codeOf(error) === 'EACCES' ? '; run this as root, with sudo' : '';

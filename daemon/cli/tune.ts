@@ -2,7 +2,7 @@ import { accessSync, constants, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { MeterdError, messageOf } from '../../protocol/model/error.js';
 import { print } from './print.js';
-import { HELP, type Plan, readPlan } from './tune/plan.js';
+import { type Plan, readPlan } from './tune/plan.js';
 import { plot } from './tune/plot.js';
 import { recommend } from './tune/recommendation.js';
 import { ScratchDaemon } from './tune/scratch-daemon.js';
@@ -14,10 +14,6 @@ const WARM_UP_MS = 3000;
 
 export async function run(args: string[]): Promise<number> {
   const plan = readPlan(args);
-  if (!plan) {
-    process.stdout.write(HELP);
-    return 0;
-  }
   checkWritable(plan.plotFile);
   const title = `Events a second: ${plan.rate}; producers: ${plan.producers}; meters: ${plan.meters}`;
   const trials = await sweep(plan, title);

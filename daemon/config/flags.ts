@@ -1,50 +1,83 @@
-import { parseArgs } from 'node:util';
-import { type Given, isSwitch, namesFor } from './setting-table.js';
-import { suggestion } from './suggestion.js';
+import { Option, type ParseOptionsResult } from 'commander';
+import { beforeTerminator, CommandLine } from './command-line.js';
+import { describeSetting, findSetting, type Given, isSwitch, namesFor } from './setting-table.js';
 import { readTextFile } from './text-file.js';
 import { quoted, usageError } from './usage-error.js';
 
-const NAMES = namesFor('flag');
-const NEGATIONS = NAMES.filter(isSwitch).map((name) => `no-${name}`);
-const OPTIONS = Object.fromEntries(
-  NAMES.map((name) => [name, { type: isSwitch(name) ? 'boolean' : 'string' } as const]),
-);
+/**
+ * A command line that takes every setting as a flag, in statsd_exporter's spellings. Commander lacks two of them:
+ * `--switch=false`, and `@FILE` for the flags in a file.
+ */
+export class SettingsCommandLine extends CommandLine {
+  /** The settings that were read, in order and with repeats. */
+  readonly given: Given[] = [];
+  private isInFile = false;
 
-/** The settings on a command line, in order. As in statsd_exporter, `@FILE` stands for that file's lines. */
-export function readFlags(args: string[], inFile = false): Given[] {
-  // Strict parsing knows neither `--no-x` on Node 20 nor `--x=false`, and suggests nothing.
-  const { tokens } = parseArgs({ args, options: OPTIONS, strict: false, tokens: true });
-  return tokens.flatMap((token): Given[] => {
-    if (token.kind === 'option-terminator') return [];
-    if (token.kind === 'positional') {
-      if (token.value.startsWith('@') && !inFile) return readFlags(linesOf(token.value.slice(1)), true);
-      const before = args[token.index - 1] ?? '';
-      const hint = isSwitch(before.slice(2)) ? `write ${before} or --no-${before.slice(2)}` : 'see meterd --help';
-      throw usageError(`unexpected argument ${quoted(token.value)}; ${hint}`);
+  constructor(name: string, { listsSettings = false } = {}) {
+    super(name);
+    // This makes commander stop at each argument that it does not know, so that a file's flags keep their place.
+    this.passThroughOptions();
+    for (const name of namesFor('flag')) {
+      const setting = listsSettings ? findSetting(name) : undefined;
+      const flags = isSwitch(name) ? `--${name}` : `--${name} <${setting?.type.placeholder ?? 'VALUE'}>`;
+      const option = new Option(flags, setting && describeSetting(setting)).hideHelp(!setting);
+      option.flags = setting?.default === 'true' ? `--[no-]${name}` : flags.replace(' ', '=');
+      this.addSetting(name, option, 'true');
+      if (isSwitch(name)) this.addSetting(name, new Option(`--no-${name}`).hideHelp(), 'false');
     }
-    const { name, rawName: where, value, inlineValue } = token;
-    if (NEGATIONS.includes(name)) {
-      if (value !== undefined) throw usageError(`${where} takes no value`);
-      return [{ name: name.slice('no-'.length), text: 'false', where }];
+  }
+
+  override parseOptions(args: string[]): ParseOptionsResult {
+    const operands: string[] = [];
+    const flags = beforeTerminator(args);
+    for (let rest = flags; rest.length > 0;) {
+      const parsed = super.parseOptions(rest);
+      const [arg, ...after] = [...parsed.operands, ...parsed.unknown];
+      if (arg === undefined) break;
+      const [, name = '', text] = /^--([^=]*)=(.*)$/s.exec(arg) ?? [];
+      if (isSwitch(name)) this.given.push({ name, text, where: `--${name}` });
+      else if (this.isFlagFile(arg, false)) this.readFlagFile(arg.slice(1));
+      else if (this.isFlag(arg)) return { operands, unknown: [arg] };
+      else operands.push(this.checkOperand(arg, flags[flags.length - after.length - 2]));
+      rest = after;
     }
-    if (!NAMES.includes(name)) throw unknownFlag(args[token.index].split('=')[0]);
-    if (isSwitch(name)) return [{ name, text: value ?? 'true', where }];
-    if (value === undefined || (!inlineValue && value.startsWith('--'))) throw usageError(`${where} needs a value`);
-    return [{ name, text: value, where }];
-  });
+    for (const arg of args.slice(flags.length + 1)) {
+      if (this.isFlagFile(arg, true)) this.readFlagFile(arg.slice(1));
+      else operands.push(arg);
+    }
+    return { operands, unknown: [] };
+  }
+
+  protected isFlag(arg: string): boolean {
+    return /^-./s.test(arg);
+  }
+
+  protected isFlagFile(arg: string, _isAfterTerminator: boolean): boolean {
+    return arg.startsWith('@') && !this.isInFile;
+  }
+
+  private addSetting(name: string, option: Option, switchText: string): void {
+    this.addOption(option).on(`option:${option.name()}`, (text: string = switchText) => {
+      this.given.push({ name, text, where: option.long! });
+    });
+  }
+
+  private checkOperand(arg: string, previous = ''): string {
+    if (this.registeredArguments.length > 0 || !isSwitch(previous.slice(2))) return arg;
+    throw usageError(`unexpected argument ${quoted(arg)}; write ${previous} or --no-${previous.slice(2)}`);
+  }
+
+  /** The file has one argument on each line. It may hold only settings, and may not name another file. */
+  private readFlagFile(path: string): void {
+    const lines = readTextFile(path, 'file of flags').split('\n');
+    const args = lines.map((line) => line.trim()).filter((line) => line !== '' && !line.startsWith('#'));
+    const file = new SettingsCommandLine('meterd').helpOption(false);
+    file.isInFile = true;
+    this.given.push(...file.parseStrictly(args).given);
+  }
 }
 
-/** Whether the argument after `arg` is its value. For commands that take other arguments among the daemon's flags. */
-export function takesNextArgument(arg: string): boolean {
-  return /^--(?!no-)[^=]+$/.test(arg) && !isSwitch(arg.slice(2));
-}
-
-function unknownFlag(flag: string): Error {
-  const hint = suggestion(flag, [...NAMES, ...NEGATIONS, 'help', 'version'], '--');
-  return usageError(`unknown flag ${flag}${hint || '; see meterd --help'}`);
-}
-
-function linesOf(path: string): string[] {
-  const lines = readTextFile(path, 'file of flags').split('\n');
-  return lines.map((line) => line.trim()).filter((line) => line !== '' && !line.startsWith('#'));
+/** The settings among the daemon's arguments. It prints nothing, because a reload calls it too. */
+export function readFlags(args: string[]): Given[] {
+  return new SettingsCommandLine('meterd').helpOption(false).parseStrictly(args).given;
 }

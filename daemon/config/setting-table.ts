@@ -145,6 +145,15 @@ export function findSetting(name: string): Setting | undefined {
   return Object.hasOwn(SETTINGS, name) ? SETTINGS[name as SettingName] : undefined;
 }
 
+/** A setting's text in `--help` and in the template of the config file. */
+export function describeSetting(
+  { type, help, default: text, computed, reloadable }: Setting,
+  withDefault = true,
+): string {
+  const shown = computed?.description ?? (type === boolean ? text === 'true' && 'on' : text);
+  return `${help}${reloadable ? ' A reload changes it.' : ''}${withDefault && shown ? ` Default: ${shown}` : ''}`;
+}
+
 /** Whether the flag stands alone, with no value after it. */
 export function isSwitch(name: string): boolean {
   return findSetting(name)?.type === boolean || name === 'web.systemd-socket';

@@ -13,16 +13,21 @@ export type Settings = {
 /** The settings that change without a restart. */
 export const RELOADABLE: readonly (keyof Settings)[] = SETTING_NAMES.filter((name) => SETTINGS[name].reloadable);
 
-/**
- * Flags win over variables, and those over the file. Throws a `usage` error for any invalid value, even one that is
- * overridden. `notes` are to be logged once.
- */
-export async function loadSettings(
-  args: string[],
-  env: NodeJS.ProcessEnv = process.env,
-): Promise<{ settings: Settings; notes: string[] }> {
+/** `notes` are warnings to be logged once. */
+export interface LoadedSettings {
+  settings: Settings;
+  notes: string[];
+}
+
+/** The settings for the daemon's arguments. */
+export async function loadSettings(args: string[], env = process.env): Promise<LoadedSettings> {
+  return resolveSettings(readFlags(args), env);
+}
+
+/** Flags win over variables, and those over the file. Any invalid value, even an overridden one, is a `usage` error. */
+export async function resolveSettings(flags: Given[], env = process.env): Promise<LoadedSettings> {
   const { given: variables, notes } = readVariables(env);
-  const overrides = [...variables, ...readFlags(args)];
+  const overrides = [...variables, ...flags];
   const file = overrides.findLast(({ name }) => name === 'config.file')?.text;
 
   const values: Record<string, unknown> = {};

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import t from 'tap';
-import { COMMANDS } from '../../daemon/config/help.ts';
+import { COMMANDS } from '../../daemon/cli/commands.ts';
 import { MAIN, meterd } from '../support/daemon.mjs';
 import { needsThat } from '../support/programs.mjs';
 
@@ -37,6 +37,7 @@ t.test('a mistyped command gets a suggestion', async (t) => {
     stdout: '',
     stderr: 'meterd: unknown command "sned"; did you mean send?\n',
   });
+  t.equal((await meterd(['top', '--serch=a'])).stderr, 'meterd: unknown flag --serch; did you mean --search?\n');
   t.equal((await meterd(['\x9b2Jzebra'])).stderr, 'meterd: unknown command "\\u009b2Jzebra"; see meterd --help\n');
 });
 

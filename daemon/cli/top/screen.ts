@@ -3,7 +3,7 @@ import { printable } from '../../../protocol/model/printable.js';
 import { SORTS } from '../../meters/meter-list.js';
 import type { MeterList } from '../../../protocol/api/web-port.js';
 import type { MeterReader } from './reader.js';
-import { fitted, meterTable } from './table.js';
+import { fitted, meterTable, type WidthOf } from './table.js';
 
 const MIN_PAUSE_MS = 2000;
 const MAX_PAUSE_MS = 30_000;
@@ -29,6 +29,7 @@ export class Screen {
   constructor(
     private readonly reader: MeterReader,
     private readonly query: URLSearchParams,
+    private readonly widthOf: WidthOf,
   ) {}
 
   /** Returns when the user quits. Only a failure of the first request is thrown. */
@@ -115,10 +116,10 @@ export class Screen {
       `by ${this.query.get('sort')}`,
     ];
     const hint = this.trouble ? `STALE: ${this.trouble}` : 'q quit   s next order   e errors only';
-    const [heading, ...rows] = meterTable(meters, width);
+    const [heading, ...rows] = meterTable(meters, this.widthOf, width);
     const lines = [
-      fitted(printable(summary.join('  ')), width),
-      `\x1b[${this.trouble ? 1 : 2}m${fitted(hint, width)}\x1b[m`,
+      fitted(printable(summary.join('  ')), width, this.widthOf),
+      `\x1b[${this.trouble ? 1 : 2}m${fitted(hint, width, this.widthOf)}\x1b[m`,
       `\x1b[7m${heading.padEnd(width)}\x1b[m`,
       ...rows,
     ];

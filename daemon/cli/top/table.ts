@@ -29,12 +29,13 @@ const GAP = '  ';
 /** One long name must not push every other row's figures out of sight. Without a terminal it is never cut. */
 const MAX_PADDED_WIDTH = 40;
 const MIN_TEXT_WIDTH = 6;
-const WIDE =
-  /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60\u{20000}-\u{3fffd}]/u;
-const NO_WIDTH = /[\p{Mn}\p{Me}\p{Cf}]/u;
+const GRAPHEMES = new Intl.Segmenter();
+
+/** Gives the number of terminal cells that a text takes. */
+export type WidthOf = (text: string) => number;
 
 /** A heading and a line for each meter, none wider than `maxWidth` and none with a control character. */
-export function meterTable(meters: readonly ListedMeter[], maxWidth = Infinity): string[] {
+export function meterTable(meters: readonly ListedMeter[], widthOf: WidthOf, maxWidth = Infinity): string[] {
   const hasLabels = meters.some(({ labels }) => Object.keys(labels).length > 0);
   let columns = COLUMNS.slice(0, hasLabels ? undefined : -1).map((column) => {
     const cells = [column.title, ...meters.map((meter) => printable(column.text(meter)))];
@@ -52,31 +53,24 @@ export function meterTable(meters: readonly ListedMeter[], maxWidth = Infinity):
 
   return columns[0].cells.map((_, row) => {
     const cells = columns.map(({ cells, width, isNumber }, i) => {
-      const text = maxWidth === Infinity || i === columns.length - 1 ? cells[row] : fitted(cells[row], width);
+      const text = maxWidth === Infinity || i === columns.length - 1 ? cells[row] : fitted(cells[row], width, widthOf);
       const padding = ' '.repeat(Math.max(width - widthOf(text), 0));
       return isNumber ? padding + text : text + padding;
     });
-    return fitted(cells.join(GAP).trimEnd(), maxWidth);
+    return fitted(cells.join(GAP).trimEnd(), maxWidth, widthOf);
   });
 }
 
-/** Cuts `text` to at most `width` cells of a terminal. */
-export function fitted(text: string, width: number): string {
-  if (widthOf(text) <= width) return text;
+/** Cuts `text` to at most `width` cells of a terminal, and never inside an emoji or an accented letter. */
+export function fitted(text: string, width: number, widthOf: WidthOf): string {
+  if (width === Infinity || widthOf(text) <= width) return text;
   let kept = '';
   let room = width - 1;
-  for (const character of text) {
-    if ((room -= widthOf(character)) < 0) break;
-    kept += character;
+  for (const { segment } of GRAPHEMES.segment(text)) {
+    if ((room -= widthOf(segment)) < 0) break;
+    kept += segment;
   }
   return `${kept}…`;
-}
-
-function widthOf(text: string): number {
-  if (/^[ -~]*$/.test(text)) return text.length;
-  let width = 0;
-  for (const character of text) width += NO_WIDTH.test(character) ? 0 : WIDE.test(character) ? 2 : 1;
-  return width;
 }
 
 function rateText(rate: number): string {

@@ -1,7 +1,9 @@
 import fc from 'fast-check';
+import stringWidth from 'string-width';
 import t from 'tap';
-import { meterTable } from '../../../daemon/cli/top/table.ts';
+import { fitted, meterTable as table } from '../../../daemon/cli/top/table.ts';
 
+const meterTable = (meters, width) => table(meters, stringWidth, width);
 const meter = (api, error, labels = {}) => ({
   api,
   error,
@@ -19,6 +21,12 @@ t.test('columns line up, also after wide characters', async (t) => {
     '注文  NONE      12.50  <0.01   0.00    1.00   1200',
     '-     OVERFLOW  12.50  <0.01   0.00    1.00   1200  a=1,b=2',
   ]);
+});
+
+t.test('an emoji of several code points takes two cells, and is never cut', async (t) => {
+  const family = '👩‍👩‍👧';
+  t.match(meterTable([meter(family, 'NONE')])[1], `${family}   NONE`);
+  t.equal(fitted(family.repeat(3), 4, stringWidth), `${family}…`);
 });
 
 t.test('a narrow terminal keeps the rate and the count; a pipe keeps everything', async (t) => {

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
 import { parseSettingsFile } from '../../../daemon/config/settings-file.ts';
-import { settingsTemplate } from '../../../daemon/config/help.ts';
+import { settingsTemplate } from '../../../daemon/config/settings-template.ts';
 import { loadSettings } from '../../../daemon/config/settings.ts';
 import { scratch } from '../../support/scratch.mjs';
 

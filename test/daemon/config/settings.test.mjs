@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { helpText } from '../../../daemon/config/help.ts';
+import { helpText } from '../../../daemon/cli/commands.ts';
 import { SETTINGS, UNNEEDED } from '../../../daemon/config/setting-table.ts';
 import { loadSettings, RELOADABLE } from '../../../daemon/config/settings.ts';
 import { scratch } from '../../support/scratch.mjs';
@@ -90,6 +90,21 @@ t.test('the forms of flags and values', async (t) => {
   }
 });
 
+t.test('a file of flags keeps its place, and holds nothing but settings', async (t) => {
+  const files = { good: '--workers=7\n--native=off', help: '--help', nested: '@good', cut: '--data.dir' };
+  const folder = scratch(files);
+  const at = (name) => `@${join(folder, name)}`;
+  t.hasStrict(await load(['--workers=3', at('good'), '--native=on']), { workers: 7, native: true });
+  t.hasStrict(await load(['--workers=3', '--', at('good')]), { workers: 7, native: false });
+  t.hasStrict(await load(['--data.dir', '@a', '--web.config.file', '-b']), {
+    'data.dir': '@a',
+    'web.config.file': '-b',
+  });
+  await refuses(t, [at('help')], 'unknown flag --help');
+  await refuses(t, [at('nested')], 'unexpected argument "@good"');
+  await refuses(t, [at('cut'), 'folder'], '--data.dir needs a value');
+});
+
 t.test('a bad value is refused with its flag and what is expected', async (t) => {
   await refuses(t, ['--workers=0'], /^--workers must be a whole number from 1 to 64, not "0"$/);
   const bad = {
@@ -166,7 +181,7 @@ t.test('the help and the manual have every setting, and the manual its default',
     const shown = { '': 'none', true: 'on', false: 'off' }[text] ?? `\`${text}\``;
     const row = `| \`--${name}\`${reloadable ? ' ↻' : ''} | ${computed ? '' : `${shown} |`}`;
     t.ok(manual.replace(/ +/g, ' ').includes(row), row);
-    t.match(helpText(), new RegExp(`^  --(\\[no-\\])?${name}(=|$)`, 'm'));
+    t.match(helpText(), new RegExp(`^  --(\\[no-\\])?${name}[= ]`, 'm'));
     t.ok(helpText().replace(/\s+/g, ' ').includes(help), `the help for ${name}`);
   }
   const named = new Set([...manual.matchAll(/`--(?:no-)?([a-z.-]+)/g)].map(([, name]) => name));
