@@ -1,20 +1,19 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CommanderError } from 'commander';
 import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
 import { printable } from '../../protocol/model/printable.js';
 import { suggestion } from '../config/suggestion.js';
 import { quoted, usageError, withoutPasswords } from '../config/usage-error.js';
 import { VERSION } from '../config/version.js';
-import { COMMANDS, helpText } from './commands.js';
+import { COMMANDS } from './commands.js';
 
-/** A log reader that has stalled must not keep a stopped daemon alive. */
+/** How long a stopped daemon waits for its last log lines to be read. A stalled reader must not keep it alive. */
 const STDERR_PATIENCE_MS = 2000;
 
-/** By `require`, because `import()` would start Node's second module loader, which costs memory for good. */
-function load(command: string): { run(args: string[]): Promise<number> } {
-  return createRequire(__filename)(`./${command}.js`) as ReturnType<typeof load>;
+/** Loads a file of this folder when it is needed. `import()` would start Node's ES module loader, which costs memory. */
+function load<Exports = { run(args: string[]): Promise<number> }>(name: string): Exports {
+  return createRequire(__filename)(`./${name}.js`) as Exports;
 }
 
 async function dispatch(args: string[]): Promise<number> {
@@ -25,8 +24,9 @@ async function dispatch(args: string[]): Promise<number> {
     const hint = suggestion(first, [...COMMANDS.keys(), '--help', '--version']);
     throw usageError(`unknown command ${quoted(first)}${hint || '; see meterd --help'}`);
   }
-  if (args.some((arg) => ['-h', '--help', '--help-long'].includes(arg))) process.stdout.write(helpText());
-  else if (args.includes('--version')) process.stdout.write(`meterd ${VERSION}\n`);
+  if (args.some((arg) => ['-h', '--help', '--help-long'].includes(arg))) {
+    process.stdout.write(load<{ helpText(): string }>('help').helpText());
+  } else if (args.includes('--version')) process.stdout.write(`meterd ${VERSION}\n`);
   else return load('daemon').run(args);
   return 0;
 }
@@ -34,7 +34,7 @@ async function dispatch(args: string[]): Promise<number> {
 /** Prints a failure and returns its exit status. Only a fault of meterd's own gets a stack trace. */
 function report(error: unknown): number {
   // Commander throws this once it has printed a command's help.
-  if (error instanceof CommanderError) return 0;
+  if (codeOf(error) === 'commander.help') return 0;
   const isExpected = error instanceof MeterdError || (error instanceof Error && 'syscall' in error);
   const lines = isExpected
     ? [withoutPasswords(messageOf(error)).replace(/\n\s*/g, ' ')]
@@ -54,10 +54,10 @@ async function main(args: string[]): Promise<never> {
     if (codeOf(error) !== 'EPIPE') {
       outputStatus ||= report(new MeterdError('output', `cannot write: ${messageOf(error)}`));
     }
-    // `top` has no end of its own. The others finish their work, so that their status stays true.
+    // `top` would run for ever with nobody reading. Other commands finish, so that their exit status is right.
     if (args[0] === 'top') process.exit(outputStatus);
   });
-  // Should a command be left waiting for something that can no longer happen, Node exits by itself.
+  // Node exits by itself if a command awaits something that can no longer happen. That must not look like success.
   process.exitCode = 1;
   const status = await dispatch(args).catch(report);
   await flushed(process.stdout);

@@ -6,7 +6,7 @@ export const HELP_WIDTH = 100;
 
 /**
  * The flags and arguments of one command, declared with commander's methods and parsed once by `read`. It never exits
- * the process: wrong usage throws a `usage` error, and `--help` prints and then throws a `CommanderError`.
+ * the process: wrong usage throws a `usage` error, and `--help` prints and then throws a `commander.help` error.
  */
 export class CommandLine extends Command {
   /** `name` is what a user types, such as `meterd send`. */
@@ -18,8 +18,7 @@ export class CommandLine extends Command {
 
   /** Returns the flags by their names in camel case. The other arguments are then in `args`. */
   read<Flags extends OptionValues>(args: string[]): Flags {
-    const flags = beforeTerminator(args);
-    if (flags.includes('--help') || flags.includes('-h')) this.help();
+    if (beforeTerminator(args).some((arg) => /^(--help|-h+)$/.test(arg))) this.help();
     return this.parseStrictly(args).opts<Flags>();
   }
 

@@ -77,7 +77,7 @@ export class SettingsCommandLine extends CommandLine {
   }
 }
 
-/** The settings among the daemon's arguments. It prints nothing, because a reload calls it too. */
+/** Returns the settings among the daemon's arguments. It never prints or exits, because a reload calls it too. */
 export function readFlags(args: string[]): Given[] {
   return new SettingsCommandLine('meterd').helpOption(false).parseStrictly(args).given;
 }

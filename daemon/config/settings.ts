@@ -1,5 +1,5 @@
-import { readFlags } from './flags.js';
-import { findSetting, type Given, type Setting, SETTING_NAMES, SETTINGS, UNNEEDED } from './setting-table.js';
+import { createRequire } from 'node:module';
+import { findSetting, type Given, namesFor, type Setting, SETTING_NAMES, SETTINGS, UNNEEDED } from './setting-table.js';
 import { readTextFile } from './text-file.js';
 import { quoted, usageError } from './usage-error.js';
 import { labels, url, type ValueType } from './value-types.js';
@@ -19,8 +19,15 @@ export interface LoadedSettings {
   notes: string[];
 }
 
-/** The settings for the daemon's arguments. */
+/** Returns the settings for the daemon's command line. */
 export async function loadSettings(args: string[], env = process.env): Promise<LoadedSettings> {
+  // Commander stays in memory once loaded. A daemon whose flags are all `--name=value` has nothing for it to parse.
+  const flags = args.map((arg): Given => {
+    const [, name, text] = /^--([^=]+)=(.*)$/s.exec(arg) ?? [];
+    return { name, text, where: `--${name}` };
+  });
+  if (flags.every(({ name }) => namesFor('flag').includes(name))) return resolveSettings(flags, env);
+  const { readFlags } = createRequire(__filename)('./flags.js') as typeof import('./flags.js');
   return resolveSettings(readFlags(args), env);
 }
 
@@ -53,7 +60,7 @@ export async function resolveSettings(flags: Given[], env = process.env): Promis
 
 async function readSettingsFile(path: string): Promise<Given[]> {
   const text = readTextFile(path, 'config file');
-  // The file that `service install` writes is all comments, and not worth the memory of a YAML parser.
+  // The file that `service install` writes has only comments, which is no reason to load the YAML parser.
   if (!/^[ \t]*[^#\s]/m.test(text)) return [];
   const { parseSettingsFile } = await import('./settings-file.js');
   return parseSettingsFile(text, path);
@@ -62,6 +69,6 @@ async function readSettingsFile(path: string): Promise<Given[]> {
 function parse<T>({ text, where }: Given, type: ValueType<T>): T {
   const value = type.parse(text);
   if (value !== undefined) return value;
-  // In a URL that does not parse, nobody can tell which part is the password.
+  // A URL that does not parse is not quoted, because any part of it could be the password.
   throw usageError(`${where} must be ${type.expected}${(type as unknown) === url ? '' : `, not ${quoted(text)}`}`);
 }

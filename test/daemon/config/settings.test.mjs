@@ -1,8 +1,9 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { helpText } from '../../../daemon/cli/commands.ts';
-import { SETTINGS, UNNEEDED } from '../../../daemon/config/setting-table.ts';
+import { helpText } from '../../../daemon/cli/help.ts';
+import { namesFor, SETTINGS, UNNEEDED } from '../../../daemon/config/setting-table.ts';
 import { loadSettings, RELOADABLE } from '../../../daemon/config/settings.ts';
 import { scratch } from '../../support/scratch.mjs';
 
@@ -103,6 +104,19 @@ t.test('a file of flags keeps its place, and holds nothing but settings', async 
   await refuses(t, [at('help')], 'unknown flag --help');
   await refuses(t, [at('nested')], 'unexpected argument "@good"');
   await refuses(t, [at('cut'), 'folder'], '--data.dir needs a value');
+});
+
+t.test('--name=value means the same with and without the parser, which is loaded only for other forms', async (t) => {
+  const outcome = (args) => loadSettings(args, {}).catch((error) => error.message);
+  const flags = namesFor('flag').flatMap((name) => ['', '1', 'a=b\nc', '--x'].map((text) => `--${name}=${text}`));
+  t.strictSame(
+    await Promise.all(flags.map((flag) => outcome([flag]))),
+    await Promise.all(flags.map((flag) => outcome([flag, '--']))),
+  );
+  const script = `require('./dist/daemon/config/settings.js').loadSettings(process.argv.slice(1), {})
+    .then(() => console.log(require.resolve('commander') in require.cache))`;
+  const loadsParser = (...args) => String(execFileSync(process.execPath, ['-e', script, '--', ...args])).trim();
+  t.same([loadsParser('--workers=2'), loadsParser('--workers', '2')], ['false', 'true']);
 });
 
 t.test('a bad value is refused with its flag and what is expected', async (t) => {
