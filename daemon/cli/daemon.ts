@@ -4,7 +4,7 @@ import { Daemon } from '../supervisor/daemon.js';
 
 /** `meterd [flags]`: runs the daemon until it is told to stop. */
 export async function run(args: string[]): Promise<number> {
-  const configuration = await loadConfiguration(args);
+  const configuration = loadConfiguration(args);
   const { settings, warnings } = configuration;
   const log = createLogger(settings['log.level'], settings['log.format']);
   if (settings['check-config']) {

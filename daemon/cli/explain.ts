@@ -20,23 +20,14 @@ Each line is judged alone: conflicts with stored metrics, and series limits, sho
 
 const SHOWN_BYTES = 1024;
 
-/** A metric's name may start like a short flag or a file of flags, but only a line has a bar in it. */
-class ExplainCommandLine extends SettingsCommandLine {
-  protected override isFlag(arg: string): boolean {
-    return /^(--|-[^|]+$)/.test(arg);
-  }
-
-  protected override isFlagFile(arg: string, isAfterTerminator: boolean): boolean {
-    return !isAfterTerminator && /^@[^|]+$/.test(arg);
-  }
-}
-
 export async function run(args: string[]): Promise<number> {
-  const command = new ExplainCommandLine('meterd explain').description(DESCRIPTION).argument('[LINE...]');
+  const command = new SettingsCommandLine('meterd explain').description(DESCRIPTION).argument('[LINE...]');
+  // A metric's name may start with `-` or `@`, like a flag or a file of flags. Only a line has a `|` in it.
+  command.patterns = { flag: /^(--|-[^|]+$)/, file: /^@[^|]+$/ };
   command.read(args);
   const inputs = command.args;
-  const { settings } = await resolveSettings(command.given);
-  const { config, warnings } = await loadMapping(settings['statsd.mapping-config']);
+  const { settings } = resolveSettings(command.given);
+  const { config, warnings } = loadMapping(settings['statsd.mapping-config']);
   for (const warning of warnings) warn(warning);
   if (inputs.length === 0 && !process.stdin.isTTY) inputs.push('-');
 

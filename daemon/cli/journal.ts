@@ -1,6 +1,5 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { Argument } from 'commander';
 import { MeterdError } from '../../protocol/model/error.js';
 import { loadLibc } from '../../workers/net/libc.js';
 import { SettingsCommandLine } from '../config/flags.js';
@@ -28,12 +27,12 @@ export async function run(args: string[]): Promise<number> {
   const command = new SettingsCommandLine('meterd journal')
     .usage('inspect|repair [DIR] [options]')
     .description(DESCRIPTION)
-    .addArgument(new Argument('<inspect|repair>').choices(['inspect', 'repair']))
-    .argument('[DIR...]');
+    .argument('[ARG...]');
   const flags = command.read(args);
   const [action, ...folders] = command.args;
+  if (action !== 'inspect' && action !== 'repair') throw usageError(`usage: meterd journal ${command.usage()}`);
   if (folders.length + Number('data.dir' in flags) > 1) throw usageError('name one data directory');
-  const { settings } = await resolveSettings([
+  const { settings } = resolveSettings([
     ...command.given,
     ...folders.map((text) => ({ name: 'data.dir', text, where: 'DIR' })),
   ]);

@@ -47,7 +47,7 @@ async function install(root: string): Promise<void> {
   const configPath = join(root, CONFIG_FILE);
   const hasConfig = isTaken(configPath);
   // The service does not get this shell's METERD_* variables.
-  const { settings } = await loadSettings(hasConfig ? [`--config.file=${configPath}`] : [], {});
+  const { settings } = loadSettings(hasConfig ? [`--config.file=${configPath}`] : [], {});
   // A relative path was resolved under `root`, where the service will not run.
   if (!isLive && settings['statsd.listen-unixgram'].startsWith(`${dirname(configPath)}/`)) {
     settings['statsd.listen-unixgram'] = settings['statsd.listen-unixgram'].slice(root.length);

@@ -1,4 +1,3 @@
-import { MeterdError } from '../../protocol/model/error.js';
 import type { WebSecurity } from '../../workers/net/security.js';
 import type { LineOptions } from '../../protocol/lines/interpreter.js';
 import type { MappingConfig } from '../../protocol/mapping/config.js';
@@ -6,6 +5,7 @@ import type { Access } from '../../workers/messages/messages.js';
 import { loadMapping } from './mapping-file.js';
 import { loadRemoteWriteConfig, type RemoteWriteConfig } from './remote-write-config.js';
 import { loadSettings, RELOADABLE, type Settings } from './settings.js';
+import { usageError } from './usage-error.js';
 import { loadToken, loadWebConfig } from './web-config.js';
 
 /** The settings, and the contents of the files that they name. */
@@ -19,29 +19,23 @@ export interface Configuration {
   readonly warnings: readonly string[];
 }
 
-export async function loadConfiguration(args: string[]): Promise<Configuration> {
-  const { settings, notes } = await loadSettings(args);
-  return {
-    ...(await loadFiles(settings, notes)),
-    remoteWrite: await loadRemoteWriteConfig(settings['remote-write.config.file']),
-  };
+export function loadConfiguration(args: string[]): Configuration {
+  const { settings, notes } = loadSettings(args);
+  return { ...loadFiles(settings, notes), remoteWrite: loadRemoteWriteConfig(settings['remote-write.config.file']) };
 }
 
 /** Reads everything again, but takes only what can change while the daemon runs. Throws if anything is invalid. */
+// eslint-disable-next-line @typescript-eslint/require-await -- the supervisor awaits each step of a reload
 export async function reloadConfiguration(args: string[], current: Configuration): Promise<Configuration> {
-  const { settings: read } = await loadSettings(args);
+  const { settings: read } = loadSettings(args);
   const changed = (Object.keys(read) as (keyof Settings)[]).filter((name) => {
     return JSON.stringify(read[name]) !== JSON.stringify(current.settings[name]);
   });
   const taken = changed.filter((name) => RELOADABLE.includes(name)).map((name) => [name, read[name]] as const);
   const notes = changed.filter((name) => !RELOADABLE.includes(name)).map((name) => `the new ${name} needs a restart`);
-  const next = { ...current, ...(await loadFiles({ ...current.settings, ...Object.fromEntries(taken) }, notes)) };
-  if (
-    !next.webSecurity.tls !== !current.webSecurity.tls ||
-    !next.ingestAccess.security.tls !== !current.ingestAccess.security.tls
-  ) {
-    throw new MeterdError('usage', 'turning TLS on or off needs a restart');
-  }
+  const next = { ...current, ...loadFiles({ ...current.settings, ...Object.fromEntries(taken) }, notes) };
+  const tlsPorts = (of: Configuration): string => [!!of.webSecurity.tls, !!of.ingestAccess.security.tls].join();
+  if (tlsPorts(next) !== tlsPorts(current)) throw usageError('turning TLS on or off needs a restart');
   return next;
 }
 
@@ -58,10 +52,10 @@ export function lineOptionsOf(settings: Settings): LineOptions {
   };
 }
 
-async function loadFiles(settings: Settings, notes: string[]): Promise<Omit<Configuration, 'remoteWrite'>> {
-  const { config, warnings } = await loadMapping(settings['statsd.mapping-config']);
-  const loadSecurity = async (name: `${'http' | 'web'}.config.file`): Promise<WebSecurity> => {
-    const security = await loadWebConfig(settings[name]);
+function loadFiles(settings: Settings, notes: string[]): Omit<Configuration, 'remoteWrite'> {
+  const { config, warnings } = loadMapping(settings['statsd.mapping-config']);
+  const loadSecurity = (name: `${'http' | 'web'}.config.file`): WebSecurity => {
+    const security = loadWebConfig(settings[name]);
     // An empty file is valid, but may be left by a failed deployment, and the port would be open to all.
     if (settings[name] !== '' && !security.tls && Object.keys(security.users).length === 0) {
       notes.push(`${name} sets neither TLS nor users`);
@@ -71,11 +65,8 @@ async function loadFiles(settings: Settings, notes: string[]): Promise<Omit<Conf
   return {
     settings,
     mapping: config,
-    ingestAccess: {
-      security: await loadSecurity('http.config.file'),
-      token: loadToken(settings['http.token-file']),
-    },
-    webSecurity: await loadSecurity('web.config.file'),
+    ingestAccess: { security: loadSecurity('http.config.file'), token: loadToken(settings['http.token-file']) },
+    webSecurity: loadSecurity('web.config.file'),
     warnings: [...notes, ...warnings],
   };
 }

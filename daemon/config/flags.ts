@@ -11,7 +11,12 @@ import { quoted, usageError } from './usage-error.js';
 export class SettingsCommandLine extends CommandLine {
   /** The settings that were read, in order and with repeats. */
   readonly given: Given[] = [];
-  private isInFile = false;
+  /** These say which arguments are flags and which name a file of flags, before and after `--`. */
+  patterns: { flag: RegExp; file?: RegExp; fileAfterTerminator?: RegExp } = {
+    flag: /^-./s,
+    file: /^@/,
+    fileAfterTerminator: /^@/,
+  };
 
   constructor(name: string, { listsSettings = false } = {}) {
     super(name);
@@ -36,24 +41,16 @@ export class SettingsCommandLine extends CommandLine {
       if (arg === undefined) break;
       const [, name = '', text] = /^--([^=]*)=(.*)$/s.exec(arg) ?? [];
       if (isSwitch(name)) this.given.push({ name, text, where: `--${name}` });
-      else if (this.isFlagFile(arg, false)) this.readFlagFile(arg.slice(1));
-      else if (this.isFlag(arg)) return { operands, unknown: [arg] };
+      else if (this.patterns.file?.test(arg)) this.readFlagFile(arg.slice(1));
+      else if (this.patterns.flag.test(arg)) return { operands, unknown: [arg] };
       else operands.push(this.checkOperand(arg, flags[flags.length - after.length - 2]));
       rest = after;
     }
     for (const arg of args.slice(flags.length + 1)) {
-      if (this.isFlagFile(arg, true)) this.readFlagFile(arg.slice(1));
+      if (this.patterns.fileAfterTerminator?.test(arg)) this.readFlagFile(arg.slice(1));
       else operands.push(arg);
     }
     return { operands, unknown: [] };
-  }
-
-  protected isFlag(arg: string): boolean {
-    return /^-./s.test(arg);
-  }
-
-  protected isFlagFile(arg: string, _isAfterTerminator: boolean): boolean {
-    return arg.startsWith('@') && !this.isInFile;
   }
 
   private addSetting(name: string, option: Option, switchText: string): void {
@@ -72,7 +69,7 @@ export class SettingsCommandLine extends CommandLine {
     const lines = readTextFile(path, 'file of flags').split('\n');
     const args = lines.map((line) => line.trim()).filter((line) => line !== '' && !line.startsWith('#'));
     const file = new SettingsCommandLine('meterd').helpOption(false);
-    file.isInFile = true;
+    file.patterns = { flag: file.patterns.flag };
     this.given.push(...file.parseStrictly(args).given);
   }
 }

@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import type { ConnectionOptions } from 'node:tls';
 
 export interface RemoteWriteConfig {
@@ -38,8 +39,8 @@ const DEFAULTS: RemoteWriteConfig = {
 };
 
 /** An empty `path` gives the defaults. Each file that the config names is read once, so a fault stops the start. */
-export async function loadRemoteWriteConfig(path: string): Promise<RemoteWriteConfig> {
+export function loadRemoteWriteConfig(path: string): RemoteWriteConfig {
   if (path === '') return DEFAULTS;
-  const { readRemoteWriteFile } = await import('./remote-write-file.js');
-  return readRemoteWriteFile(path, DEFAULTS);
+  const reader = createRequire(__filename)('./remote-write-file.js') as typeof import('./remote-write-file.js');
+  return reader.readRemoteWriteFile(path, DEFAULTS);
 }

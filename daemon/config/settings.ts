@@ -20,7 +20,7 @@ export interface LoadedSettings {
 }
 
 /** Returns the settings for the daemon's command line. */
-export async function loadSettings(args: string[], env = process.env): Promise<LoadedSettings> {
+export function loadSettings(args: string[], env = process.env): LoadedSettings {
   // Commander stays in memory once loaded. A daemon whose flags are all `--name=value` has nothing for it to parse.
   const flags = args.map((arg): Given => {
     const [, name, text] = /^--([^=]+)=(.*)$/s.exec(arg) ?? [];
@@ -32,14 +32,14 @@ export async function loadSettings(args: string[], env = process.env): Promise<L
 }
 
 /** Flags win over variables, and those over the file. Any invalid value, even an overridden one, is a `usage` error. */
-export async function resolveSettings(flags: Given[], env = process.env): Promise<LoadedSettings> {
+export function resolveSettings(flags: Given[], env = process.env): LoadedSettings {
   const { given: variables, notes } = readVariables(env);
   const overrides = [...variables, ...flags];
   const file = overrides.findLast(({ name }) => name === 'config.file')?.text;
 
   const values: Record<string, unknown> = {};
   const unneeded = new Map<string, string>();
-  for (const given of [...(file ? await readSettingsFile(file) : []), ...overrides]) {
+  for (const given of [...(file ? readSettingsFile(file) : []), ...overrides]) {
     const { name, where } = given;
     const type = findSetting(name)?.type;
     if (!type) unneeded.set(name, `${where} is not needed and is ignored: ${UNNEEDED.get(name)}`);
@@ -58,11 +58,11 @@ export async function resolveSettings(flags: Given[], env = process.env): Promis
   return { settings, notes: [...notes, ...unneeded.values()] };
 }
 
-async function readSettingsFile(path: string): Promise<Given[]> {
+function readSettingsFile(path: string): Given[] {
   const text = readTextFile(path, 'config file');
   // The file that `service install` writes has only comments, which is no reason to load the YAML parser.
   if (!/^[ \t]*[^#\s]/m.test(text)) return [];
-  const { parseSettingsFile } = await import('./settings-file.js');
+  const { parseSettingsFile } = createRequire(__filename)('./settings-file.js') as typeof import('./settings-file.js');
   return parseSettingsFile(text, path);
 }
 

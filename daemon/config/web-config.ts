@@ -1,7 +1,8 @@
-import { MeterdError } from '../../protocol/model/error.js';
+import { createRequire } from 'node:module';
 import type { YamlValue } from '../../protocol/yaml/value.js';
 import { NO_SECURITY, type WebSecurity } from '../../workers/net/security.js';
 import { readTextFile } from './text-file.js';
+import { usageError } from './usage-error.js';
 
 const MAX_TOKEN_BYTES = 4096;
 const BCRYPT_HASH = /^\$2[aby]\$(\d\d)\$[./A-Za-z0-9]{53}$/;
@@ -19,9 +20,10 @@ const HEADERS: Record<string, string[] | undefined> = {
 };
 
 /** Reads a file in the web config format of the Prometheus exporters. An empty `path` means no file. */
-export async function loadWebConfig(path: string): Promise<WebSecurity> {
+export function loadWebConfig(path: string): WebSecurity {
   if (path === '') return NO_SECURITY;
-  const [{ readSecretFile }, { tlsSettings }] = await Promise.all([import('./secret-file.js'), import('./web-tls.js')]);
+  const { readSecretFile } = createRequire(__filename)('./secret-file.js') as typeof import('./secret-file.js');
+  const { tlsSettings } = createRequire(__filename)('./web-tls.js') as typeof import('./web-tls.js');
   const file = readSecretFile(path, 'web config file').fields([
     'tls_server_config',
     'http_server_config',
@@ -49,11 +51,9 @@ export async function loadWebConfig(path: string): Promise<WebSecurity> {
 export function loadToken(path: string): string {
   if (path === '') return '';
   const token = readTextFile(path, 'token file', MAX_TOKEN_BYTES).trim();
-  if (token === '') throw new MeterdError('usage', `the token file ${path} is empty`);
-  if (!/^[!-~]+$/.test(token)) {
-    throw new MeterdError('usage', `the token file ${path} must hold one token, in ASCII and with no blank in it`);
-  }
-  return token;
+  if (token === '') throw usageError(`the token file ${path} is empty`);
+  if (/^[!-~]+$/.test(token)) return token;
+  throw usageError(`the token file ${path} must hold one token, in ASCII and with no blank in it`);
 }
 
 function passwordHash(field: YamlValue): string {

@@ -42,8 +42,7 @@ t.test('a system with no cgroups has no quota', async (t) => {
 t.test('the default number of workers honours affinity', needs('taskset'), async (t) => {
   const [, core] = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'));
   const module = sourcePath('daemon/config/settings.ts');
-  const script =
-    'require(process.argv[1]).loadSettings([], {}).then(({ settings }) => console.log(`${settings.workers}`))';
+  const script = 'console.log(`${require(process.argv[1]).loadSettings([], {}).settings.workers}`)';
   const command = [process.execPath, ...REQUIRE_SOURCE, '-e', script, module];
   t.equal(execFileSync('taskset', ['-c', core, ...command], { encoding: 'utf8' }), '1\n');
 });

@@ -6,7 +6,7 @@ import { scratch } from '../../support/scratch.mjs';
 import { basicAuth, makeCertificates } from '../../support/tls.mjs';
 
 const FILES = { secret: 's3cret\r\n', user: '\ufeffme\n', empty: '\n', lines: 's3cret\nmore\n' };
-const load = (text) => loadRemoteWriteConfig(join(scratch({ ...FILES, 'remote.yml': text }), 'remote.yml'));
+const load = async (text) => loadRemoteWriteConfig(join(scratch({ ...FILES, 'remote.yml': text }), 'remote.yml'));
 
 async function refuses(t, text, pattern) {
   const error = await load(text).catch((error) => error);
@@ -15,7 +15,7 @@ async function refuses(t, text, pattern) {
 }
 
 t.test('no file and an empty file give the defaults', async (t) => {
-  for (const config of [await loadRemoteWriteConfig(''), await load(''), await load('# later\nheaders:\n')]) {
+  for (const config of [loadRemoteWriteConfig(''), await load(''), await load('# later\nheaders:\n')]) {
     t.has(config, { timeoutMs: 30_000, sendNativeHistograms: false, retryOn429: true, maxAgeMs: 1_800_000 });
     t.strictSame([config.authorization(), config.tls(), config.headers], [undefined, {}, {}]);
   }

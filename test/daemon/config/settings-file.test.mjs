@@ -8,7 +8,7 @@ import { loadSettings } from '../../../daemon/config/settings.ts';
 import { scratch } from '../../support/scratch.mjs';
 
 async function load(text) {
-  const { settings } = await loadSettings([`--config.file=${join(scratch({ 'm.yml': text }), 'm.yml')}`], {});
+  const { settings } = loadSettings([`--config.file=${join(scratch({ 'm.yml': text }), 'm.yml')}`], {});
   return settings;
 }
 
@@ -102,7 +102,7 @@ t.test('any text is read, or refused as a usage error', async (t) => {
 });
 
 t.test('the template sets nothing, and its lines give the defaults', async (t) => {
-  const { settings: defaults } = await loadSettings([], {});
+  const { settings: defaults } = loadSettings([], {});
   const changed = (settings) =>
     Object.keys(settings).filter((name) => JSON.stringify(settings[name]) !== JSON.stringify(defaults[name]));
   t.strictSame(changed(await load(settingsTemplate())), ['config.file']);

@@ -6,13 +6,14 @@ import { helpText } from '../../../daemon/cli/help.ts';
 import { namesFor, SETTINGS, UNNEEDED } from '../../../daemon/config/setting-table.ts';
 import { loadSettings, RELOADABLE } from '../../../daemon/config/settings.ts';
 import { scratch } from '../../support/scratch.mjs';
+import { REQUIRE_SOURCE, sourcePath } from '../../support/source.mjs';
 
-const load = async (args, env = {}) => (await loadSettings(args, env)).settings;
+const load = async (args, env = {}) => loadSettings(args, env).settings;
 const valueOf = async (name, text) => (await load([`--${name}=${text}`]))[name];
 const refuses = (t, args, message, env) => t.rejects(load(args, env), { code: 'usage', message }, args.join(' '));
 
 t.test('the defaults', async (t) => {
-  const { settings, notes } = await loadSettings([], {});
+  const { settings, notes } = loadSettings([], {});
   t.hasStrict(settings, {
     'statsd.listen-udp': { host: '', port: 9125 },
     'statsd.listen-tcp': { host: '', port: 9125 },
@@ -107,15 +108,16 @@ t.test('a file of flags keeps its place, and holds nothing but settings', async 
 });
 
 t.test('--name=value means the same with and without the parser, which is loaded only for other forms', async (t) => {
-  const outcome = (args) => loadSettings(args, {}).catch((error) => error.message);
+  const outcome = (args) => load(args).catch((error) => error.message);
   const flags = namesFor('flag').flatMap((name) => ['', '1', 'a=b\nc', '--x'].map((text) => `--${name}=${text}`));
   t.strictSame(
     await Promise.all(flags.map((flag) => outcome([flag]))),
     await Promise.all(flags.map((flag) => outcome([flag, '--']))),
   );
-  const script = `require('./dist/daemon/config/settings.js').loadSettings(process.argv.slice(1), {})
-    .then(() => console.log(require.resolve('commander') in require.cache))`;
-  const loadsParser = (...args) => String(execFileSync(process.execPath, ['-e', script, '--', ...args])).trim();
+  const script = `require(process.argv[1]).loadSettings(process.argv.slice(2), {});
+    console.log(String(require.resolve('commander') in require.cache))`;
+  const command = [...REQUIRE_SOURCE, '-e', script, sourcePath('daemon/config/settings.ts')];
+  const loadsParser = (...args) => String(execFileSync(process.execPath, [...command, ...args])).trim();
   t.same([loadsParser('--workers=2'), loadsParser('--workers', '2')], ['false', 'true']);
 });
 
@@ -181,7 +183,7 @@ t.test("no message shows a URL's password", async (t) => {
 t.test('unneeded flags and unknown variables each give one note', async (t) => {
   const args = ['--statsd.cache-size', '1', '--statsd.cache-size=2', '--web.systemd-socket', '--debug.dump-fsm='];
   const env = { METERD_LOGLEVEL: 'debug', METERD_SERVICE_HOST: 'a', METERD_PORT_9102_TCP_ADDR: 'a', HOME: '/' };
-  const { notes } = await loadSettings(args, env);
+  const { notes } = loadSettings(args, env);
   t.equal(notes[0], 'METERD_LOGLEVEL is no setting and is ignored; did you mean METERD_LOG_LEVEL?');
   t.strictSame(
     notes.slice(1).map((note) => note.split(' is not needed')[0]),

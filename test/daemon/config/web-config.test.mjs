@@ -10,7 +10,7 @@ import { makeCertificates } from '../../support/tls.mjs';
 
 const HASH = hashSync('x', 4);
 const SECRET = 'hunter2SECRET';
-const load = (text, files) => loadWebConfig(join(scratch({ 'web.yml': text, ...files }), 'web.yml'));
+const load = async (text, files) => loadWebConfig(join(scratch({ 'web.yml': text, ...files }), 'web.yml'));
 
 async function refuses(t, cases, files) {
   for (const [text, line, pattern] of cases) {
@@ -22,7 +22,7 @@ async function refuses(t, cases, files) {
 }
 
 t.test('no file, or one that asks for nothing, means no security', async (t) => {
-  t.equal(await loadWebConfig(''), NO_SECURITY);
+  t.equal(loadWebConfig(''), NO_SECURITY);
   const harmless = ['tls_server_config:\nbasic_auth_users: ~', 'http_server_config: {http2: no}'];
   for (const text of ['', '# later\n', '---\n', 'rate_limit: {interval: 0s}', ...harmless]) {
     t.strictSame(await load(text), NO_SECURITY, text);

@@ -237,20 +237,19 @@ t.test('a file is read from disk, whatever editor saved it', async (t) => {
   const text = `\ufeff${rule('help: café').replaceAll('\n', '\r\n')}`;
   const folder = scratch({ 'utf8.yml': text, 'utf16.yml': Buffer.from(text, 'utf16le'), 'bad.yml': rule('ttl: x') });
   for (const name of ['utf8.yml', 'utf16.yml']) {
-    t.equal((await loadMapping(join(folder, name))).config.rules[0].shapes.gauge.help, 'café');
+    t.equal(loadMapping(join(folder, name)).config.rules[0].shapes.gauge.help, 'café');
   }
-  await t.rejects(loadMapping(join(folder, 'bad.yml')), { code: 'usage', message: /bad.yml:4: / });
-  await t.rejects(loadMapping(join(folder, 'none.yml')), { code: 'usage', message: /none.yml: there is no such/ });
+  t.throws(() => loadMapping(join(folder, 'bad.yml')), { code: 'usage', message: /bad.yml:4: / });
+  t.throws(() => loadMapping(join(folder, 'none.yml')), { code: 'usage', message: /none.yml: there is no such/ });
 });
 
 t.test('no library is loaded before it is needed', async (t) => {
   const script = `
     const libraries = () => ['yaml', 're2js'].filter((name) => Object.keys(require.cache).some((path) => path.includes('/node_modules/' + name + '/')));
     const { Mapper } = require('./protocol/mapping/mapper.ts');
-    require('./daemon/config/mapping-file.ts').loadMapping('').then(() => {
-      const loaded = process.argv.slice(1).map((config) => (new Mapper(JSON.parse(config)), libraries()));
-      console.log(JSON.stringify(loaded));
-    });`;
+    require('./daemon/config/mapping-file.ts').loadMapping('');
+    const loaded = process.argv.slice(1).map((config) => (new Mapper(JSON.parse(config)), libraries()));
+    console.log(JSON.stringify(loaded));`;
   const configs = [rule(), rule('match_type: regex')].map((text) => JSON.stringify(parse(text).config));
   const args = [...REQUIRE_SOURCE, '-e', script, ...configs];
   t.same(JSON.parse(execFileSync(process.execPath, args, { cwd: sourcePath('.') })), [[], ['re2js']]);
