@@ -1,7 +1,3 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { createRequire } from 'node:module';
 
-// This file runs from dist/daemon/config.
-const manifest = JSON.parse(readFileSync(join(__dirname, '../../../package.json'), 'utf8')) as { version: string };
-
-export const VERSION = manifest.version;
+export const VERSION = (createRequire(__filename)('meterd/package.json') as { version: string }).version;

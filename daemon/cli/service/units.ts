@@ -9,7 +9,7 @@ import type { Installation } from './installation.js';
 export const UNIT_HEADER =
   '# Written by "meterd service install", which replaces it. Change it with "systemctl edit".\n';
 
-const TEMPLATE_FOLDER = join(__dirname, '../../../../systemd');
+const TEMPLATE_FOLDER = join(require.resolve('meterd/package.json'), '../systemd');
 const TEMPLATE_COMMAND = '/usr/bin/env meterd';
 
 export interface Unit {
