@@ -1,4 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto';
+import { PRODUCER_HEADERS } from '../api/producer-headers.js';
 import type { Batch } from './batch.js';
 import type { Link, Reply, Request, Silence } from './link.js';
 import { type Failure, failureOf, type Verdict, verdictOf } from './verdict.js';
@@ -26,7 +27,7 @@ export class Session {
 
   /** The failure is never `unknown`, because no batch was sent. */
   async join(description: object, timeoutMs: number): Promise<Failure | undefined> {
-    const headers = { 'content-type': 'application/json', 'meterd-join-token': this.joinToken };
+    const headers = { 'content-type': 'application/json', [PRODUCER_HEADERS.joinToken]: this.joinToken };
     const body = JSON.stringify(description);
     const answer = await this.link.exchange({ method: 'POST', path: this.path, headers, body }, timeoutMs);
     if (answer.status === 200 && Number.isSafeInteger(answer.body.generation)) {
@@ -87,15 +88,15 @@ export class Session {
   private post(body: Buffer | string, isGzip: boolean, sequence: number, timeoutMs: number): Promise<Reply | Silence> {
     const headers: Record<string, string> = {
       'content-type': 'application/x-ndjson',
-      'meterd-producer': this.id,
-      'meterd-sequence': String(sequence),
+      [PRODUCER_HEADERS.producer]: this.id,
+      [PRODUCER_HEADERS.sequence]: String(sequence),
     };
     if (isGzip) headers['content-encoding'] = 'gzip';
     return this.exchange({ method: 'POST', path: '/v1/events?partial=true', headers, body }, timeoutMs);
   }
 
   private exchange(request: Request, timeoutMs: number): Promise<Reply | Silence> {
-    request.headers['meterd-generation'] = String(this.generation);
+    request.headers[PRODUCER_HEADERS.generation] = String(this.generation);
     return this.link.exchange(request, timeoutMs);
   }
 }
