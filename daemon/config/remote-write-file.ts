@@ -21,7 +21,7 @@ const KEYS = [
   'queue_config',
 ] as const;
 /** Keys that come along when the file is copied from a prometheus.yml, with the advice for each. */
-const MISPLACED = new Map([
+const MISPLACED: ReadonlyMap<string, string> = new Map([
   ['remote_write', 'put the keys of one entry at the top of the file'],
   ['url', 'use --remote-write.url'],
 ]);

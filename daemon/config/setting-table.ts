@@ -130,7 +130,7 @@ const CACHE = 'the line cache sizes itself';
 const QUEUE = 'lines are counted as they arrive, with no queue in between';
 
 /** statsd_exporter's flags that have no meaning here, each with the reason. They are accepted and logged. */
-export const UNNEEDED = new Map([
+export const UNNEEDED: ReadonlyMap<string, string> = new Map([
   ['statsd.cache-size', CACHE],
   ['statsd.cache-type', CACHE],
   ['statsd.event-queue-size', QUEUE],

@@ -1,12 +1,12 @@
 import type { Cancel, Clock } from '../model/clock.js';
 import { MAX_COUNTER_STEP } from '../model/limits.js';
 import { Batch, BATCH_OVERHEAD_BYTES } from './batch.js';
-import type { Memory } from './memory.js';
+import type { MemoryBudget } from './memory.js';
 import type { Meter } from './meter.js';
 import type { ClientSettings } from './options.js';
 import type { Trigger } from './stats.js';
 
-export interface Outlet {
+export interface BatchReceiver {
   /** Whether a batch would go at once. */
   isFree(): boolean;
   take(batch: Batch, trigger: Trigger): void;
@@ -28,8 +28,8 @@ export class Accumulator {
   constructor(
     private readonly settings: ClientSettings,
     private readonly clock: Clock,
-    private readonly memory: Memory,
-    private readonly outlet: Outlet,
+    private readonly memory: MemoryBudget,
+    private readonly receiver: BatchReceiver,
   ) {}
 
   /** Returns false if there is no memory for it. */
@@ -62,7 +62,7 @@ export class Accumulator {
 
   /** While no request can go, the batch stays open: a mark that is summed into it takes no room. */
   closeIfDue(isShort = this.memory.isShort): void {
-    if ((this.hasLingered || isShort) && this.outlet.isFree()) this.close(this.hasLingered ? 'linger' : 'memory');
+    if ((this.hasLingered || isShort) && this.receiver.isFree()) this.close(this.hasLingered ? 'linger' : 'memory');
   }
 
   close(trigger: Trigger): void {
@@ -80,14 +80,14 @@ export class Accumulator {
     this.sizeBytes = 0;
     this.hasLingered = false;
     this.memory.add(-sizeBytes - BATCH_OVERHEAD_BYTES);
-    this.outlet.take(new Batch(body, facts, events), trigger);
+    this.receiver.take(new Batch(body, facts, events), trigger);
   }
 
   private open(): void {
     this.serial++;
     this.openedAtMs = this.clock.nowMs();
     this.cancelTimer = this.clock.after(this.settings.lingerMs, () => {
-      if (this.outlet.isFree()) return this.close('linger');
+      if (this.receiver.isFree()) return this.close('linger');
       this.hasLingered = true;
       // A batch is given up whole, so one that stayed open through an outage would take fresh marks with it.
       this.cancelTimer = this.clock.after(this.settings.deliveryTimeoutMs / 10, () => this.close('linger'));

@@ -3,7 +3,7 @@ import type { Endpoint } from './endpoint.js';
 import { Link } from './link.js';
 import type { ClientSettings } from './options.js';
 import { Session } from './session.js';
-import type { Failure } from './verdict.js';
+import type { AttemptFailure } from './attempt.js';
 
 const FIRST_BACKOFF_MS = 50;
 const MAX_BACKOFF_MS = 2000;
@@ -24,7 +24,7 @@ export class Destination {
   /** How far batches are merged for it. Each 413 lowers it. */
   maxRequestBytes = MAX_MERGED_BYTES;
   /** Absent once it has counted a batch since. */
-  failure: Failure | undefined;
+  failure: AttemptFailure | undefined;
   private failures = 0;
   private cancelPause: Cancel | undefined;
   private crowdedUntilMs = -Infinity;
@@ -57,7 +57,7 @@ export class Destination {
     this.endPause();
   }
 
-  failed(failure: Failure): void {
+  failed(failure: AttemptFailure): void {
     if (failure.kind === 'crowded' && this.hasJoined) {
       this.crowdedUntilMs = this.clock.nowMs() + CROWDED_PAUSE_MS;
       return;

@@ -5,7 +5,7 @@ import { BatchQueue } from './batch-queue.js';
 import { backoffMs, Destination } from './destination.js';
 import type { ClientSettings } from './options.js';
 import type { Session } from './session.js';
-import type { Acknowledgement, Failure, Verdict } from './verdict.js';
+import type { Acknowledgement, AttemptFailure, AttemptResult } from './attempt.js';
 
 /** Twice the time after which a daemon gives up on its disk and answers 503. */
 const MAX_REQUEST_MS = 10_000;
@@ -18,18 +18,18 @@ export interface Loss {
   readonly message: string;
 }
 
-export type Outcome = Acknowledgement | Loss;
+export type BatchOutcome = Acknowledgement | Loss;
 
 export interface DispatchListener {
   /** Every line that was enqueued is settled once, perhaps in a batch that was merged or split. */
-  settled(batch: Batch, outcome: Outcome): void;
+  settled(batch: Batch, outcome: BatchOutcome): void;
   /** What this producer tells of itself, beside its host and process. */
   description(): object;
   /** The queue is empty and a request could go now. */
   free?(): void;
   /** The bytes held for batches have changed by so much. */
   held?(changeBytes: number): void;
-  failed?(failure: Failure): void;
+  failed?(failure: AttemptFailure): void;
   retried?(): void;
 }
 
@@ -138,23 +138,23 @@ export class Dispatcher {
     session.isBusy = true;
     this.inFlight.add(batch);
     batch.sentAtMs = this.clock.nowMs();
-    const verdict = await this.deliver(batch, destination, session);
-    if (verdict.kind === 'counted') {
+    const result = await this.deliver(batch, destination, session);
+    if (result.kind === 'counted') {
       destination.succeeded();
-      this.settle(batch, verdict);
-      if (verdict.wantsDescription) await session.describe(this.description(), MIN_REQUEST_MS);
-    } else if (verdict.kind === 'unknown') {
+      this.settle(batch, result);
+      if (result.wantsDescription) await session.describe(this.description(), MIN_REQUEST_MS);
+    } else if (result.kind === 'unknown') {
       session.reset();
-      this.settle(batch, { kind: 'in_doubt', message: verdict.message });
-    } else if (verdict.kind === 'too_large') this.halve(batch, destination, verdict);
-    else this.takeBack(batch, destination, verdict);
+      this.settle(batch, { kind: 'in_doubt', message: result.message });
+    } else if (result.kind === 'too_large') this.halve(batch, destination, result);
+    else this.takeBack(batch, destination, result);
     this.inFlight.delete(batch);
     session.isBusy = false;
     this.advance();
   }
 
   /** The result is `unknown` if any attempt may have been counted, and else says why none was. */
-  private async deliver(batch: Batch, destination: Destination, session: Session): Promise<Verdict> {
+  private async deliver(batch: Batch, destination: Destination, session: Session): Promise<AttemptResult> {
     if (batch.attempts++ > 0) this.listener.retried?.();
     const failure = session.isJoined ? undefined : await session.join(this.description(), this.timeoutMs(batch));
     if (failure) return failure;
@@ -163,31 +163,36 @@ export class Dispatcher {
       await batch.compress();
       this.listener.held?.(batch.heldBytes - heldBytes);
     }
-    const verdict = await session.send(batch, this.timeoutMs(batch));
-    return verdict.kind === 'unknown' ? this.repeat(batch, destination, session, verdict) : verdict;
+    const result = await session.send(batch, this.timeoutMs(batch));
+    return result.kind === 'unknown' ? this.repeat(batch, destination, session, result) : result;
   }
 
   /**
    * Sends a batch that may have been counted again, as it was and in the same session. A failure now says nothing of
    * the earlier attempt, so the batch stays here until it is counted, proved uncounted, or given up as `unknown`.
    */
-  private async repeat(batch: Batch, destination: Destination, session: Session, first: Failure): Promise<Verdict> {
+  private async repeat(
+    batch: Batch,
+    destination: Destination,
+    session: Session,
+    first: AttemptFailure,
+  ): Promise<AttemptResult> {
     const { clock } = this;
-    let verdict: Verdict = first;
-    for (let failures = 1; verdict.kind !== 'counted'; failures++) {
-      if (verdict.kind === 'too_large' && (await session.isSequenceUnused(this.timeoutMs(batch)))) return verdict;
+    let result: AttemptResult = first;
+    for (let failures = 1; result.kind !== 'counted'; failures++) {
+      if (result.kind === 'too_large' && (await session.isSequenceUnused(this.timeoutMs(batch)))) return result;
       const remainingMs = batch.facts.deadlineMs - clock.nowMs();
-      this.noteFailure(destination, verdict);
-      if (verdict.kind === 'stale' || remainingMs <= 0) return { ...verdict, kind: 'unknown' };
-      const waitMs = Math.min(backoffMs(failures, verdict.retryAfterMs), remainingMs);
+      this.noteFailure(destination, result);
+      if (result.kind === 'stale' || remainingMs <= 0) return { ...result, kind: 'unknown' };
+      const waitMs = Math.min(backoffMs(failures, result.retryAfterMs), remainingMs);
       await new Promise<void>((resolve) => clock.after(waitMs, resolve));
       this.listener.retried?.();
-      verdict = await session.send(batch, this.timeoutMs(batch));
+      result = await session.send(batch, this.timeoutMs(batch));
     }
-    return verdict;
+    return result;
   }
 
-  private halve(batch: Batch, destination: Destination, { message }: Failure): void {
+  private halve(batch: Batch, destination: Destination, { message }: AttemptFailure): void {
     if (batch.facts.lineCount === 1) return this.settle(batch, { kind: 'too_large', message });
     destination.maxRequestBytes = Math.min(destination.maxRequestBytes, batch.sizeBytes >> 1);
     const halves = batch.split();
@@ -195,7 +200,7 @@ export class Dispatcher {
     this.queue.putBack(...halves);
   }
 
-  private takeBack(batch: Batch, destination: Destination, failure: Failure): void {
+  private takeBack(batch: Batch, destination: Destination, failure: AttemptFailure): void {
     this.queue.putBack(batch);
     this.noteFailure(destination, failure);
     if (this.destinations.every((other) => other.failure?.kind === 'refused')) {
@@ -204,12 +209,12 @@ export class Dispatcher {
     } else if (batch.facts.deadlineMs <= this.clock.nowMs()) this.expire(this.clock.nowMs());
   }
 
-  private noteFailure(destination: Destination, failure: Failure): void {
+  private noteFailure(destination: Destination, failure: AttemptFailure): void {
     destination.failed(failure);
     this.listener.failed?.(failure);
   }
 
-  private settle(batch: Batch, outcome: Outcome): void {
+  private settle(batch: Batch, outcome: BatchOutcome): void {
     this.listener.settled(batch, outcome);
     this.replace([batch], []);
   }

@@ -7,21 +7,21 @@ import type { Endpoint, TlsOptions } from './endpoint.js';
 
 const MAX_REPLY_BYTES = 1024 * 1024;
 
-export interface Request {
+export interface LinkRequest {
   readonly method: 'POST' | 'PUT' | 'DELETE';
   readonly path: string;
   readonly headers: Record<string, string>;
   readonly body?: Buffer | string;
 }
 
-export interface Reply {
+export interface LinkReply {
   readonly status: number;
   /** Empty unless the body is a JSON object. */
   readonly body: JsonObject;
   readonly retryAfterMs: number;
 }
 
-export interface Silence {
+export interface NoReply {
   readonly status: undefined;
   /** False only if no byte of the request was written. */
   readonly mayHaveArrived: boolean;
@@ -47,7 +47,7 @@ export class Link {
   }
 
   /** Never rejects. */
-  exchange({ method, path, headers, body }: Request, timeoutMs: number): Promise<Reply | Silence> {
+  exchange({ method, path, headers, body }: LinkRequest, timeoutMs: number): Promise<LinkReply | NoReply> {
     const client = (this.client ??= new Client(this.origin, {
       connect: this.dialer.connect,
       maxResponseSize: MAX_REPLY_BYTES,

@@ -2,12 +2,12 @@ import { messageOf } from '../model/error.js';
 import { type LossCode, LossError } from './loss-error.js';
 
 /** One entry for each code, with the first cause seen, so that any number of losses takes the same room. */
-type Ledger = Map<LossCode, { events: number; readonly cause: string }>;
+type LossTotals = Map<LossCode, { events: number; readonly cause: string }>;
 
 /** Tells every loss twice: soon to `onError`, and to the next `flush` or `close`. */
 export class Losses {
-  private readonly forListener: Ledger = new Map();
-  private readonly forFlush: Ledger = new Map();
+  private readonly forListener: LossTotals = new Map();
+  private readonly forFlush: LossTotals = new Map();
   private lastThrown: LossError | undefined;
   private notice: NodeJS.Immediate | undefined;
   private isNotifying = false;
@@ -59,16 +59,16 @@ export class Losses {
   }
 }
 
-function enter(ledger: Ledger, code: LossCode, events: number, cause: string): void {
-  const entry = ledger.get(code);
+function enter(totals: LossTotals, code: LossCode, events: number, cause: string): void {
+  const entry = totals.get(code);
   if (entry) entry.events += events;
-  else ledger.set(code, { events, cause });
+  else totals.set(code, { events, cause });
 }
 
-function toError(ledger: Ledger): LossError {
-  const parts = [...ledger].map(([code, { events, cause }]) => {
+function toError(totals: LossTotals): LossError {
+  const parts = [...totals].map(([code, { events, cause }]) => {
     const fate = code === 'in_doubt' ? 'in doubt' : 'not counted';
     return `${events} ${events === 1 ? 'event' : 'events'} ${fate}: ${cause}`;
   });
-  return new LossError(parts.join('; '), Object.fromEntries([...ledger].map(([code, { events }]) => [code, events])));
+  return new LossError(parts.join('; '), Object.fromEntries([...totals].map(([code, { events }]) => [code, events])));
 }

@@ -2,7 +2,7 @@
 const MAX_MARK_BYTES = 128 * 1024;
 
 /** The account of `bufferMemory`. The meter cache may have a third of it. */
-export class Memory {
+export class MemoryBudget {
   usedBytes = 0;
   readonly maxCacheBytes: number;
   private readonly waiters: (() => void)[] = [];

@@ -5,15 +5,15 @@ const NODE_BYTES = 120;
 const MAP_BYTES = 200;
 const METER_BYTES = 240;
 
-class Node {
+class CacheNode {
   meter: Meter | undefined = undefined;
-  next: Map<unknown, Node> | undefined = undefined;
+  next: Map<unknown, CacheNode> | undefined = undefined;
 }
 
 /** The arguments of a valid mark, as the caller spelled them: api, error, then each label's name and value. */
-export type Path = readonly unknown[];
+export type MarkPath = readonly unknown[];
 
-export function pathOf(api: unknown, error: unknown, labels: unknown): Path {
+export function pathOf(api: unknown, error: unknown, labels: unknown): MarkPath {
   const entries: [string, unknown][] = Object.entries(labels ?? {}).filter(([name]) => name !== '');
   return [api, error, ...entries.flat()];
 }
@@ -21,7 +21,7 @@ export function pathOf(api: unknown, error: unknown, labels: unknown): Path {
 /** Leads from the arguments of `mark` to their meter through one Map for each, so that no key is built. */
 export class MeterCache {
   sizeBytes = 0;
-  private root = new Node();
+  private root = new CacheNode();
   private readonly byHead = new Map<string, Meter>();
 
   find(api: unknown, error: unknown, labels: unknown): Meter | undefined {
@@ -39,9 +39,9 @@ export class MeterCache {
   }
 
   /** By how much `add` would grow the cache. */
-  costOf(path: Path, meter: Meter): number {
+  costOf(path: MarkPath, meter: Meter): number {
     let bytes = this.byHead.has(meter.head) ? 0 : METER_BYTES + textBytes(meter.head);
-    let node: Node | undefined = this.root;
+    let node: CacheNode | undefined = this.root;
     for (const key of path) {
       if (!node?.next) bytes += MAP_BYTES;
       node = node?.next?.get(key);
@@ -50,11 +50,11 @@ export class MeterCache {
     return bytes;
   }
 
-  add(path: Path, meter: Meter, costBytes: number): void {
+  add(path: MarkPath, meter: Meter, costBytes: number): void {
     let node = this.root;
     for (const key of path) {
-      const next = (node.next ??= new Map<unknown, Node>());
-      node = next.get(key) ?? new Node();
+      const next = (node.next ??= new Map<unknown, CacheNode>());
+      node = next.get(key) ?? new CacheNode();
       next.set(typeof key === 'string' && !next.has(key) ? intern(key) : key, node);
     }
     node.meter = meter;
@@ -63,7 +63,7 @@ export class MeterCache {
   }
 
   clear(): void {
-    this.root = new Node();
+    this.root = new CacheNode();
     this.byHead.clear();
     this.sizeBytes = 0;
   }

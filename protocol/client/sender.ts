@@ -3,15 +3,15 @@ import { MAX_COUNTER_STEP } from '../model/limits.js';
 import { Refusal } from '../model/refusal.js';
 import { Accumulator } from './accumulator.js';
 import type { Batch } from './batch.js';
-import { Dispatcher, type Outcome } from './dispatcher.js';
+import { Dispatcher, type BatchOutcome } from './dispatcher.js';
 import type { LossCode } from './loss-error.js';
 import { Losses } from './losses.js';
-import { Memory } from './memory.js';
+import { MemoryBudget } from './memory.js';
 import { Meter, readMark } from './meter.js';
-import { MeterCache, type Path, pathOf } from './meter-cache.js';
+import { MeterCache, type MarkPath, pathOf } from './meter-cache.js';
 import type { ClientSettings } from './options.js';
-import { type ProducerStats, Tally } from './stats.js';
-import type { Acknowledgement } from './verdict.js';
+import { type ProducerStats, StatsRecorder } from './stats.js';
+import type { Acknowledgement } from './attempt.js';
 
 /** Of JSON. A daemon takes a description of 256 KiB. */
 const MAX_DESCRIBED_API_BYTES = 64 * 1024;
@@ -19,8 +19,8 @@ const MAX_DESCRIBED_API_BYTES = 64 * 1024;
 /** The workings of a `Producer`, with the seams that `meterd tune` and the tests need and users do not. */
 export class Sender {
   private readonly cache = new MeterCache();
-  private readonly tally = new Tally();
-  private readonly memory: Memory;
+  private readonly recorder = new StatsRecorder();
+  private readonly memory: MemoryBudget;
   private readonly losses: Losses;
   private readonly dispatcher: Dispatcher;
   private readonly accumulator: Accumulator;
@@ -29,21 +29,21 @@ export class Sender {
   constructor(
     private readonly settings: ClientSettings,
     clock: Clock,
-    private readonly onSettled?: (batch: Batch, outcome: Outcome) => void,
+    private readonly onSettled?: (batch: Batch, outcome: BatchOutcome) => void,
   ) {
-    this.memory = new Memory(settings.bufferMemory);
+    this.memory = new MemoryBudget(settings.bufferMemory);
     this.losses = new Losses(settings.onError);
     this.dispatcher = new Dispatcher(settings, clock, {
       settled: (batch, outcome) => this.settled(batch, outcome),
       description: () => this.description(),
       free: () => this.accumulator.closeIfDue(),
       held: (changeBytes) => this.memory.add(changeBytes),
-      retried: () => this.tally.retries++,
+      retried: () => this.recorder.retries++,
     });
     this.accumulator = new Accumulator(settings, clock, this.memory, {
       isFree: () => this.dispatcher.isFree,
       take: (batch, trigger) => {
-        this.tally.batches[trigger]++;
+        this.recorder.batches[trigger]++;
         this.dispatcher.enqueue(batch);
       },
     });
@@ -85,7 +85,7 @@ export class Sender {
   }
 
   stats(): ProducerStats {
-    return this.tally.snapshot(this.memory.usedBytes);
+    return this.recorder.snapshot(this.memory.usedBytes);
   }
 
   private markUnknown(api: unknown, error: unknown, count: unknown, given: unknown): boolean {
@@ -100,7 +100,7 @@ export class Sender {
   }
 
   /** The cache accounts for the meters of the open batch, so that batch closes before the cache clears. */
-  private remember(path: Path, head: string): Meter | undefined {
+  private remember(path: MarkPath, head: string): Meter | undefined {
     const { cache, memory } = this;
     const meter = cache.findByHead(head) ?? new Meter(head);
     let costBytes = cache.costOf(path, meter);
@@ -123,18 +123,18 @@ export class Sender {
   }
 
   private drop(count: number): false {
-    this.tally.drops++;
+    this.recorder.drops++;
     return this.lose('buffer_full', count, 'bufferMemory is full; await ready() before mark() to wait instead');
   }
 
   private lose(code: LossCode, events: number, cause: string): false {
-    this.tally.lostEvents[code] += events;
+    this.recorder.lostEvents[code] += events;
     this.losses.add(code, events, cause);
     return false;
   }
 
-  private settled(batch: Batch, outcome: Outcome): void {
-    if (outcome.kind === 'counted') this.tally.acknowledged(batch, batch.events - this.loseRefused(batch, outcome));
+  private settled(batch: Batch, outcome: BatchOutcome): void {
+    if (outcome.kind === 'counted') this.recorder.acknowledged(batch, batch.events - this.loseRefused(batch, outcome));
     else this.lose(outcome.kind === 'too_large' ? 'refused' : outcome.kind, batch.events, outcome.message);
     this.onSettled?.(batch, outcome);
   }

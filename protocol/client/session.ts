@@ -1,8 +1,8 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { PRODUCER_HEADERS } from '../api/producer-headers.js';
 import type { Batch } from './batch.js';
-import type { Link, Reply, Request, Silence } from './link.js';
-import { type Failure, failureOf, type Verdict, verdictOf } from './verdict.js';
+import type { Link, LinkReply, LinkRequest, NoReply } from './link.js';
+import { type AttemptFailure, failureOf, type AttemptResult, resultOf } from './attempt.js';
 
 /** One producer id at one daemon. It numbers its batches and has one in flight. */
 export class Session {
@@ -26,7 +26,7 @@ export class Session {
   }
 
   /** The failure is never `unknown`, because no batch was sent. */
-  async join(description: object, timeoutMs: number): Promise<Failure | undefined> {
+  async join(description: object, timeoutMs: number): Promise<AttemptFailure | undefined> {
     const headers = { 'content-type': 'application/json', [PRODUCER_HEADERS.joinToken]: this.joinToken };
     const body = JSON.stringify(description);
     const answer = await this.link.exchange({ method: 'POST', path: this.path, headers, body }, timeoutMs);
@@ -41,15 +41,15 @@ export class Session {
     return failure.kind === 'unknown' || failure.kind === 'stale' ? { ...failure, kind: 'later' } : failure;
   }
 
-  async send(batch: Batch, timeoutMs: number): Promise<Verdict> {
-    const verdict = verdictOf(await this.post(batch.body, batch.isCompressed, this.sequence, timeoutMs), this.url);
-    if (verdict.kind === 'counted') this.sequence++;
-    else if (verdict.kind === 'stale') this.reset();
+  async send(batch: Batch, timeoutMs: number): Promise<AttemptResult> {
+    const result = resultOf(await this.post(batch.body, batch.isCompressed, this.sequence, timeoutMs), this.url);
+    if (result.kind === 'counted') this.sequence++;
+    else if (result.kind === 'stale') this.reset();
     // Another process has this id. To take it back would put that one's batch in doubt, and so on for ever.
-    if (verdict.kind === 'stale' && verdict.code === 'fenced') {
+    if (result.kind === 'stale' && result.code === 'fenced') {
       this.id = `${this.firstId}-${randomBytes(4).toString('hex')}`;
     }
-    return verdict;
+    return result;
   }
 
   /**
@@ -85,7 +85,12 @@ export class Session {
     return `/v1/producers/${this.id}`;
   }
 
-  private post(body: Buffer | string, isGzip: boolean, sequence: number, timeoutMs: number): Promise<Reply | Silence> {
+  private post(
+    body: Buffer | string,
+    isGzip: boolean,
+    sequence: number,
+    timeoutMs: number,
+  ): Promise<LinkReply | NoReply> {
     const headers: Record<string, string> = {
       'content-type': 'application/x-ndjson',
       [PRODUCER_HEADERS.producer]: this.id,
@@ -95,7 +100,7 @@ export class Session {
     return this.exchange({ method: 'POST', path: '/v1/events?partial=true', headers, body }, timeoutMs);
   }
 
-  private exchange(request: Request, timeoutMs: number): Promise<Reply | Silence> {
+  private exchange(request: LinkRequest, timeoutMs: number): Promise<LinkReply | NoReply> {
     request.headers[PRODUCER_HEADERS.generation] = String(this.generation);
     return this.link.exchange(request, timeoutMs);
   }

@@ -26,7 +26,7 @@ export interface ProducerStats {
   bufferedBytes: number;
 }
 
-export class Tally {
+export class StatsRecorder {
   readonly batches = { linger: 0, size: 0, memory: 0, flush: 0 };
   readonly lostEvents = { invalid_event: 0, buffer_full: 0, closed: 0, refused: 0, undelivered: 0, in_doubt: 0 };
   retries = 0;

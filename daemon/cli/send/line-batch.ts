@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { Batch, type BatchFacts } from '../../../protocol/client/batch.js';
-import type { Acknowledgement, RejectedLine } from '../../../protocol/client/verdict.js';
+import type { Acknowledgement, RefusedLine } from '../../../protocol/client/attempt.js';
 import { Interpreter } from '../../../protocol/lines/interpreter.js';
 import { DEFAULT_API_LABEL, DEFAULT_EVENTS_METRIC } from '../../../protocol/lines/json-event.js';
 import { decodeLine, skipPadding } from '../../../protocol/lines/line-text.js';
@@ -14,19 +14,9 @@ const NEWLINE = 10;
 /** Makes a line a whole JSON value, and an invalid one. */
 const BROKEN_JSON = Buffer.from('{!}');
 
-/** A daemon with its default settings. */
-const interpreter = new Interpreter(
-  {
-    tagStyles: { dogstatsd: true, influxdb: true, librato: true, signalfx: true },
-    eventsMetric: DEFAULT_EVENTS_METRIC,
-    apiLabel: DEFAULT_API_LABEL,
-  },
-  new Mapper(NO_MAPPING),
-);
-
 export interface Receipt {
   readonly accepted: number;
-  readonly named: readonly RejectedLine[];
+  readonly named: readonly RefusedLine[];
   /** Refused too, somewhere after the named ones. */
   readonly unnamed: number;
 }
@@ -72,8 +62,12 @@ export function receiptOf(batch: Batch, { isDuplicate, accepted, rejected, rejec
     : { accepted, named: rejects, unnamed };
 }
 
-function examine(body: Buffer): { good: number; bad: RejectedLine[] } {
-  const bad: RejectedLine[] = [];
+/** Judges each line as a daemon with the default settings would. */
+function examine(body: Buffer): { good: number; bad: RefusedLine[] } {
+  const tagStyles = { dogstatsd: true, influxdb: true, librato: true, signalfx: true };
+  const options = { tagStyles, eventsMetric: DEFAULT_EVENTS_METRIC, apiLabel: DEFAULT_API_LABEL };
+  const interpreter = new Interpreter(options, new Mapper(NO_MAPPING));
+  const bad: RefusedLine[] = [];
   let good = 0;
   let line = 0;
   for (const bytes of eachLine(body)) {

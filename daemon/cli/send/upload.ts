@@ -1,7 +1,7 @@
 import type { Batch } from '../../../protocol/client/batch.js';
-import { Dispatcher, type Outcome } from '../../../protocol/client/dispatcher.js';
+import { Dispatcher, type BatchOutcome } from '../../../protocol/client/dispatcher.js';
 import type { ClientSettings } from '../../../protocol/client/options.js';
-import type { Failure } from '../../../protocol/client/verdict.js';
+import type { AttemptFailure } from '../../../protocol/client/attempt.js';
 import { systemClock } from '../../../protocol/model/clock.js';
 import { VERSION } from '../../config/version.js';
 import type { Lines } from '../line-cutter.js';
@@ -68,7 +68,7 @@ export class Upload {
     return this.dispatcher.close();
   }
 
-  private settled(batch: Batch, outcome: Outcome): void {
+  private settled(batch: Batch, outcome: BatchOutcome): void {
     const { firstLine, lineCount } = batch.facts;
     this.isRetrying = false;
     if (outcome.kind === 'counted') {
@@ -87,7 +87,7 @@ export class Upload {
     }
   }
 
-  private failed(failure: Failure): void {
+  private failed(failure: AttemptFailure): void {
     this.hasContact ||= failure.code !== undefined;
     const isHopeless = !this.hasContact && systemClock.nowMs() > this.contactDeadlineMs!;
     if (isHopeless || this.isGivingUp) this.dispatcher.abandonQueue();

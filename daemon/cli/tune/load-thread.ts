@@ -1,15 +1,15 @@
 import { parentPort } from 'node:worker_threads';
-import { type Load, LoadGenerator, type LoadResult } from './load.js';
+import { type Load, LoadGenerator } from './load.js';
 
-/** A load to prepare, then `measure`, then `close`. Each gets one reply. */
-export type Order = Load | 'measure' | 'close';
+/** For each trial the thread is sent a load to prepare, then `measure`, then `close`. It answers each message once. */
+export type LoadCommand = Load | 'measure' | 'close';
 
-let generator: LoadGenerator;
-
-function obey(order: Order): Promise<LoadResult | void> {
-  if (typeof order === 'string') return generator[order]();
-  generator = new LoadGenerator(order);
-  return generator.leadIn();
+function serve(port: NonNullable<typeof parentPort>): void {
+  let generator: LoadGenerator;
+  port.on('message', (command: LoadCommand) => {
+    const work = typeof command === 'string' ? generator[command]() : (generator = new LoadGenerator(command)).leadIn();
+    void work.then((reply) => port.postMessage(reply));
+  });
 }
 
-parentPort!.on('message', (order: Order) => void obey(order).then((reply) => parentPort!.postMessage(reply)));
+serve(parentPort!);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Batch } from '../../../protocol/client/batch.js';
-import type { Outcome } from '../../../protocol/client/dispatcher.js';
+import type { BatchOutcome } from '../../../protocol/client/dispatcher.js';
 import { type ProducerOptions, resolveOptions } from '../../../protocol/client/options.js';
 import { Sender } from '../../../protocol/client/sender.js';
 import type { Trigger } from '../../../protocol/client/stats.js';
@@ -35,7 +35,7 @@ export interface LoadResult {
 }
 
 /** A producer, with the times of its marks that are not yet acknowledged. */
-interface Source {
+interface LoadProducer {
   readonly sender: Sender;
   /** By the serial of their batch. */
   readonly marks: Map<number, { readonly atMs: number; count: number }[]>;
@@ -43,7 +43,7 @@ interface Source {
 
 /** Marks at a steady rate, whatever the daemon does, each time on a producer and a meter drawn at random. */
 export class LoadGenerator {
-  private readonly sources: Source[];
+  private readonly sources: LoadProducer[];
   private readonly apis: string[];
   private result = emptyResult();
 
@@ -53,7 +53,7 @@ export class LoadGenerator {
       // A loss shows as the difference between marks and events.
       const settings = resolveOptions({ deliveryTimeoutMs: DELIVERY_TIMEOUT_MS, ...load.options, onError: () => {} });
       const sender = new Sender(settings, systemClock, (batch, outcome) => this.settled(source, batch, outcome));
-      const source: Source = { sender, marks: new Map() };
+      const source: LoadProducer = { sender, marks: new Map() };
       return source;
     });
   }
@@ -102,7 +102,7 @@ export class LoadGenerator {
     else marks.set(sender.serial, [{ atMs, count: 1 }]);
   }
 
-  private settled({ marks }: Source, batch: Batch, outcome: Outcome): void {
+  private settled({ marks }: LoadProducer, batch: Batch, outcome: BatchOutcome): void {
     const { result } = this;
     const isCounted = outcome.kind === 'counted';
     const nowMs = performance.now();

@@ -11,7 +11,7 @@ const KEPT_LOG_LENGTH = 2000;
 /** The settings and sockets of a real daemon must not reach this one. */
 const FOREIGN_VARIABLE = /^(METERD_|LISTEN_|WATCHDOG_|NOTIFY_SOCKET$|(STATE|CREDENTIALS)_DIRECTORY$)/;
 
-export interface Reading {
+export interface DaemonTotals {
   readonly cpuSeconds: number;
   readonly events: number;
 }
@@ -56,7 +56,7 @@ export class ScratchDaemon {
     throw new MeterdError('tune', `the scratch daemon did not start: ${daemon.log.trim()}`);
   }
 
-  async read(): Promise<Reading> {
+  async read(): Promise<DaemonTotals> {
     let text: string;
     try {
       text = await (await request(`${this.webUrl}/metrics`, { reset: true })).body.text();

@@ -5,8 +5,8 @@ import { resolveOptions } from '../../../protocol/client/options.js';
 import type { Trigger } from '../../../protocol/client/stats.js';
 import { quantileMs } from './latencies.js';
 import type { Load, LoadResult } from './load.js';
-import type { Order } from './load-thread.js';
-import type { Reading, ScratchDaemon } from './scratch-daemon.js';
+import type { LoadCommand } from './load-thread.js';
+import type { DaemonTotals, ScratchDaemon } from './scratch-daemon.js';
 
 const BUSY_UTILIZATION = 0.9;
 const LEAST_SHARE_OF_RATE = 0.95;
@@ -41,8 +41,8 @@ export class TrialRunner {
   async run(daemons: readonly ScratchDaemon[], load: Load): Promise<Trial> {
     const threads = this.threads.slice(0, load.producers);
     const options = { ...load.options, urls: daemons.map((daemon) => daemon.url) };
-    const askAll = (orderFor: (index: number) => Order): Promise<LoadResult[]> =>
-      Promise.all(threads.map((thread, index) => ask(thread, orderFor(index))));
+    const askAll = (commandFor: (index: number) => LoadCommand): Promise<LoadResult[]> =>
+      Promise.all(threads.map((thread, index) => ask(thread, commandFor(index))));
 
     await askAll((index) => {
       const producers = Math.ceil((load.producers - index) / threads.length);
@@ -63,18 +63,18 @@ export class TrialRunner {
   }
 }
 
-async function readAll(daemons: readonly ScratchDaemon[]): Promise<Reading> {
+async function readAll(daemons: readonly ScratchDaemon[]): Promise<DaemonTotals> {
   const readings = await Promise.all(daemons.map((daemon) => daemon.read()));
   return readings.reduce((a, b) => ({ cpuSeconds: a.cpuSeconds + b.cpuSeconds, events: a.events + b.events }));
 }
 
-async function ask(thread: Worker, order: Order): Promise<LoadResult> {
-  thread.postMessage(order);
+async function ask(thread: Worker, command: LoadCommand): Promise<LoadResult> {
+  thread.postMessage(command);
   const [reply] = (await once(thread, 'message')) as [LoadResult];
   return reply;
 }
 
-function summarize(load: Load, results: readonly LoadResult[], used: Reading, seconds: number): Trial {
+function summarize(load: Load, results: readonly LoadResult[], used: DaemonTotals, seconds: number): Trial {
   const sum = (of: (result: LoadResult) => number): number => results.reduce((total, result) => total + of(result), 0);
   const [marks, requests] = [sum((result) => result.marks), sum((result) => result.requests)];
   const batches = (trigger: Trigger): number => sum((result) => result.batches[trigger]);

@@ -1,7 +1,7 @@
 import { printable } from '../model/printable.js';
-import type { Reply, Silence } from './link.js';
+import type { LinkReply, NoReply } from './link.js';
 
-export interface RejectedLine {
+export interface RefusedLine {
   /** From 1, in the batch. */
   readonly line: number;
   readonly reason: string;
@@ -15,11 +15,11 @@ export interface Acknowledgement {
   readonly accepted: number;
   readonly rejected: number;
   /** The first 20. */
-  readonly rejects: readonly RejectedLine[];
+  readonly rejects: readonly RefusedLine[];
   readonly wantsDescription: boolean;
 }
 
-export interface Failure {
+export interface AttemptFailure {
   /**
    * Only `unknown` may have been counted.
    * - `later`: the daemon is away or busy.
@@ -36,13 +36,13 @@ export interface Failure {
 }
 
 /** What one attempt shows. It says nothing of earlier attempts, unless it is an acknowledgement. */
-export type Verdict = Acknowledgement | Failure;
+export type AttemptResult = Acknowledgement | AttemptFailure;
 
 const TLS_FAILURE = /^ERR_(SSL|TLS)_|CERT|^UNABLE_TO_/;
 const STALE_CODES = ['fenced', 'unknown_producer', 'sequence_gap'];
 const MAX_DETAIL_LENGTH = 300;
 
-export function verdictOf(answer: Reply | Silence, url: string): Verdict {
+export function resultOf(answer: LinkReply | NoReply, url: string): AttemptResult {
   if (answer.status !== 200 || typeof answer.body.accepted !== 'number') return failureOf(answer, url);
   const { accepted, rejected, rejects, duplicate, describe } = answer.body;
   return {
@@ -50,7 +50,7 @@ export function verdictOf(answer: Reply | Silence, url: string): Verdict {
     isDuplicate: duplicate === true,
     accepted,
     rejected: Number(rejected) || 0,
-    rejects: (Array.isArray(rejects) ? (rejects as (Partial<RejectedLine> | null)[]) : []).map((reject) => ({
+    rejects: (Array.isArray(rejects) ? (rejects as (Partial<RefusedLine> | null)[]) : []).map((reject) => ({
       line: Number(reject?.line),
       reason: quote(reject?.reason),
       message: quote(reject?.message),
@@ -59,7 +59,7 @@ export function verdictOf(answer: Reply | Silence, url: string): Verdict {
   };
 }
 
-export function failureOf(answer: Reply | Silence, url: string): Failure {
+export function failureOf(answer: LinkReply | NoReply, url: string): AttemptFailure {
   if (answer.status === undefined) {
     const kind = answer.mayHaveArrived ? 'unknown' : TLS_FAILURE.test(answer.code ?? '') ? 'refused' : 'later';
     return { kind, message: `${url}: ${quote(answer.message)}`, retryAfterMs: 0 };
@@ -71,7 +71,7 @@ export function failureOf(answer: Reply | Silence, url: string): Failure {
   return { kind: kindOf(status, code), code, message, retryAfterMs };
 }
 
-function kindOf(status: number, code: string | undefined): Failure['kind'] {
+function kindOf(status: number, code: string | undefined): AttemptFailure['kind'] {
   if (status === 413) return 'too_large';
   if (code === 'too_many_producers') return 'crowded';
   if (code !== undefined && STALE_CODES.includes(code)) return 'stale';
