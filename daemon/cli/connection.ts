@@ -22,7 +22,7 @@ export type ConnectionFlags = { url: string; user?: string } & {
 };
 
 export interface Connection extends Endpoint {
-  /** For undici's `connect` option. */
+  /** This is passed to undici as its `connect` option. */
   readonly tls: TlsOptions;
 }
 
@@ -45,7 +45,7 @@ function readTls({ caFile, certFile, keyFile }: ConnectionFlags, url: string): T
   const tls = { ca: read(caFile, '--ca-file'), cert: read(certFile, '--cert-file'), key: read(keyFile, '--key-file') };
   if (tls.ca === undefined && tls.cert === undefined) return {};
   if (!url.startsWith('https:')) throw usageError(`--ca-file and --cert-file need an https URL, not ${url}`);
-  // Node passes over a file without certificates, and the failure would then be blamed on the daemon's.
+  // Node ignores a file without certificates, and the error would then blame the daemon's certificate.
   if (tls.ca?.includes('CERTIFICATE-----') === false) {
     throw usageError(`--ca-file: ${caFile} holds no PEM certificate`);
   }

@@ -58,7 +58,7 @@ async function* linesOf(chunks: AsyncIterable<Buffer> | Iterable<Buffer>): Async
   yield* eachLine(cutter.end(reframer.end()).bytes);
 }
 
-/** Waits for a slow reader. One that has gone is not an error here: the exit status still counts. */
+/** Waits for a slow reader of the output. If the reader has gone, the work goes on, to get the exit status right. */
 async function drained(): Promise<void> {
   if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain').catch(() => {});
 }

@@ -1,7 +1,7 @@
 import { SettingsCommandLine } from '../config/flags.js';
 import { COMMANDS } from './commands.js';
 
-/** The text of `meterd --help`. */
+/** Returns the text of `meterd --help`. */
 export function helpText(): string {
   const program = new SettingsCommandLine('meterd', { listsSettings: true })
     .usage('[options]\n       meterd COMMAND [ARG...]')

@@ -39,7 +39,7 @@ export async function run(args: string[]): Promise<number> {
   const path = settings['data.dir'];
   if (path === '') throw usageError('--data.dir is empty, so there is no journal');
   lockDataDir(path, settings.native ? nativeLock() : undefined);
-  // What root writes here must stay open to the daemon's user.
+  // When root repairs, new files get the directory's owner, so that the daemon's user can still open them.
   const disk = realDisk(path, process.getuid?.() === 0 ? statSync(path) : undefined);
   const segment = await readNewestSegment(disk);
   if (!segment) throw new MeterdError('no_journal', `${path} holds no journal: name the daemon's --data.dir`);

@@ -3,12 +3,12 @@ import { MAX_LINE_BYTES } from '../../protocol/model/limits.js';
 const NEWLINE = 10;
 
 export interface Lines {
-  /** Each line has its newline. */
+  /** Each line ends with its newline. */
   readonly bytes: Buffer;
   readonly count: number;
 }
 
-/** Cuts a stream at the ends of lines. Of an endless line it keeps just enough for it to be refused. */
+/** Cuts a stream into whole lines. Of a line that is too long, it keeps just enough for the line to be refused. */
 export class LineCutter {
   private unfinished: Buffer = Buffer.alloc(0);
 
@@ -29,7 +29,7 @@ export class LineCutter {
   }
 }
 
-/** Each line of `bytes` that has a newline, without it. */
+/** Yields each complete line of `bytes`, without its newline. */
 export function* eachLine(bytes: Buffer): Generator<Buffer> {
   for (let start = 0, end; (end = bytes.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
     yield bytes.subarray(start, end);

@@ -1,6 +1,6 @@
 import { printable } from '../../protocol/model/printable.js';
 
-/** Writes lines that may hold anyone's text to standard output. */
+/** Writes lines to standard output. Control characters are escaped, because the text may come from any sender. */
 export function print(...lines: string[]): void {
   process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
 }

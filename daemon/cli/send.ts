@@ -13,7 +13,7 @@ A file holds JSON or StatsD lines, a JSON array of events, or JSON events spread
 be gzipped. Refused lines are named on standard error; the others still count.
 The exit status is 1 if any line did not.`;
 
-/** How long to try a daemon that has never answered, unless `--timeout` is given. */
+/** Unless `--timeout` is given, a daemon that has never answered is tried only for this long. */
 const FIRST_CONTACT_MS = 3000;
 const MAX_TIMEOUT_MS = 24 * 3600_000;
 
@@ -32,7 +32,7 @@ export async function run(args: string[]): Promise<number> {
   const settings = { ...options, endpoints: [connection], tls: connection.tls };
   const paths = command.args.length > 0 ? command.args : ['-'];
   if (paths.indexOf('-') !== paths.lastIndexOf('-')) throw usageError('standard input can be read only once');
-  // A mistyped name must show before anything counts: the command cannot simply be run again after that.
+  // All files are checked before any is sent. Running the command again after a typo would count some twice.
   const inputs = paths.map((path) => new Input(path));
 
   const report = new Report(inputs);
@@ -52,7 +52,7 @@ export async function run(args: string[]): Promise<number> {
   return report.finish();
 }
 
-/** Returns whether to go on. What follows a gap is not sent, so that the user can resume from one place. */
+/** Returns whether to go on. Nothing is sent after a batch has failed, so that the user can resume from one place. */
 async function sendInput(input: Input, upload: Upload, report: Report, signal: AbortSignal): Promise<boolean> {
   let nextLine = 1;
   try {

@@ -86,7 +86,7 @@ function nextSteps(isFirst: boolean, socketsChanged: boolean): string {
   return steps(title, "stop 'meterd-*.socket'", ...start);
 }
 
-/** The unit that an earlier run wrote at `path`, if any. Anyone else's is never replaced. */
+/** Returns the unit that an earlier run wrote at `path`, if any. Throws if the file there is someone else's. */
 function ownUnitText(path: string): string | undefined {
   if (!isTaken(path)) return undefined;
   const text = lstatSync(path).isFile() ? readFileSync(path, 'utf8') : '';
@@ -94,12 +94,12 @@ function ownUnitText(path: string): string | undefined {
   throw new MeterdError('install', `${path} was not written by this command; unmask it or move it away first`);
 }
 
-/** A link counts, even one that leads nowhere. */
+/** Unlike `existsSync`, this is also true for a broken symbolic link. */
 function isTaken(path: string): boolean {
   return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
 }
 
-/** Here and in `write`, the mode is set afterwards: under a strict umask the service could not read its config. */
+/** `chmod` overrides the umask here and in `write`. Under a strict one, the service could not read its config. */
 function makeFolder(path: string, mode: number): void {
   if (existsSync(path)) return;
   makeFolder(dirname(path), 0o755);

@@ -9,7 +9,7 @@ import { ScratchDaemon } from './tune/scratch-daemon.js';
 import { TABLE_HEAD, tableRow } from './tune/table.js';
 import { type Trial, TrialRunner } from './tune/trial.js';
 
-/** Code that V8 has not yet optimised would count against the first setting. */
+/** The daemon is warmed up first, or the first setting would be measured on code that V8 has not yet optimised. */
 const WARM_UP_MS = 3000;
 
 export async function run(args: string[]): Promise<number> {
@@ -26,7 +26,7 @@ export async function run(args: string[]): Promise<number> {
 
 async function sweep(plan: Plan, title: string): Promise<Trial[]> {
   const { rate, producers, meters } = plan;
-  // An exit, unlike a signal's default, lets the scratch daemon be removed.
+  // A signal's default action would skip the `exit` handler that removes the scratch daemon.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => process.exit(1));
   const daemon = await ScratchDaemon.start(plan.parentFolder, [`--workers=${plan.workers}`]);
   const runner = new TrialRunner(plan.threads);
@@ -51,7 +51,7 @@ async function sweep(plan: Plan, title: string): Promise<Trial[]> {
   return trials;
 }
 
-/** Before the sweep, so that a mistyped path does not waste it. */
+/** This is called before the sweep, so that a mistyped path does not waste a long measurement. */
 function checkWritable(path: string): void {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });

@@ -1,7 +1,7 @@
 import { isIPv4, isIPv6 } from 'node:net';
 
 export interface Address {
-  /** Empty for every interface. An IPv6 address has no brackets here. */
+  /** An empty host means every interface. An IPv6 address has no brackets here. */
   host: string;
   port: number;
 }

@@ -5,8 +5,8 @@ import { quoted, usageError } from './usage-error.js';
 export const HELP_WIDTH = 100;
 
 /**
- * The flags and arguments of one command, declared with commander's methods and parsed once by `read`. It never exits
- * the process: wrong usage throws a `usage` error, and `--help` prints and then throws a `commander.help` error.
+ * Holds the flags and arguments of one command, which are declared with commander's methods and parsed once by `read`.
+ * It never exits the process: wrong usage throws a `usage` error, and `--help` prints and throws `commander.help`.
  */
 export class CommandLine extends Command {
   /** `name` is what a user types, such as `meterd send`. */
@@ -48,7 +48,7 @@ export class CommandLine extends Command {
   }
 }
 
-/** Whatever follows `--` is no flag, even if it looks like one. */
+/** Returns the arguments before `--`. What follows it is never a flag, even if it looks like one. */
 export function beforeTerminator(args: string[]): string[] {
   return args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
 }

@@ -8,7 +8,7 @@ import { loadSettings, RELOADABLE, type Settings } from './settings.js';
 import { usageError } from './usage-error.js';
 import { loadToken, loadWebConfig } from './web-config.js';
 
-/** The settings, and the contents of the files that they name. */
+/** A configuration holds the settings, and the contents of the files that they name. */
 export interface Configuration {
   readonly settings: Settings;
   readonly mapping: MappingConfig;

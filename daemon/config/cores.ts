@@ -2,12 +2,12 @@ import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join, relative } from 'node:path';
 
-/** The cores that the process may run on, or fewer if its cgroup's quota would throttle that many. */
+/** Returns how many cores the process may run on, or fewer if its cgroup's CPU quota would throttle that many. */
 export function usableCores(): number {
   return Math.max(1, Math.min(availableParallelism(), Math.ceil(cpuQuota())));
 }
 
-/** The tightest CPU quota, in cores, of the process's cgroup and those above it; Infinity if there is none. */
+/** Returns the lowest CPU quota, in cores, of the process's cgroup and those above it, or Infinity if there is none. */
 export function cpuQuota(root = '/'): number {
   const memberships = read(root, 'proc/self/cgroup');
   const groups: Record<string, string | undefined> = {
@@ -33,12 +33,12 @@ function quotaOf(folder: string, type: string): number {
     type === 'cgroup2'
       ? read(folder, 'cpu.max').split(' ')
       : [read(folder, 'cpu.cfs_quota_us'), read(folder, 'cpu.cfs_period_us')];
-  // No limit is `max` in version 2 and -1 in version 1.
+  // A cgroup without a limit has the quota `max` in version 2, and -1 in version 1.
   const cores = Number(quota) / Number(period);
   return cores > 0 ? cores : Infinity;
 }
 
-/** Empty where the system has no such file. */
+/** Returns empty text if the system has no such file. */
 function read(folder: string, name: string): string {
   try {
     return readFileSync(join(folder, name), 'utf8');

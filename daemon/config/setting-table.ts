@@ -5,14 +5,14 @@ import * as types from './value-types.js';
 
 export interface Setting<T = unknown> {
   type: types.ValueType<T>;
-  /** As a user would write it. With `computed`, it is only the example in the config file's template. */
+  /** This is written as a user would write it. With `computed`, it is only the example in the config template. */
   default: string;
-  /** For a default that depends on the machine: how `--help` puts it, and its value. */
+  /** A default that depends on the machine has a description for `--help`, and a function that gives its value. */
   computed?: { description: string; value(env: NodeJS.ProcessEnv): T };
   help: string;
-  /** A reload applies a new value. */
+  /** If true, a reload applies a new value. Other settings need a restart. */
   reloadable?: boolean;
-  /** Where it may be given, if not everywhere. */
+  /** If this is set, the setting can be given only in these ways, and not in the config file. */
   only?: readonly ('flag' | 'variable')[];
 }
 
@@ -129,7 +129,7 @@ export const SETTING_NAMES = Object.keys(SETTINGS) as SettingName[];
 const CACHE = 'the line cache sizes itself';
 const QUEUE = 'lines are counted as they arrive, with no queue in between';
 
-/** statsd_exporter's flags that have no meaning here, each with the reason. They are accepted and logged. */
+/** These flags of statsd_exporter have no meaning here. They are accepted, and the reason is logged. */
 export const UNNEEDED: ReadonlyMap<string, string> = new Map([
   ['statsd.cache-size', CACHE],
   ['statsd.cache-type', CACHE],
@@ -145,7 +145,7 @@ export function findSetting(name: string): Setting | undefined {
   return Object.hasOwn(SETTINGS, name) ? SETTINGS[name as SettingName] : undefined;
 }
 
-/** A setting's text in `--help` and in the template of the config file. */
+/** Returns a setting's description for `--help` and for the template of the config file. */
 export function describeSetting(
   { type, help, default: text, computed, reloadable }: Setting,
   withDefault = true,
@@ -154,21 +154,21 @@ export function describeSetting(
   return `${help}${reloadable ? ' A reload changes it.' : ''}${withDefault && shown ? ` Default: ${shown}` : ''}`;
 }
 
-/** Whether the flag stands alone, with no value after it. */
+/** Returns whether the flag is a switch, which takes no value from the next argument. */
 export function isSwitch(name: string): boolean {
   return findSetting(name)?.type === boolean || name === 'web.systemd-socket';
 }
 
-/** The names that may be given in this way, unneeded ones included. */
+/** Returns the names that `source` may set, including the ignored ones of statsd_exporter. */
 export function namesFor(source: 'flag' | 'variable' | 'file'): string[] {
   const names = SETTING_NAMES.filter((name) => SETTINGS[name].only?.some((only) => only === source) ?? true);
   return [...names, ...UNNEEDED.keys()];
 }
 
-/** A value that a user gave, not yet checked. */
+/** This is a setting's value as a user gave it, before it is checked. */
 export interface Given {
   name: string;
   text: string;
-  /** How an error names it: `--workers`, `METERD_WORKERS` or `meterd.yml:3: workers`. */
+  /** Errors name the value by this text: `--workers`, `METERD_WORKERS` or `meterd.yml:3: workers`. */
   where: string;
 }

@@ -2,7 +2,7 @@ import { Help } from 'commander';
 import { HELP_WIDTH } from './command-line.js';
 import { describeSetting, SETTING_NAMES, SETTINGS } from './setting-table.js';
 
-/** A config file with every setting commented out. */
+/** Returns a config file in which every setting is described and commented out. */
 export function settingsTemplate(): string {
   const entries = SETTING_NAMES.filter((name) => !SETTINGS[name].only).map((name) => {
     const { default: text, computed } = SETTINGS[name];

@@ -5,12 +5,12 @@ import { quoted, usageError } from './usage-error.js';
 import { labels, url, type ValueType } from './value-types.js';
 import { readVariables } from './variables.js';
 
-/** Keyed by flag name. Sizes are in bytes and durations in ms; an address that is off is null, a path or URL ''. */
+/** The keys are flag names. Sizes are in bytes, durations in ms. An unset address is null, and a path or URL ''. */
 export type Settings = {
   [Name in keyof typeof SETTINGS]: (typeof SETTINGS)[Name] extends Setting<infer T> ? T : never;
 };
 
-/** The settings that change without a restart. */
+/** These settings change on a reload, without a restart. */
 export const RELOADABLE: readonly (keyof Settings)[] = SETTING_NAMES.filter((name) => SETTINGS[name].reloadable);
 
 /** `notes` are warnings to be logged once. */

@@ -3,11 +3,11 @@ import { escapeName, isReservedLabel, isReservedName } from '../../protocol/mode
 import { formatDuration, formatSize, parseDuration, parseSize } from '../../protocol/model/units.js';
 import { type Address, parseAddress } from './address.js';
 
-/** How a setting's text becomes its value, the same from a flag, a variable or the file. */
+/** A value type turns a setting's text into its value, in the same way for a flag, a variable and the file. */
 export interface ValueType<T> {
-  /** Stands for the value in `--help`. */
+  /** This stands for the value in `--help`. */
   placeholder: string;
-  /** Completes "must be ...". */
+  /** This completes the error message "... must be". */
   expected: string;
   /** Returns undefined for text that is not as `expected`. */
   parse(text: string): T | undefined;
@@ -27,10 +27,10 @@ export function integer(min: number, max: number): ValueType<number> {
   return {
     placeholder: 'N',
     expected: `a whole number from ${min} to ${max}`,
-    // Charts and other templates write a large number as 1e+06.
+    // Helm charts and other templates write a large number as 1e+06.
     parse(text) {
       const value = /^\+?\d+(_\d{3})*(\.\d+)?(e\+?\d+)?$/i.test(text) ? Number(text.replaceAll('_', '')) : NaN;
-      // `1.000` is a thousand in much of the world.
+      // `1.000` is refused, because it means a thousand in much of the world.
       return Number.isInteger(value) && !/\.\d{3}$/.test(text) ? within(value, min, max) : undefined;
     },
   };
@@ -49,7 +49,7 @@ export function size(minBytes: number, maxBytes: number): ValueType<number> {
 /** Node runs a timer of 2^31 ms or more at once. */
 const MAX_TIMER_MS = 24 * 86_400_000;
 
-/** Rounded up to whole milliseconds, so that a short time never turns into the 0 that means "off". */
+/** A duration is rounded up to whole milliseconds, so that a short one never turns into the 0 that means "off". */
 export function duration(minMs: number, maxMs = MAX_TIMER_MS): ValueType<number> {
   const range =
     maxMs === Infinity
@@ -132,7 +132,7 @@ export const metricName: ValueType<string> = {
   parse: (text) => (isName(text) && !isReservedName(text) ? text : undefined),
 };
 
-/** A label name that is none of `taken`. */
+/** Accepts any valid label name that is not among `taken`. */
 export function labelName(...taken: string[]): ValueType<string> {
   return {
     placeholder: 'NAME',
@@ -143,7 +143,7 @@ export function labelName(...taken: string[]): ValueType<string> {
 
 const addedLabelName = labelName('le', 'quantile');
 
-/** One `NAME=VALUE` at a time; the setting is all of them together. */
+/** Parses one `NAME=VALUE`. A setting of this type may be repeated, and its labels add up. */
 export const labels: ValueType<Record<string, string>> = {
   placeholder: 'NAME=VALUE',
   expected: `NAME=VALUE, with a value and ${addedLabelName.expected}`,

@@ -3,10 +3,10 @@ import { suggestion } from './suggestion.js';
 import { labels } from './value-types.js';
 
 const PREFIX = 'METERD_';
-/** What Kubernetes gives every pod in a namespace that has a Service called meterd or meterd-something. */
+/** Kubernetes sets such variables in every pod if a Service's name starts with meterd. They deserve no warning. */
 const SERVICE_LINK = /_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT(_\d+_(TCP|UDP)\w*)?)$/;
 
-/** The settings in the environment, and a note for each variable that only looks like one. */
+/** Returns the settings in the environment, and a warning for each `METERD_` variable that is no setting. */
 export function readVariables(env: NodeJS.ProcessEnv): { given: Given[]; notes: string[] } {
   const names = new Map(namesFor('variable').map((name) => [name.toUpperCase().replace(/[.-]/g, '_'), name]));
   const given: Given[] = [];

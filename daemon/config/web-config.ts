@@ -7,7 +7,7 @@ import { usageError } from './usage-error.js';
 const MAX_TOKEN_BYTES = 4096;
 const BCRYPT_HASH = /^\$2[aby]\$(\d\d)\$[./A-Za-z0-9]{53}$/;
 const MIN_COST = 4;
-/** Each step doubles the work; at this cost one login already takes seconds. */
+/** Each step of the bcrypt cost doubles the work. At this cost one login already takes seconds. */
 const MAX_COST = 16;
 
 /** The headers that the format allows, with their values where those are fixed. */

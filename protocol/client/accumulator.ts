@@ -7,17 +7,17 @@ import type { ClientSettings } from './options.js';
 import type { Trigger } from './stats.js';
 
 export interface BatchReceiver {
-  /** Whether a batch would go at once. */
+  /** Returns whether a batch that closed now would be sent at once. */
   isFree(): boolean;
   take(batch: Batch, trigger: Trigger): void;
 }
 
 /**
- * The open batch, and when it closes. There is one for all daemons: it fills for one of them and the next fills
- * for another, so more daemons do not make batches smaller.
+ * Sums marks into the open batch, and decides when that batch closes. All daemons share one open batch and get the
+ * closed ones in turn, so more daemons do not make batches smaller.
  */
 export class Accumulator {
-  /** Of the batch that took the latest mark, open or not. */
+  /** Batches are numbered from 1. This is the number of the one that took the latest mark, even if it has closed. */
   serial = 0;
   private meters: Meter[] = [];
   private sizeBytes = 0;
@@ -32,7 +32,7 @@ export class Accumulator {
     private readonly receiver: BatchReceiver,
   ) {}
 
-  /** Returns false if there is no memory for it. */
+  /** Adds `count` to the meter's line in the open batch. Returns false if there is no memory for it. */
   add(meter: Meter, count: number): boolean {
     let sum = meter.count + count;
     let lineBytes = meter.lineBytesAt(sum);
@@ -60,7 +60,7 @@ export class Accumulator {
     return true;
   }
 
-  /** While no request can go, the batch stays open: a mark that is summed into it takes no room. */
+  /** Closes a batch that is due, if it can be sent now. If not, it stays open, as summing into it needs no memory. */
   closeIfDue(isShort = this.memory.isShort): void {
     if ((this.hasLingered || isShort) && this.receiver.isFree()) this.close(this.hasLingered ? 'linger' : 'memory');
   }
@@ -70,7 +70,7 @@ export class Accumulator {
     if (meters.length === 0) return;
     this.cancelTimer?.();
     const events = meters.reduce((sum, meter) => sum + meter.count, 0);
-    // Not from Node's pool, of which a small batch would keep a whole slab.
+    // A buffer from Node's pool would keep the pool's whole block in memory, however small the batch.
     const body = Buffer.allocUnsafeSlow(sizeBytes);
     body.write(meters.map((meter) => meter.takeLine()).join(''));
     const deadlineMs = this.clock.nowMs() + this.settings.deliveryTimeoutMs;
@@ -89,7 +89,7 @@ export class Accumulator {
     this.cancelTimer = this.clock.after(this.settings.lingerMs, () => {
       if (this.receiver.isFree()) return this.close('linger');
       this.hasLingered = true;
-      // A batch is given up whole, so one that stayed open through an outage would take fresh marks with it.
+      // A batch expires as a whole. Closing it during a long outage keeps new marks from expiring with old ones.
       this.cancelTimer = this.clock.after(this.settings.deliveryTimeoutMs / 10, () => this.close('linger'));
     });
   }

@@ -2,7 +2,7 @@ import { printable } from '../model/printable.js';
 import type { LinkReply, NoReply } from './link.js';
 
 export interface RefusedLine {
-  /** From 1, in the batch. */
+  /** This is the line's number within the batch, counted from 1. */
   readonly line: number;
   readonly reason: string;
   readonly message: string;
@@ -10,32 +10,32 @@ export interface RefusedLine {
 
 export interface Acknowledgement {
   readonly kind: 'counted';
-  /** An earlier attempt was counted. Its reply, with the lines that it refused, is gone. */
+  /** If true, an earlier attempt was counted but its reply was lost, so the lines that it refused are unknown. */
   readonly isDuplicate: boolean;
   readonly accepted: number;
   readonly rejected: number;
-  /** The first 20. */
+  /** A daemon lists only the first 20 lines that it refused. */
   readonly rejects: readonly RefusedLine[];
   readonly wantsDescription: boolean;
 }
 
 export interface AttemptFailure {
   /**
-   * Only `unknown` may have been counted.
+   * Only after `unknown` may the batch have been counted.
    * - `later`: the daemon is away or busy.
-   * - `crowded`: it has no room for another producer id.
-   * - `stale`: it does not know the session as the session knows itself.
+   * - `crowded`: the daemon has no room for another producer id.
+   * - `stale`: the daemon has another generation or sequence number for the session, or has forgotten it.
    * - `too_large`: a smaller batch may pass.
    * - `refused`: trying again will not help, as with wrong credentials.
    */
   readonly kind: 'unknown' | 'later' | 'crowded' | 'stale' | 'too_large' | 'refused';
   readonly code?: string;
-  /** Fit to print. */
+  /** The message is short and has no control characters, so it is safe to print. */
   readonly message: string;
   readonly retryAfterMs: number;
 }
 
-/** What one attempt shows. It says nothing of earlier attempts, unless it is an acknowledgement. */
+/** This is the result of one attempt to send a batch. A failure does not prove that earlier attempts failed too. */
 export type AttemptResult = Acknowledgement | AttemptFailure;
 
 const TLS_FAILURE = /^ERR_(SSL|TLS)_|CERT|^UNABLE_TO_/;
@@ -75,7 +75,7 @@ function kindOf(status: number, code: string | undefined): AttemptFailure['kind'
   if (status === 413) return 'too_large';
   if (code === 'too_many_producers') return 'crowded';
   if (code !== undefined && STALE_CODES.includes(code)) return 'stale';
-  // A 503 without a code is a proxy's, which may have passed the request on.
+  // A 503 without a code comes from a proxy, which may have passed the request on, so its result is unknown.
   if (status === 408 || status === 429 || (status === 503 && code !== undefined)) return 'later';
   return status >= 300 && status < 500 ? 'refused' : 'unknown';
 }

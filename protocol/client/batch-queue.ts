@@ -1,10 +1,10 @@
 import type { Batch } from './batch.js';
 
-/** Closed batches that no daemon has counted or may have counted, oldest first. */
+/** Holds the closed batches that wait to be sent, oldest first. It is certain that no daemon has counted them. */
 export class BatchQueue {
   private readonly batches: Batch[] = [];
 
-  /** A merged batch has the deadline of its oldest part, so the deadlines of its parts lie within `maxSpreadMs`. */
+  /** A merged batch has its oldest part's deadline, so only deadlines within `maxSpreadMs` of it are merged. */
   constructor(private readonly maxSpreadMs: number) {}
 
   get first(): Batch | undefined {
@@ -15,7 +15,7 @@ export class BatchQueue {
     this.batches.push(batch);
   }
 
-  /** By serial, so that the first batch still has the lowest serial and the earliest deadline. */
+  /** Inserts batches by their serial, so that the first batch still has the lowest serial and earliest deadline. */
   putBack(...batches: Batch[]): void {
     const at = this.batches.findIndex((other) => other.facts.firstSerial >= batches[0].facts.firstSerial);
     this.batches.splice(at < 0 ? this.batches.length : at, 0, ...batches);

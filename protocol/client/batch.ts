@@ -1,34 +1,34 @@
 import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
 
-/** What a batch takes beside its body: its objects, and the allocator's share. */
+/** This estimates the memory that a batch takes beside its body: its objects and the allocator's overhead. */
 export const BATCH_OVERHEAD_BYTES = 768;
 const NEWLINE = 10;
 
 export interface BatchFacts {
-  /** The open batches that it was made of, which are numbered from 1. */
+  /** Batches are numbered from 1 as they are opened. A merged batch covers a range of these serials. */
   readonly firstSerial: number;
   readonly lastSerial: number;
-  /** The number, from 1, of its first line in whatever its maker reads. */
+  /** For a batch that was read from a file, this is the number of its first line there. Otherwise it starts at 1. */
   readonly firstLine: number;
   readonly lineCount: number;
   readonly openedAtMs: number;
   readonly deadlineMs: number;
 }
 
-/** Whole lines, each with its newline, that go in one request. */
+/** A batch is the body of one request. It holds whole lines, each with its newline. */
 export class Batch {
-  /** Before compression. */
+  /** This is the size of the body before compression. */
   readonly sizeBytes: number;
   isCompressed = false;
   attempts = 0;
-  /** When it last left the queue. */
+  /** This is when the batch last left the queue. */
   sentAtMs = 0;
 
   constructor(
     public body: Buffer,
     readonly facts: BatchFacts,
-    /** The sum of its marks' counts; 0 for lines that no mark made. */
+    /** This is the sum of the marks' counts. It is 0 for lines that were read from a file. */
     readonly events = 0,
   ) {
     this.sizeBytes = body.length;
@@ -62,13 +62,13 @@ export class Batch {
     return this.isCompressed ? gunzipSync(this.body) : this.body;
   }
 
-  /** The events in the lines with these numbers, from 1. */
+  /** Returns the sum of the counts in the lines with these numbers, which start at 1. */
   eventsIn(lines: readonly number[]): number {
     const texts = this.plainBody().toString().split('\n');
     return lines.reduce((sum, line) => sum + countOf(texts[line - 1] ?? ''), 0);
   }
 
-  /** Two halves. It needs two lines or more. */
+  /** Cuts the batch into two halves. It must have at least two lines. */
   split(): Batch[] {
     const body = this.plainBody();
     const { firstLine, lineCount } = this.facts;
@@ -87,12 +87,12 @@ export class Batch {
   }
 }
 
-/** A marked line ends in its count. */
+/** Returns the count of a line that `mark` produced, which always ends in `"count":N}`. */
 function countOf(line: string): number {
   return Number(line.slice(line.lastIndexOf(':') + 1, -1));
 }
 
-/** A part of a pooled buffer would keep the whole pool, unseen by `bufferMemory`. */
+/** Copies `bytes` out of a larger buffer, which would otherwise stay in memory without counting toward any limit. */
 function ownCopy(bytes: Buffer): Buffer {
   const copy = Buffer.allocUnsafeSlow(bytes.length);
   bytes.copy(copy);

@@ -9,21 +9,21 @@ const FIRST_BACKOFF_MS = 50;
 const MAX_BACKOFF_MS = 2000;
 const MAX_RETRY_AFTER_MS = 30_000;
 const CROWDED_PAUSE_MS = 30_000;
-/** A sixteenth of the daemon's default limit: a larger request would save nothing more. */
+/** This is a sixteenth of the daemon's default limit on a request. A larger request would be no more efficient. */
 const MAX_MERGED_BYTES = 1024 * 1024;
 const LEAVE_TIMEOUT_MS = 2000;
 
-/** Doubles with each failure. The jitter keeps producers that failed together from coming back together. */
+/** Returns a pause that doubles with each failure. Jitter spreads out producers that failed at the same time. */
 export function backoffMs(failures: number, retryAfterMs: number): number {
   const ceilingMs = Math.min(FIRST_BACKOFF_MS * 2 ** (failures - 1), MAX_BACKOFF_MS);
   return Math.max(0, Math.min(retryAfterMs, MAX_RETRY_AFTER_MS)) + (ceilingMs * (1 + Math.random())) / 2;
 }
 
-/** One daemon: its sessions, and whether it is worth trying. */
+/** Holds the sessions with one daemon, and pauses them after a failure. */
 export class Destination {
-  /** How far batches are merged for it. Each 413 lowers it. */
+  /** Batches for this daemon are merged up to this size. Each reply of 413 (too large) lowers it. */
   maxRequestBytes = MAX_MERGED_BYTES;
-  /** Absent once it has counted a batch since. */
+  /** This is the latest failure. It is cleared when the daemon counts a batch. */
   failure: AttemptFailure | undefined;
   private failures = 0;
   private cancelPause: Cancel | undefined;
@@ -37,7 +37,7 @@ export class Destination {
     private readonly onResume: () => void,
   ) {}
 
-  /** A session that may take a batch now. A daemon that has failed gets one batch at a time until it counts one. */
+  /** Returns a session that can send now. A daemon that has failed gets one batch at a time until it counts one. */
   freeSession(): Session | undefined {
     const { sessions, settings, clock, endpoint } = this;
     if (this.cancelPause || (this.failure && sessions.some((session) => session.isBusy))) return undefined;
@@ -71,7 +71,7 @@ export class Destination {
     this.cancelPause = this.clock.after(backoffMs(++this.failures, failure.retryAfterMs), resume, true);
   }
 
-  /** No session may be busy. */
+  /** Ends every session. Call it only when none of them is busy. */
   async close(): Promise<void> {
     this.endPause();
     await Promise.all(this.sessions.map((session) => session.leave(LEAVE_TIMEOUT_MS)));

@@ -1,10 +1,10 @@
 import { buildConnector } from 'undici';
 
-/** Makes the connections of one undici `Client`, and can end one that is under way, which the client cannot. */
+/** Makes the connections of one undici `Client`. Unlike the client, it can abort one that is still being made. */
 export class Dialer {
-  /** Whether the latest attempt succeeded. */
+  /** This is true if the latest attempt to connect succeeded. */
   hasConnected = false;
-  /** One for each attempt, because a socket never takes its listener off a signal. */
+  /** Each attempt gets a new controller, because a socket never removes its listener from a signal. */
   private attempt: AbortController | undefined;
 
   /** `options` is called for each connection, and may throw. */

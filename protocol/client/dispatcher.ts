@@ -7,13 +7,13 @@ import type { ClientSettings } from './options.js';
 import type { Session } from './session.js';
 import type { Acknowledgement, AttemptFailure, AttemptResult } from './attempt.js';
 
-/** Twice the time after which a daemon gives up on its disk and answers 503. */
+/** A daemon answers 503 after waiting half this long for its disk, so a daemon that is alive answers in time. */
 const MAX_REQUEST_MS = 10_000;
-/** Even past the deadline, since to hang up early would only put the batch in doubt. */
+/** A request gets this long even past its batch's deadline. Hanging up early would leave the batch in doubt. */
 const MIN_REQUEST_MS = 1000;
 
 export interface Loss {
-  /** `too_large` is for a single line. */
+  /** `too_large` means that the batch is down to one line, and the daemon still finds it too large. */
   readonly kind: 'refused' | 'too_large' | 'undelivered' | 'in_doubt';
   readonly message: string;
 }
@@ -21,21 +21,21 @@ export interface Loss {
 export type BatchOutcome = Acknowledgement | Loss;
 
 export interface DispatchListener {
-  /** Every line that was enqueued is settled once, perhaps in a batch that was merged or split. */
+  /** Reports a batch's final outcome. Each line is reported once, perhaps in a batch that was merged or split. */
   settled(batch: Batch, outcome: BatchOutcome): void;
-  /** What this producer tells of itself, beside its host and process. */
+  /** Returns what the producer tells a daemon about itself. The dispatcher adds the host and the process. */
   description(): object;
   /** The queue is empty and a request could go now. */
   free?(): void;
-  /** The bytes held for batches have changed by so much. */
+  /** The memory that batches hold has grown by `changeBytes`, or has shrunk if that is negative. */
   held?(changeBytes: number): void;
   failed?(failure: AttemptFailure): void;
   retried?(): void;
 }
 
 /**
- * Delivers batches exactly once. A batch gets its daemon only when it leaves the queue, and goes back there only
- * when it is known to be uncounted.
+ * Delivers batches exactly once. A daemon is chosen for a batch only when it leaves the queue. The batch returns to the
+ * queue, and so may go to another daemon, only if it is certain that the first did not count it.
  */
 export class Dispatcher {
   private readonly destinations: Destination[];
@@ -43,7 +43,7 @@ export class Dispatcher {
   private readonly inFlight = new Set<Batch>();
   private turn: number;
   private expiry: { readonly atMs: number; readonly cancel: Cancel } | undefined;
-  /** By rising serial, so that those that are due stand at the front. */
+  /** These are sorted by serial, so the ones to wake next stand at the front. */
   private readonly waiters: { readonly serial: number; readonly resolve: () => void }[] = [];
 
   constructor(
@@ -58,7 +58,7 @@ export class Dispatcher {
     this.turn = Math.floor(Math.random() * this.destinations.length);
   }
 
-  /** Whether a batch would go at once. */
+  /** This is true if a batch that was enqueued now would be sent at once. */
   get isFree(): boolean {
     return !this.queue.first && this.destinations.some((destination) => destination.freeSession());
   }
@@ -77,12 +77,12 @@ export class Dispatcher {
     });
   }
 
-  /** Gives up every batch that is known to be uncounted and waits for a daemon. */
+  /** Gives up every batch in the queue as undelivered. Batches that are being sent are not affected. */
   abandonQueue(): void {
     this.expire(Infinity);
   }
 
-  /** Leaves the daemons. Every batch must be settled. */
+  /** Ends the sessions with all daemons. Call it only when every batch is settled. */
   async close(): Promise<void> {
     await Promise.all(this.destinations.map((destination) => destination.close()));
   }
@@ -124,7 +124,7 @@ export class Dispatcher {
     return undefined;
   }
 
-  /** Its timer also keeps the process alive while batches wait. */
+  /** Sets a timer for the first deadline in the queue. The timer also keeps the process alive while batches wait. */
   private watchDeadline(): void {
     const atMs = this.queue.first?.facts.deadlineMs;
     if (atMs === this.expiry?.atMs) return;
@@ -153,7 +153,7 @@ export class Dispatcher {
     this.advance();
   }
 
-  /** The result is `unknown` if any attempt may have been counted, and else says why none was. */
+  /** Sends a batch in one session. The result is `unknown` if an attempt may have been counted without a reply. */
   private async deliver(batch: Batch, destination: Destination, session: Session): Promise<AttemptResult> {
     if (batch.attempts++ > 0) this.listener.retried?.();
     const failure = session.isJoined ? undefined : await session.join(this.description(), this.timeoutMs(batch));
@@ -234,7 +234,7 @@ export class Dispatcher {
     for (const { resolve } of this.waiters.splice(0, due)) resolve();
   }
 
-  /** Short enough that a batch has several attempts. */
+  /** Returns the timeout of one request, which is short enough to leave time for several attempts. */
   private timeoutMs(batch: Batch): number {
     const remainingMs = batch.facts.deadlineMs - this.clock.nowMs();
     const limitMs = Math.min(MAX_REQUEST_MS, this.settings.deliveryTimeoutMs / 10, remainingMs);

@@ -1,25 +1,25 @@
 import { MeterdError } from '../model/error.js';
 import { authorizationIn } from '../api/basic-auth.js';
 
-/** PEM text or bytes, as `node:tls` takes them. */
+/** Each option is PEM, as text or as bytes, in the form that `node:tls` takes. */
 export interface TlsOptions {
-  /** The authorities to trust, in place of Node's own list. */
+  /** These certificate authorities are trusted in place of Node's own list. */
   ca?: string | Buffer | (string | Buffer)[];
   cert?: string | Buffer;
   key?: string | Buffer;
 }
 
-/** Where a daemon is, and how to authenticate to it. */
+/** An endpoint says where a daemon is and how to authenticate to it. */
 export interface Endpoint {
-  /** Without credentials or a trailing slash: it may be printed, and a route may be appended. */
+  /** The URL has no credentials and no trailing slash, so it may be printed and a route may be appended. */
   readonly url: string;
   readonly headers: Record<string, string>;
 }
 
-/** A request has room for one credential. Those in the URL belong to this one daemon, so they win over `token`. */
+/** Checks a daemon's URL. A request has one `Authorization` header, so credentials in the URL win over `token`. */
 export function parseEndpoint(text: string, token?: string): Endpoint {
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  // Neither message quotes the URL: in one that does not parse as meant, the password could be anywhere.
+  // Neither message quotes the URL, because any part of a malformed one could be the password.
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
     throw new MeterdError('usage', 'the URL of a daemon must look like http://HOST:PORT or https://HOST:PORT');
   }

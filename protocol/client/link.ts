@@ -16,20 +16,20 @@ export interface LinkRequest {
 
 export interface LinkReply {
   readonly status: number;
-  /** Empty unless the body is a JSON object. */
+  /** This is empty unless the reply's body is a JSON object. */
   readonly body: JsonObject;
   readonly retryAfterMs: number;
 }
 
 export interface NoReply {
   readonly status: undefined;
-  /** False only if no byte of the request was written. */
+  /** This is false only if no byte of the request was written. */
   readonly mayHaveArrived: boolean;
   readonly code: string | undefined;
   readonly message: string;
 }
 
-/** One connection to one daemon, made again when needed, for one request at a time. */
+/** A link is one connection to one daemon. It carries one request at a time, and reconnects when needed. */
 export class Link {
   private client: Client | undefined;
   private readonly dialer: Dialer;
@@ -46,7 +46,7 @@ export class Link {
     this.basePath = endpoint.url.slice(this.origin.length);
   }
 
-  /** Never rejects. */
+  /** Sends a request and waits for the reply. It never rejects: a failure or a timeout gives a `NoReply`. */
   exchange({ method, path, headers, body }: LinkRequest, timeoutMs: number): Promise<LinkReply | NoReply> {
     const client = (this.client ??= new Client(this.origin, {
       connect: this.dialer.connect,
@@ -61,7 +61,7 @@ export class Link {
       let retryAfterMs = 0;
       const cancelTimeout = this.clock.after(timeoutMs, () => {
         resolve({ status: undefined, mayHaveArrived, code: undefined, message: `no answer in ${timeoutMs} ms` });
-        // A request that still waits for its connection must never be written now.
+        // Closing makes sure that a request that still waits for its connection is not written after the timeout.
         this.close();
       });
       client.dispatch(
@@ -94,7 +94,7 @@ export class Link {
   }
 }
 
-/** OpenSSL's messages are for its own developers. */
+/** For a TLS error this gives only the reason, because OpenSSL's full message is hard to read. */
 function describe(error: Error & { reason?: unknown }): string {
   return typeof error.reason === 'string' ? `TLS: ${error.reason}` : messageOf(error);
 }

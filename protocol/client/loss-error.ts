@@ -1,17 +1,17 @@
 /**
  * - `invalid_event`, `buffer_full`, `closed`: `mark` returned false.
- * - `refused`: a daemon would not count it.
- * - `undelivered`: no daemon took it in time. It was not counted.
- * - `in_doubt`: it was sent, and may or may not have been counted.
+ * - `refused`: a daemon refused to count the event.
+ * - `undelivered`: no daemon took the event in time, so it was not counted.
+ * - `in_doubt`: the event was sent, and may or may not have been counted.
  */
 export type LossCode = 'invalid_event' | 'buffer_full' | 'closed' | 'refused' | 'undelivered' | 'in_doubt';
 
-/** Events that were not counted, or are not known to be. */
+/** Reports events that were not counted, or are not known to have been. */
 export class LossError extends Error {
   override readonly name = 'LossError';
-  /** The cause of the first loss. */
+  /** This is the cause of the first loss. */
   readonly code: LossCode;
-  /** The sum of the counts of the marks. */
+  /** This is the sum of the counts of the lost marks. */
   readonly events: number;
 
   constructor(

@@ -1,10 +1,10 @@
 import { messageOf } from '../model/error.js';
 import { type LossCode, LossError } from './loss-error.js';
 
-/** One entry for each code, with the first cause seen, so that any number of losses takes the same room. */
+/** Losses are summed by their code, and only the first cause is kept, so many losses take no more memory than one. */
 type LossTotals = Map<LossCode, { events: number; readonly cause: string }>;
 
-/** Tells every loss twice: soon to `onError`, and to the next `flush` or `close`. */
+/** Reports every loss twice: to `onError` as soon as possible, and as the rejection of the next `flush` or `close`. */
 export class Losses {
   private readonly forListener: LossTotals = new Map();
   private readonly forFlush: LossTotals = new Map();
@@ -18,13 +18,13 @@ export class Losses {
   add(code: LossCode, events: number, cause: string): void {
     enter(this.forListener, code, events, cause);
     enter(this.forFlush, code, events, cause);
-    // A listener that marks, and fails to, must not call itself for ever. Its losses wait for the next notice.
+    // If `onError` marks and that mark is lost, calling it again would loop. Such a loss waits for the next report.
     if (!this.isNotifying) this.notice ??= setImmediate(() => this.notify());
   }
 
   /**
-   * Waits for `work`, and throws the losses that no call has thrown yet. Failing those, it throws what another call
-   * has thrown meanwhile, because that may be about the same marks.
+   * Waits for `work`, and throws the losses that no call has thrown yet. If there are none, it throws what another call
+   * threw during the wait, because that may concern the same marks.
    */
   async throwAfter(work: Promise<void>): Promise<void> {
     const thrownBefore = this.lastThrown;

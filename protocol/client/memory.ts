@@ -1,7 +1,7 @@
-/** More than any one mark can take, with its place in the cache and a new batch. */
+/** No single mark needs more than this, even with a new entry in the meter cache and a new batch. */
 const MAX_MARK_BYTES = 128 * 1024;
 
-/** The account of `bufferMemory`. The meter cache may have a third of it. */
+/** Keeps count of the bytes that a producer holds, against `bufferMemory`. The meter cache may use a third. */
 export class MemoryBudget {
   usedBytes = 0;
   readonly maxCacheBytes: number;
@@ -25,7 +25,7 @@ export class MemoryBudget {
     return this.freeBytes >= Math.min(MAX_MARK_BYTES, this.limitBytes / 2);
   }
 
-  /** `bytes` is negative for what is given back. */
+  /** `bytes` is negative when memory is freed. */
   add(bytes: number): void {
     this.usedBytes += bytes;
     if (bytes < 0) this.wake();
@@ -45,7 +45,7 @@ export class MemoryBudget {
     void this.wakeInTurn();
   }
 
-  /** Each waiter makes its mark before the next is woken, so that no two count on the same room. */
+  /** Each waiter makes its mark before the next is woken, so that two never rely on the same free bytes. */
   private async wakeInTurn(): Promise<void> {
     await Promise.resolve();
     while (this.nextWaiter < this.waiters.length && this.hasRoom) {

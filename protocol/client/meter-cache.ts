@@ -1,6 +1,6 @@
 import type { Meter } from './meter.js';
 
-/** What V8 takes for each, beside the text, with room for a Map that has just doubled. */
+/** These estimate what V8 needs for each object without its text, and allow for a Map that has just doubled. */
 const NODE_BYTES = 120;
 const MAP_BYTES = 200;
 const METER_BYTES = 240;
@@ -10,7 +10,7 @@ class CacheNode {
   next: Map<unknown, CacheNode> | undefined = undefined;
 }
 
-/** The arguments of a valid mark, as the caller spelled them: api, error, then each label's name and value. */
+/** A path lists the arguments of a valid mark as they were given: api, error, then each label's name and value. */
 export type MarkPath = readonly unknown[];
 
 export function pathOf(api: unknown, error: unknown, labels: unknown): MarkPath {
@@ -18,7 +18,7 @@ export function pathOf(api: unknown, error: unknown, labels: unknown): MarkPath 
   return [api, error, ...entries.flat()];
 }
 
-/** Leads from the arguments of `mark` to their meter through one Map for each, so that no key is built. */
+/** Finds the meter for the arguments of `mark` in a tree of Maps, one level per argument, so no key has to be built. */
 export class MeterCache {
   sizeBytes = 0;
   private root = new CacheNode();
@@ -38,7 +38,7 @@ export class MeterCache {
     return this.byHead.get(head);
   }
 
-  /** By how much `add` would grow the cache. */
+  /** Returns the number of bytes by which `add` would grow the cache. */
   costOf(path: MarkPath, meter: Meter): number {
     let bytes = this.byHead.has(meter.head) ? 0 : METER_BYTES + textBytes(meter.head);
     let node: CacheNode | undefined = this.root;
@@ -73,7 +73,7 @@ export class MeterCache {
   }
 }
 
-/** A slice keeps all of the text that it was cut from. A property name does not, and is quick to compare. */
+/** Returns `text` as a property name. Unlike a slice, that keeps no longer string alive, and it is quick to compare. */
 function intern(text: string): string {
   return Object.keys({ [text]: 0 })[0];
 }

@@ -3,21 +3,21 @@ import { MAX_COUNTER_STEP, MAX_KEY_BYTES, MAX_LABELS } from '../model/limits.js'
 import { isReservedLabel } from '../model/names.js';
 import { Refusal } from '../model/refusal.js';
 
-/** What the daemon adds to a meter's key, under its default names. */
+/** The limit on a series' size also covers the metric's name and two label names, assumed here to be the defaults. */
 const FIXED_KEY_BYTES = DEFAULT_EVENTS_METRIC.length + DEFAULT_API_LABEL.length + 'error'.length;
 
-/** One series, with its line in the open batch. */
+/** A meter is one series. It has at most one line in the open batch, into which its marks are summed. */
 export class Meter {
-  /** The sum of its marks in the open batch. */
+  /** This is the sum of the meter's marks in the open batch. */
   count = 0;
-  /** A whole sum below this leaves the line as long as it is. 0 makes the next mark measure it. */
+  /** An integer sum below this needs no more digits, so the line keeps its size. At 0, each mark measures the line. */
   ceiling = 0;
-  /** 0 while it is not in the open batch. */
+  /** This is 0 while the meter has no line in the open batch. */
   lineBytes = 0;
-  /** Of the line without its count. */
+  /** This is the size of the line without the digits of its count. */
   readonly fixedBytes: number;
 
-  /** `head` is its line up to the count. */
+  /** `head` is the meter's JSON line up to the value of `count`. */
   constructor(readonly head: string) {
     this.fixedBytes = Buffer.byteLength(head) + '}\n'.length;
   }
@@ -32,7 +32,7 @@ export class Meter {
     this.ceiling = Number.isInteger(count) ? Math.min(10 ** (lineBytes - this.fixedBytes), MAX_COUNTER_STEP) : 0;
   }
 
-  /** Leaves the open batch. */
+  /** Returns the finished line, and resets the meter for the next batch. */
   takeLine(): string {
     const line = `${this.head}${this.count}}\n`;
     this.count = this.ceiling = this.lineBytes = 0;
@@ -41,12 +41,12 @@ export class Meter {
 }
 
 export interface Mark {
-  /** The same text for every spelling of the same meter. */
+  /** This is the JSON line up to the value of `count`. It is the same however the labels were ordered or spelled. */
   readonly head: string;
   readonly count: number;
 }
 
-/** Refuses what a daemon would refuse on sight. */
+/** Checks the arguments of a mark, and refuses what any daemon would refuse, whatever series it holds. */
 export function readMark(fields: Record<'api' | 'error' | 'count' | 'labels', unknown>): Mark | Refusal {
   if (fields.labels instanceof Map) return new Refusal('bad_value', '"labels" must be a plain object, not a Map');
   const event = readEvent(fields);

@@ -24,9 +24,9 @@ export interface ProducerOptions {
   id?: string;
   /** The bearer token. */
   token?: string;
-  /** For `https` URLs. */
+  /** These apply to `https` URLs. */
   tls?: TlsOptions;
-  /** Hears of every event that was not counted, or is not known to be. */
+  /** It is called for all events that were not counted, or are not known to have been. */
   onError?: (error: LossError) => void;
 }
 
@@ -37,10 +37,10 @@ export interface ClientSettings extends Required<Omit<ProducerOptions, 'urls' | 
 
 export const DEFAULT_URL = 'http://127.0.0.1:9126';
 const MAX_TIMER_MS = 2 ** 31 - 1;
-/** The daemon takes 128 characters; the rest is for the suffix of each session. */
+/** A daemon takes ids of up to 128 characters, and each session appends a suffix to this one. */
 const ID = /^[\w.:@-]{1,112}$/;
 
-/** The default, the least and the most. */
+/** Each numeric option has its default, its minimum and its maximum here. */
 const NUMBERS = {
   lingerMs: [5, 0, MAX_TIMER_MS],
   batchSize: [16384, 0, 2 ** 28],

@@ -28,12 +28,12 @@ export class Producer {
     return this.#sender.ready();
   }
 
-  /** Waits for the fate of every mark so far. Rejects with a `LossError` for the losses since the last flush. */
+  /** Waits until each mark so far is counted or lost. Rejects with a `LossError` for losses since the last flush. */
   flush(): Promise<void> {
     return this.#sender.flush();
   }
 
-  /** Flushes and leaves the daemons. */
+  /** Flushes, and then ends the sessions with the daemons. */
   close(): Promise<void> {
     return this.#sender.close();
   }

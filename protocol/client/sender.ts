@@ -13,10 +13,10 @@ import type { ClientSettings } from './options.js';
 import { type ProducerStats, StatsRecorder } from './stats.js';
 import type { Acknowledgement } from './attempt.js';
 
-/** Of JSON. A daemon takes a description of 256 KiB. */
+/** A daemon takes a description of up to 256 KiB, of which the JSON list of APIs may use this much. */
 const MAX_DESCRIBED_API_BYTES = 64 * 1024;
 
-/** The workings of a `Producer`, with the seams that `meterd tune` and the tests need and users do not. */
+/** Implements `Producer`. `meterd tune` and the tests use it directly, to set the clock and to observe batches. */
 export class Sender {
   private readonly cache = new MeterCache();
   private readonly recorder = new StatsRecorder();
@@ -49,7 +49,7 @@ export class Sender {
     });
   }
 
-  /** Of the batch that took the latest mark. */
+  /** This is the number of the batch that took the latest mark. */
   get serial(): number {
     return this.accumulator.serial;
   }
@@ -89,7 +89,7 @@ export class Sender {
   }
 
   private markUnknown(api: unknown, error: unknown, count: unknown, given: unknown): boolean {
-    // A getter must not give the check one value and the cache another.
+    // The labels are copied, so that a getter cannot give one value to the check and another to the cache.
     const isPlain = typeof given === 'object' && given !== null && !Array.isArray(given) && !(given instanceof Map);
     const labels = isPlain ? { ...given } : given;
     const mark = readMark({ api, error, count, labels });
@@ -99,7 +99,7 @@ export class Sender {
     return meter ? this.add(meter, mark.count) : this.drop(mark.count);
   }
 
-  /** The cache accounts for the meters of the open batch, so that batch closes before the cache clears. */
+  /** Caches a meter. A full cache is cleared, but the open batch closes first, because it uses the cached meters. */
   private remember(path: MarkPath, head: string): Meter | undefined {
     const { cache, memory } = this;
     const meter = cache.findByHead(head) ?? new Meter(head);
@@ -109,7 +109,7 @@ export class Sender {
       this.clearCache();
       costBytes = cache.costOf(path, meter);
     }
-    // A meter too large for the cache is marked without it, and so takes only its line.
+    // A meter that is too large for the cache is used once without being cached.
     if (costBytes > memory.maxCacheBytes) return meter;
     if (costBytes > Math.max(0, memory.freeBytes)) return undefined;
     cache.add(path, meter, costBytes);
@@ -139,7 +139,7 @@ export class Sender {
     this.onSettled?.(batch, outcome);
   }
 
-  /** Returns their events. A daemon names only 20 lines; any more are taken to be like the batch's other lines. */
+  /** Records refused lines and returns their events. A daemon names only 20, so any others count as average lines. */
   private loseRefused(batch: Batch, { rejected, rejects }: Acknowledgement): number {
     if (rejected === 0) return 0;
     let events = batch.eventsIn(rejects.map(({ line }) => line));
@@ -180,7 +180,7 @@ function isCount(count: unknown): count is number {
   return typeof count === 'number' && count >= 0 && count <= MAX_COUNTER_STEP;
 }
 
-/** A mark with no valid count was still meant as one event. */
+/** Returns the events that a lost mark stands for. One with an invalid count is reported as one event. */
 function eventsOf(count: unknown): number {
   return isCount(count) ? count : 1;
 }

@@ -4,13 +4,13 @@ import type { Batch } from './batch.js';
 import type { Link, LinkReply, LinkRequest, NoReply } from './link.js';
 import { type AttemptFailure, failureOf, type AttemptResult, resultOf } from './attempt.js';
 
-/** One producer id at one daemon. It numbers its batches and has one in flight. */
+/** A session is one producer id at one daemon. It numbers its batches, and sends one at a time. */
 export class Session {
   isBusy = false;
   private id: string;
   private generation: number | undefined;
   private sequence = 1;
-  /** The same until a join is answered, so that a join that arrives late fences nobody. */
+  /** Retries of a join share this token, so the daemon does not take one that arrives late for a new join. */
   private joinToken = randomUUID();
 
   constructor(
@@ -25,7 +25,7 @@ export class Session {
     return this.generation !== undefined;
   }
 
-  /** The failure is never `unknown`, because no batch was sent. */
+  /** Gets a new generation from the daemon. A failure is never `unknown`, because no batch was sent. */
   async join(description: object, timeoutMs: number): Promise<AttemptFailure | undefined> {
     const headers = { 'content-type': 'application/json', [PRODUCER_HEADERS.joinToken]: this.joinToken };
     const body = JSON.stringify(description);
@@ -45,7 +45,7 @@ export class Session {
     const result = resultOf(await this.post(batch.body, batch.isCompressed, this.sequence, timeoutMs), this.url);
     if (result.kind === 'counted') this.sequence++;
     else if (result.kind === 'stale') this.reset();
-    // Another process has this id. To take it back would put that one's batch in doubt, and so on for ever.
+    // Another process joined with this id. If this one joined again, the two would shut each other out for ever.
     if (result.kind === 'stale' && result.code === 'fenced') {
       this.id = `${this.firstId}-${randomBytes(4).toString('hex')}`;
     }
@@ -53,28 +53,28 @@ export class Session {
   }
 
   /**
-   * Whether the daemon still waits for the present sequence. That proves something only of a batch that it cannot take
-   * any more. The question is an empty batch whose sequence is never due: one that could be counted, even late, would
-   * make a real batch pass for a duplicate.
+   * Returns whether the daemon still expects the current sequence number. That proves that the batch was not counted
+   * only if no copy of it can still be accepted. The probe is an empty batch with a number that is never expected: if
+   * the daemon could count the probe, even late, it would take the real batch for a duplicate.
    */
   async isSequenceUnused(timeoutMs: number): Promise<boolean> {
     const answer = await this.post('\n', false, Number.MAX_SAFE_INTEGER, timeoutMs);
     return answer.status === 409 && answer.body.expected === this.sequence;
   }
 
-  /** A failure does no harm: the daemon asks again. */
+  /** Sends the producer's description. A failure is ignored, because the daemon will ask again. */
   async describe(description: object, timeoutMs: number): Promise<void> {
     const headers = { 'content-type': 'application/json' };
     const path = `${this.path}/description`;
     await this.exchange({ method: 'PUT', path, headers, body: JSON.stringify(description) }, timeoutMs);
   }
 
-  /** Makes the next batch join first. A sequence whose fate is unknown must never be used for other lines. */
+  /** Makes the next batch join first, so that a sequence number that may have been counted is never reused. */
   reset(): void {
     this.generation = undefined;
   }
 
-  /** A failure does no harm: the daemon forgets a silent producer. */
+  /** Ends the session. A failure is ignored, because the daemon forgets a silent producer by itself. */
   async leave(timeoutMs: number): Promise<void> {
     if (this.isJoined) await this.exchange({ method: 'DELETE', path: this.path, headers: {} }, timeoutMs);
     this.reset();

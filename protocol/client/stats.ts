@@ -3,7 +3,7 @@ import type { LossCode } from './loss-error.js';
 
 export type Trigger = 'linger' | 'size' | 'memory' | 'flush';
 
-/** Since the producer was made. Means are over acknowledged requests, and 0 before the first. */
+/** The figures cover the producer's whole life. Means are over acknowledged requests, and are 0 before the first. */
 export interface ProducerStats {
   /** Batches, by what closed them. */
   batches: Record<Trigger, number>;
@@ -15,9 +15,9 @@ export interface ProducerStats {
   effectiveBatchSize: { events: number; lines: number; bytes: number };
   /** Bytes sent for each byte of lines: 1 without compression. */
   compressionRatio: number;
-  /** From a batch's first mark until it left the queue. */
+  /** The time from a batch's first mark until the batch left the queue. */
   queueTimeMs: { mean: number; max: number };
-  /** Attempts after a batch's first. */
+  /** The number of attempts to send a batch, not counting the first of each. */
   retries: number;
   /** Marks that found the buffer full. */
   drops: number;

@@ -5,14 +5,14 @@ import { codeOf, MeterdError, messageOf } from '../../../protocol/model/error.js
 import { Reframer } from '../../../protocol/lines/reframer.js';
 import { LineCutter, type Lines } from '../line-cutter.js';
 
-/** One read is one request. */
+/** Each chunk that is read from a file becomes one request. */
 const CHUNK_BYTES = 256 * 1024;
 const GZIP_MAGIC = 0x1f8b;
 
-/** A file or standard input, read once. */
+/** An input is a file or standard input. It can be read only once. */
 export class Input {
   readonly name: string;
-  /** Absent for a pipe or a terminal. */
+  /** The size is undefined for a pipe or a terminal. */
   readonly sizeBytes: number | undefined;
   readBytes = 0;
   private readonly reframer = new Reframer();
@@ -30,12 +30,12 @@ export class Input {
     }
   }
 
-  /** What the numbers of its lines count. */
+  /** Messages count lines in a file of lines, and items in a JSON array or in JSON that is spread over lines. */
   get unit(): 'line' | 'item' {
     return (this.reframer.form ?? 'lines') === 'lines' ? 'line' : 'item';
   }
 
-  /** Yields lines as they come. After a failure, a line that it cut short is not yielded. */
+  /** Yields lines as they are read. If reading fails in the middle of a line, that line is not yielded. */
   async *read(signal: AbortSignal): AsyncGenerator<Lines> {
     const cutter = new LineCutter();
     try {
@@ -60,7 +60,7 @@ export class Input {
   }
 }
 
-/** Knows gzip by its first two bytes, since a pipe has no name to go by. */
+/** Decompresses the chunks if their first two bytes mark them as gzip. A pipe has no file name to tell by. */
 async function decompressed(chunks: AsyncGenerator<Buffer>): Promise<AsyncIterable<Buffer>> {
   let head = Buffer.alloc(0);
   while (head.length < 2) {
@@ -73,6 +73,6 @@ async function decompressed(chunks: AsyncGenerator<Buffer>): Promise<AsyncIterab
     yield* chunks;
   })();
   if (head.length < 2 || head.readUInt16BE(0) !== GZIP_MAGIC) return whole;
-  // A failure on either side reaches the reader of the result.
+  // The callback can ignore errors, because `pipeline` also passes them to whoever reads the result.
   return pipeline(Readable.from(whole, { highWaterMark: 1 }), createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
 }

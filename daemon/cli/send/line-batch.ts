@@ -11,17 +11,17 @@ import { Mapper } from '../../../protocol/mapping/mapper.js';
 import { eachLine } from '../line-cutter.js';
 
 const NEWLINE = 10;
-/** Makes a line a whole JSON value, and an invalid one. */
+/** Put before a line, this makes the daemon read the body as lines, and refuse that one line as invalid JSON. */
 const BROKEN_JSON = Buffer.from('{!}');
 
 export interface Receipt {
   readonly accepted: number;
   readonly named: readonly RefusedLine[];
-  /** Refused too, somewhere after the named ones. */
+  /** This many more lines were refused after the named ones, but it is not known which. */
   readonly unnamed: number;
 }
 
-/** Lines from the middle of a file. */
+/** A batch of lines that were cut from a file. The daemon reads it as lines, whatever the first one looks like. */
 export class LineBatch extends Batch {
   constructor(lines: Buffer, facts: BatchFacts) {
     super(keepAsLines(lines), facts);
@@ -48,8 +48,8 @@ function keepAsLines(lines: Buffer): Buffer {
 }
 
 /**
- * A daemon names 20 refused lines at most, and none in the reply to a repeat. The others are found here by the same
- * rules, and are named only if their number agrees with the daemon's.
+ * Works out which lines were refused. A daemon names at most 20, and none in its reply to a repeated batch. The others
+ * are found here by the same rules, and are named only if their number agrees with the daemon's.
  */
 export function receiptOf(batch: Batch, { isDuplicate, accepted, rejected, rejects }: Acknowledgement): Receipt {
   if (!isDuplicate && rejected <= rejects.length) return { accepted, named: rejects, unnamed: 0 };

@@ -7,7 +7,7 @@ import type { Receipt } from './line-batch.js';
 
 const CLEAR_LINE = '\r\x1b[K';
 
-/** What `meterd send` prints: refusals and progress on standard error, the summary on standard output. */
+/** Prints for `meterd send`: refusals and progress go to standard error, and the summary to standard output. */
 export class Report {
   private accepted = 0;
   private refused = 0;
@@ -17,7 +17,7 @@ export class Report {
   private readonly bar: SingleBar | undefined;
 
   constructor(private readonly inputs: readonly Input[]) {
-    // A bar would write over what a person types.
+    // A progress bar would overwrite the lines that a person is typing.
     const isTyped = inputs.some((input) => input.name === 'stdin') && process.stdin.isTTY;
     if (!process.stderr.isTTY || process.env.TERM === 'dumb' || isTyped) return;
     const totalBytes = inputs.reduce((sum, input) => sum + (input.sizeBytes ?? NaN), 0);
@@ -62,7 +62,7 @@ export class Report {
     return false;
   }
 
-  /** Returns the exit status. */
+  /** Prints the summary and returns the exit status. */
   finish(): number {
     this.bar?.stop();
     const seconds = ((performance.now() - this.startMs) / 1000).toFixed(1);

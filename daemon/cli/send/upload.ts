@@ -9,19 +9,19 @@ import type { Input } from './input.js';
 import { LineBatch, receiptOf } from './line-batch.js';
 import type { Report } from './report.js';
 
-/** The first line that was not sent, and why. */
+/** A gap names the first line that was not sent, and says why. */
 export interface Gap {
   readonly line: number;
   readonly message: string;
 }
 
-/** Sends one batch at a time, which keeps the order of gauges and leaves at most one place in doubt. */
+/** Sends one batch at a time. That keeps a gauge's values in order, and a failure leaves at most one batch in doubt. */
 export class Upload {
   private readonly dispatcher: Dispatcher;
   private serial = 0;
   private input!: Input;
   private gap: Gap | undefined;
-  /** When to stop waiting for a daemon that has never answered. */
+  /** After this time, a daemon that has never answered is given up. */
   private contactDeadlineMs: number | undefined;
   private hasContact = false;
   private isGivingUp = false;
@@ -58,7 +58,7 @@ export class Upload {
     return this.gap;
   }
 
-  /** A batch that may have arrived is still settled. */
+  /** Stops retrying batches that are known to be uncounted. One that may have arrived is still followed up. */
   giveUpWaiting(): void {
     this.isGivingUp = true;
     this.dispatcher.abandonQueue();
@@ -82,7 +82,7 @@ export class Upload {
       const isInDoubt = outcome.kind === 'in_doubt';
       if (isInDoubt) this.report.inDoubt(this.input, batch.facts);
       this.gap = { line: isInDoubt ? firstLine + lineCount : firstLine, message: outcome.message };
-      // The other half of a batch that was split.
+      // If the batch was split, its other half is still in the queue, and must not be sent after the gap.
       this.dispatcher.abandonQueue();
     }
   }

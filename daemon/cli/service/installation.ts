@@ -1,15 +1,15 @@
 import { realpathSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-/** Real paths, with no link in them. */
+/** These are real paths, with every symbolic link resolved. */
 export interface Installation {
   node: string;
   main: string;
-  /** One of the dependencies, which need not lie in the package's own folder. */
+  /** This is a file of one dependency, because dependencies may be installed outside the package's own folder. */
   dependency: string;
 }
 
-/** Folders that the unit hides, with the setting that does it. */
+/** The service cannot see these folders. Each is given with the systemd setting that hides it. */
 const HIDDEN = {
   '/home': 'ProtectHome=',
   '/root': 'ProtectHome=',
@@ -27,7 +27,7 @@ export function thisInstallation(): Installation {
   };
 }
 
-/** Why the service, which runs as a user of its own, could not start this installation; each with its remedy. */
+/** Returns the reasons, with remedies, why the service could not start this installation as its own user. */
 export function obstacles({ node, main, dependency }: Installation): string[] {
   const ofNode = obstacle(node, OTHERS_EXECUTE);
   const ofPackage = obstacle(main, OTHERS_READ) ?? obstacle(dependency, OTHERS_READ);

@@ -14,13 +14,13 @@ const TEMPLATE_COMMAND = '/usr/bin/env meterd';
 
 export interface Unit {
   name: string;
-  /** Undefined for the socket of a listener that is off. */
+  /** The text is undefined for the socket of a listener that is turned off. */
   text: string | undefined;
 }
 
 type Directives = Record<string, string[]>;
 
-/** The units in systemd/, with this installation's paths and with sockets as `settings` ask. */
+/** Fills in the templates in systemd/ with this installation's paths and the sockets that `settings` ask for. */
 export async function renderUnits({ node, main }: Installation, settings: Settings): Promise<Unit[]> {
   const sockets = Object.entries(await socketDirectives(settings)).map(([listener, directives]) => {
     const name = `meterd-${listener}.socket`;
@@ -39,7 +39,7 @@ export async function renderUnits({ node, main }: Installation, settings: Settin
   return [{ name: 'meterd.service', text: service.replace(TEMPLATE_COMMAND, () => command) }, ...sockets];
 }
 
-/** For each listener, its addresses come first. */
+/** Returns each socket unit's directives. The first lists the addresses, and is empty if the listener is off. */
 async function socketDirectives(settings: Settings): Promise<Record<string, Directives>> {
   const udp = await listenAddresses(settings, 'statsd.listen-udp');
   const path = settings['statsd.listen-unixgram'];
@@ -59,7 +59,7 @@ async function socketDirectives(settings: Settings): Promise<Record<string, Dire
   };
 }
 
-/** None or one, as systemd writes it: it takes no host names, and a bare port means every interface. */
+/** Returns the address, if any, as systemd writes it: with no host name, and as a bare port for all interfaces. */
 async function listenAddresses(
   settings: Settings,
   name: `statsd.listen-${'udp' | 'tcp'}` | `${'http' | 'web'}.listen-address`,
@@ -76,7 +76,7 @@ async function listenAddresses(
   return [literal(formatAddress({ host: ip, port }) + (zone ? `%${zone}` : ''))];
 }
 
-/** The template `name`, with each directive's lines replaced. */
+/** Returns the template `name`, in which the lines of each given directive are replaced by one line for each value. */
 function fill(name: string, directives: Directives): string {
   let text = readFileSync(join(TEMPLATE_FOLDER, name), 'utf8');
   for (const [key, values] of Object.entries(directives)) {

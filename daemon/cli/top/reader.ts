@@ -6,7 +6,7 @@ import type { MeterList } from '../../../protocol/api/web-port.js';
 import type { Connection } from '../connection.js';
 
 const TIMEOUT_MS = 15_000;
-/** Room for the longest list of meters with the longest keys. */
+/** This is enough for the longest list of meters that a daemon sends, with the longest labels. */
 const MAX_REPLY_BYTES = 256 * 1024 * 1024;
 const MAX_DETAIL_LENGTH = 300;
 
@@ -35,7 +35,7 @@ export class MeterReader {
     throw new MeterdError('not_meterd', `${this.url} has no list of meters (${status}): --url takes meterd's web port`);
   }
 
-  /** Also ends a request that is under way. */
+  /** Closes the connection, which also aborts a request that is under way. */
   close(): Promise<void> {
     return this.dispatcher.destroy();
   }
@@ -53,7 +53,7 @@ export class MeterReader {
   }
 }
 
-/** Checks what the table shows, since `--url` may lead to anything. */
+/** Checks every field that the table shows, because `--url` may point at any server. */
 function isMeterList(body: JsonObject): body is JsonObject & MeterList {
   return typeof body.total === 'number' && Array.isArray(body.meters) && body.meters.every(isMeter);
 }

@@ -9,20 +9,20 @@ const MIN_PAUSE_MS = 2000;
 const MAX_PAUSE_MS = 30_000;
 /** The pause is this many times what an answer took, so that watching costs a large daemon little. */
 const PAUSE_FACTOR = 10;
-/** The summary, the line for keys or trouble, and the table's heading. */
+/** Above the meters stand the summary, a line for the keys or an error, and the table's heading. */
 const HEADER_LINES = 3;
-/** The alternate screen, without a cursor and without wrapping. */
+/** `ENTER` switches to the terminal's alternate screen and turns off the cursor and wrapping. `LEAVE` undoes it. */
 const ENTER = '\x1b[?1049h\x1b[?25l\x1b[?7l';
 const LEAVE = '\x1b[?7h\x1b[?25h\x1b[?1049l';
 const QUIT_KEYS = ['q', 'Q', '\x03', '\x04'];
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-/** The live table. It outlasts a restart of the daemon, and gives the terminal back as it found it. */
+/** Shows the live table. It keeps running while the daemon restarts, and restores the terminal at the end. */
 export class Screen {
   private list: MeterList = { meters: [], total: 0 };
   private trouble: string | undefined;
   private hasQuit = false;
-  /** Something changed that the answer under way does not reflect. */
+  /** A key or a resize has changed the query since the latest request, so the next is sent without a pause. */
   private isOutdated = false;
   private wake = (): void => {};
 
@@ -74,7 +74,7 @@ export class Screen {
     }
   }
 
-  /** `wake` ends it early. */
+  /** Waits for `ms`, or until `wake` is called. */
   private async pause(ms: number): Promise<void> {
     const woken = new Promise<void>((resolve) => (this.wake = resolve));
     const timer = setTimeout(this.wake, ms);
@@ -123,7 +123,7 @@ export class Screen {
       `\x1b[7m${heading.padEnd(width)}\x1b[m`,
       ...rows,
     ];
-    // Erasing comes first: after a full line the cursor stays on its last cell, which would be erased too.
+    // A line is erased before it is written. After a full line the cursor is on its last cell, which erasing would hit.
     const below = `\x1b[${lines.length};1H\x1b[J`;
     process.stdout.write(`${below}\x1b[H${lines.map((line) => `\x1b[K${line}`).join('\r\n')}`);
   }

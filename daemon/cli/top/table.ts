@@ -4,7 +4,7 @@ import type { ListedMeter } from '../../../protocol/api/web-port.js';
 interface Column {
   readonly title: string;
   readonly isNumber?: boolean;
-  /** On a narrow terminal the columns that have this go, the lowest first. */
+  /** On a narrow terminal, the columns that have this number are left out, the lowest first. */
   readonly dropOrder?: number;
   text(meter: ListedMeter): string;
 }
@@ -26,7 +26,7 @@ const COLUMNS: readonly Column[] = [
   },
 ];
 const GAP = '  ';
-/** One long name must not push every other row's figures out of sight. Without a terminal it is never cut. */
+/** No column is padded beyond this, so that one long name cannot push every row's figures out of sight. */
 const MAX_PADDED_WIDTH = 40;
 const MIN_TEXT_WIDTH = 6;
 const GRAPHEMES = new Intl.Segmenter();
@@ -34,7 +34,7 @@ const GRAPHEMES = new Intl.Segmenter();
 /** Gives the number of terminal cells that a text takes. */
 export type WidthOf = (text: string) => number;
 
-/** A heading and a line for each meter, none wider than `maxWidth` and none with a control character. */
+/** Returns a heading and a line for each meter. No line is wider than `maxWidth` or has a control character. */
 export function meterTable(meters: readonly ListedMeter[], widthOf: WidthOf, maxWidth = Infinity): string[] {
   const hasLabels = meters.some(({ labels }) => Object.keys(labels).length > 0);
   let columns = COLUMNS.slice(0, hasLabels ? undefined : -1).map((column) => {

@@ -1,9 +1,9 @@
 const LEAST_MS = 0.01;
 const GROWTH = 1.01;
-/** They reach past an hour. */
+/** This many buckets cover latencies of more than an hour. */
 const BUCKETS = 2000;
 
-/** Counts of latencies, in buckets that are 1% wide. */
+/** This is a histogram of latencies. Each bucket's bound is 1% above that of the one before. */
 export type Latencies = Float64Array;
 
 export function noLatencies(): Latencies {
@@ -15,7 +15,7 @@ export function addLatency(latencies: Latencies, latencyMs: number, count: numbe
   latencies[Math.min(bucket, BUCKETS - 1)] += count;
 }
 
-/** Over all of `parts` together; NaN if they are empty. */
+/** Returns a quantile of all the histograms together, or NaN if they are empty. */
 export function quantileMs(parts: readonly Latencies[], fraction: number): number {
   const counts = noLatencies().map((_, bucket) => parts.reduce((sum, part) => sum + part[bucket], 0));
   const rank = fraction * counts.reduce((sum, count) => sum + count);

@@ -10,11 +10,11 @@ import { addLatency, type Latencies, noLatencies } from './latencies.js';
 const ERRORS = ['NONE', 'REQUEST_TIMED_OUT', 'NOT_LEADER_OR_FOLLOWER', 'UNKNOWN_TOPIC_OR_PARTITION'];
 const LEAD_IN_MS = 300;
 const DELIVERY_TIMEOUT_MS = 20_000;
-/** A thread that has fallen behind must still get round to its replies. */
+/** This limit lets a thread that has fallen behind still return to its event loop and read the replies. */
 const MAX_MARKS_PER_TICK = 50_000;
 
 export interface Load {
-  /** Events a second. */
+  /** The rate is in events a second. */
   readonly rate: number;
   readonly producers: number;
   readonly meters: number;
@@ -25,19 +25,19 @@ export interface Load {
 export interface LoadResult {
   readonly latencies: Latencies;
   readonly batches: Record<Trigger, number>;
-  /** The share of the time that the thread was busy. */
+  /** This is the share of the time, from 0 to 1, that the thread was busy. */
   utilization: number;
   marks: number;
-  /** The rest is of what was acknowledged. */
+  /** The events, requests and bytes count only what a daemon acknowledged. */
   events: number;
   requests: number;
   bytes: number;
 }
 
-/** A producer, with the times of its marks that are not yet acknowledged. */
+/** This pairs a producer with the times of its marks that are not yet acknowledged. */
 interface LoadProducer {
   readonly sender: Sender;
-  /** By the serial of their batch. */
+  /** The marks are grouped by the serial number of the batch that they went into. */
   readonly marks: Map<number, { readonly atMs: number; count: number }[]>;
 }
 
@@ -50,7 +50,7 @@ export class LoadGenerator {
   constructor(private readonly load: Load) {
     this.apis = Array.from({ length: Math.ceil(load.meters / ERRORS.length) }, (_, index) => `Api${index}`);
     this.sources = Array.from({ length: load.producers }, () => {
-      // A loss shows as the difference between marks and events.
+      // Errors are ignored here, because a loss shows as the difference between marks and events.
       const settings = resolveOptions({ deliveryTimeoutMs: DELIVERY_TIMEOUT_MS, ...load.options, onError: () => {} });
       const sender = new Sender(settings, systemClock, (batch, outcome) => this.settled(source, batch, outcome));
       const source: LoadProducer = { sender, marks: new Map() };
@@ -58,7 +58,7 @@ export class LoadGenerator {
     });
   }
 
-  /** Connects and joins, which a service does once and a trial should not be charged for. */
+  /** Runs briefly without measuring, so that the one-time cost of connecting and joining stays out of the trial. */
   async leadIn(): Promise<void> {
     for (const { sender } of this.sources) sender.mark(this.apis[0], ERRORS[0], 0, undefined);
     await this.generate(Math.min(LEAD_IN_MS, this.load.durationMs));

@@ -7,7 +7,7 @@ import { quoted, usageError } from '../../config/usage-error.js';
 const DESCRIPTION = `Starts a scratch daemon on loopback and sends it your load with each linger and batch size in turn.
 Prints what each costs, recommends one, and writes a plot. No running daemon is touched.`;
 
-/** The load and the settings that `meterd tune` is to try. */
+/** A plan holds the load and the settings that `meterd tune` is to try. */
 export interface Plan {
   readonly rate: number;
   readonly producers: number;
@@ -17,13 +17,13 @@ export interface Plan {
   readonly maxP99Ms: number;
   readonly durationMs: number;
   readonly workers: number;
-  /** That make the load. */
+  /** This many threads generate the load. */
   readonly threads: number;
   readonly parentFolder: string;
   readonly plotFile: string;
 }
 
-/** As many as the plot has colours for. */
+/** The plot has a colour for each of this many batch sizes. */
 const MAX_BATCH_SIZES = 6;
 const MAX_LINGERS = 12;
 

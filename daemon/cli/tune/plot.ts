@@ -1,7 +1,7 @@
 import { formatSize } from '../../../protocol/model/units.js';
 import type { Trial } from './trial.js';
 
-/** Okabe and Ito's, which colour-blind readers can tell apart. Dashes show a line that lies on another. */
+/** Colour-blind readers can tell Okabe and Ito's colours apart. Dashes keep lines that overlap visible. */
 const COLOURS = ['#0072b2', '#d55e00', '#009e73', '#cc79a7', '#e69f00', '#56b4e9'];
 const DASHES = ['none', '7 4', '2 3'];
 const [PANEL_WIDTH, LEFT, RIGHT, TOP, BOTTOM, HEIGHT] = [320, 56, 304, 96, 296, 350];
@@ -14,7 +14,7 @@ interface Panel {
 
 interface Axis {
   readonly ticks: number[];
-  /** From 0 at the bottom to 1 at the top. */
+  /** Returns a value's position on the axis, from 0 at the bottom to 1 at the top. */
   readonly share: (value: number) => number;
 }
 
@@ -24,7 +24,7 @@ const PANELS: Panel[] = [
   { title: 'p99, mark to acknowledgement, ms', value: (trial) => trial.p99Ms, axis: linearAxis },
 ];
 
-/** An SVG with a panel for each measure against linger, and a line for each batch size. `title` holds no markup. */
+/** Returns an SVG that plots each measure against linger, with a line for each batch size. `title` is not escaped. */
 export function plot(title: string, trials: readonly Trial[], recommended: Trial | undefined): string {
   const width = PANELS.length * PANEL_WIDTH;
   const sizes = [...new Set(trials.map((trial) => trial.batchSize))];

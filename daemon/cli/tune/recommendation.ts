@@ -9,7 +9,7 @@ export interface Recommendation {
   readonly advice: string;
 }
 
-/** The cheapest setting for the daemon that is quick enough; failing that, the quickest. */
+/** Picks the setting that costs the daemon the least CPU among those that are quick enough, or else the quickest. */
 export function recommend(trials: readonly Trial[], maxP99Ms: number): Recommendation {
   const sound = trials.filter((trial) => trial.fault === undefined).sort((a, b) => a.p99Ms - b.p99Ms);
   if (sound.length === 0) {

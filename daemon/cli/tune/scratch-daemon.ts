@@ -8,7 +8,7 @@ import { MeterdError, messageOf } from '../../../protocol/model/error.js';
 
 const START_TIMEOUT_MS = 60_000;
 const KEPT_LOG_LENGTH = 2000;
-/** The settings and sockets of a real daemon must not reach this one. */
+/** These variables are not passed on, so that the scratch daemon never takes a real one's settings or sockets. */
 const FOREIGN_VARIABLE = /^(METERD_|LISTEN_|WATCHDOG_|NOTIFY_SOCKET$|(STATE|CREDENTIALS)_DIRECTORY$)/;
 
 export interface DaemonTotals {
@@ -16,7 +16,7 @@ export interface DaemonTotals {
   readonly events: number;
 }
 
-/** A real daemon on loopback, with a journal of its own. It goes, with its folder, when this process exits. */
+/** Runs a daemon on loopback with a temporary journal. Both are removed when this process exits. */
 export class ScratchDaemon {
   private log = '';
   private readonly exited: Promise<unknown>;

@@ -11,22 +11,22 @@ import type { DaemonTotals, ScratchDaemon } from './scratch-daemon.js';
 const BUSY_UTILIZATION = 0.9;
 const LEAST_SHARE_OF_RATE = 0.95;
 
-/** What one setting did. */
+/** A trial holds what was measured for one pair of linger and batch size. */
 export interface Trial {
   readonly lingerMs: number;
   readonly batchSize: number;
   readonly requestsPerSecond: number;
   readonly eventsPerRequest: number;
   readonly bytesPerRequest: number;
-  /** Of one core, for all daemons together. */
+  /** This is the CPU time of all daemons together, in percent of one core. */
   readonly cpuPercent: number;
   readonly p50Ms: number;
   readonly p99Ms: number;
-  /** What closed the most batches. */
+  /** This is the most frequent reason for which batches were closed. */
   readonly trigger: Trigger;
-  /** Why it did not carry the load, if it did not. */
+  /** If the setting did not carry the load, this says why. */
   readonly fault: string | undefined;
-  /** Whether its latencies include waiting for the threads that make the load. */
+  /** If true, the threads that make the load were saturated, and the latencies include waiting for them. */
   readonly isLoadBusy: boolean;
 }
 
