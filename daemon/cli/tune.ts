@@ -25,7 +25,7 @@ export async function run(args: string[]): Promise<number> {
 }
 
 async function sweep(plan: Plan, title: string): Promise<Trial[]> {
-  const { rate, producers, meters } = plan;
+  const load = { rate: plan.rate, producers: plan.producers, meters: plan.meters };
   // A signal's default action would skip the `exit` handler that removes the scratch daemon.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => process.exit(1));
   const daemon = await ScratchDaemon.start(plan.parentFolder, [`--workers=${plan.workers}`]);
@@ -34,14 +34,13 @@ async function sweep(plan: Plan, title: string): Promise<Trial[]> {
   try {
     process.stdout.write(`${title}\n\n${TABLE_HEAD}\n`);
     const warmUpMs = Math.min(WARM_UP_MS, 2 * plan.durationMs);
-    await runner.run([daemon], { rate, producers, meters, durationMs: warmUpMs, options: { lingerMs: 0 } });
+    await runner.run([daemon], { ...load, durationMs: warmUpMs, options: { lingerMs: 0 } });
     for (const batchSize of plan.batchSizes) {
       for (const lingerMs of plan.lingersMs) {
         const durationMs = Math.max(plan.durationMs, 10 * lingerMs);
-        trials.push(
-          await runner.run([daemon], { rate, producers, meters, durationMs, options: { lingerMs, batchSize } }),
-        );
-        process.stdout.write(`${tableRow(trials[trials.length - 1])}\n`);
+        const trial = await runner.run([daemon], { ...load, durationMs, options: { lingerMs, batchSize } });
+        trials.push(trial);
+        print(tableRow(trial));
       }
     }
   } finally {

@@ -8,7 +8,7 @@ import { parseDuration } from '../../protocol/model/units.js';
 import type { YamlFields, YamlValue } from '../../protocol/yaml/value.js';
 import type { RemoteWriteConfig, ReceiverTlsOptions } from './remote-write-config.js';
 import { readNamedFile, readSecretFile } from './secret-file.js';
-import { tlsVersions } from './tls-versions.js';
+import { COMMON_TLS_KEYS, tlsVersions } from './tls-section.js';
 
 const AUTH_KEYS = ['basic_auth', 'authorization', 'bearer_token', 'bearer_token_file'] as const;
 const KEYS = [
@@ -25,18 +25,7 @@ const MISPLACED: ReadonlyMap<string, string> = new Map([
   ['remote_write', 'put the keys of one entry at the top of the file'],
   ['url', 'use --remote-write.url'],
 ]);
-const TLS_KEYS = [
-  'ca',
-  'ca_file',
-  'cert',
-  'cert_file',
-  'key',
-  'key_file',
-  'server_name',
-  'insecure_skip_verify',
-  'min_version',
-  'max_version',
-] as const;
+const TLS_KEYS = [...COMMON_TLS_KEYS, 'ca', 'ca_file', 'server_name', 'insecure_skip_verify'] as const;
 const QUEUE_KEYS = ['max_samples_per_send', 'min_backoff', 'max_backoff', 'retry_on_http_429', 'sample_age_limit'];
 
 const HTTP_TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;

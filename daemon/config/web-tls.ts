@@ -4,19 +4,14 @@ import { messageOf } from '../../protocol/model/error.js';
 import type { YamlFields, YamlValue } from '../../protocol/yaml/value.js';
 import type { TlsSettings } from '../../workers/net/security.js';
 import { readNamedFile } from './secret-file.js';
-import { tlsVersions } from './tls-versions.js';
+import { COMMON_TLS_KEYS, tlsVersions } from './tls-section.js';
 
 const KEYS = [
-  'cert',
-  'cert_file',
-  'key',
-  'key_file',
+  ...COMMON_TLS_KEYS,
   'client_auth_type',
   'client_ca',
   'client_ca_file',
   'client_allowed_sans',
-  'min_version',
-  'max_version',
   'cipher_suites',
   'prefer_server_cipher_suites',
   'curve_preferences',

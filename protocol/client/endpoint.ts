@@ -26,13 +26,10 @@ export function parseEndpoint(text: string, token?: string): Endpoint {
   if (url.search || url.hash || url.pathname.includes('@')) {
     throw new MeterdError('usage', 'the URL of a daemon may have no query; percent-encode /, ? and # in a password');
   }
-  const headers: Record<string, string> = {};
-  const authorization = authorizationIn(url);
-  if (authorization) {
-    headers.authorization = authorization;
-  } else if (token !== undefined) {
+  let authorization = authorizationIn(url);
+  if (!authorization && token !== undefined) {
     if (!/^[\x20-\x7e]+$/.test(token)) throw new MeterdError('usage', 'the token must be one line of printable ASCII');
-    headers.authorization = `Bearer ${token}`;
+    authorization = `Bearer ${token}`;
   }
-  return { url: url.origin + url.pathname.replace(/\/+$/, ''), headers };
+  return { url: url.origin + url.pathname.replace(/\/+$/, ''), headers: authorization ? { authorization } : {} };
 }

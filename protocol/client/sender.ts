@@ -57,9 +57,7 @@ export class Sender {
   mark(api: unknown, error: unknown, count: unknown, labels: unknown): boolean {
     try {
       const meter = this.cache.find(api, error, labels);
-      if (meter === undefined || !isCount(count)) {
-        return this.markUnknown(api, error, count, labels);
-      }
+      if (meter === undefined || !isCount(count)) return this.markUnknown(api, error, count, labels);
       // Most marks end here: their line is in the open batch and does not grow, so there is nothing to account for.
       const sum = meter.count + count;
       if (sum >= meter.ceiling || !Number.isInteger(count)) return this.add(meter, count);

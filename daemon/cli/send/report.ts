@@ -26,29 +26,24 @@ export class Report {
     this.bar.start(totalBytes || 1, 0, { size: formatSize(0), lines: 0 });
   }
 
-  counted(input: Input, { firstLine, lineCount }: BatchFacts, { accepted, named, unnamed }: Receipt): void {
+  counted(input: Input, facts: BatchFacts, { accepted, named, unnamed }: Receipt): void {
     this.accepted += accepted;
     this.refused += named.length + unnamed;
-    const notes = named.map(
-      ({ line, reason, message }) => `${place(input, firstLine + line - 1)}: ${reason}: ${message}`,
-    );
-    if (unnamed > 0) {
-      const from = firstLine + (named.at(-1)?.line ?? 0);
-      notes.push(`${span(input, from, firstLine + lineCount - 1)}: ${unnamed} more refused`);
-    }
+    const notes = named.map(({ line, reason, message }) => `${place(input, facts, line)}: ${reason}: ${message}`);
+    if (unnamed > 0) notes.push(`${span(input, facts, named.at(-1)?.line)}: ${unnamed} more refused`);
     this.print(notes);
     const readBytes = this.inputs.reduce((sum, { readBytes }) => sum + readBytes, 0);
     this.bar?.update(readBytes, { size: formatSize(readBytes), lines: this.accepted });
   }
 
-  replyLost(input: Input, { firstLine, lineCount }: BatchFacts): void {
-    const lines = span(input, firstLine, firstLine + lineCount - 1);
+  replyLost(input: Input, facts: BatchFacts): void {
+    const lines = span(input, facts);
     this.print([`${lines}: arrived once, but the reply was lost; a conflict or series_limit in them is not shown`]);
   }
 
-  inDoubt(input: Input, { firstLine, lineCount }: BatchFacts): void {
-    this.doubtful += lineCount;
-    this.print([`${span(input, firstLine, firstLine + lineCount - 1)}: in doubt: all or none of them were counted`]);
+  inDoubt(input: Input, facts: BatchFacts): void {
+    this.doubtful += facts.lineCount;
+    this.print([`${span(input, facts)}: in doubt: all or none of them were counted`]);
   }
 
   retrying(message: string): void {
@@ -77,10 +72,11 @@ export class Report {
   }
 }
 
-function place(input: Input, line: number): string {
+function place(input: Input, { firstLine }: BatchFacts, lineInBatch: number): string {
+  const line = firstLine + lineInBatch - 1;
   return input.unit === 'line' ? `${input.name}:${line}` : `${input.name}: item ${line}`;
 }
 
-function span(input: Input, first: number, last: number): string {
-  return `${input.name}: ${input.unit}s ${first} to ${last}`;
+function span(input: Input, { firstLine, lineCount }: BatchFacts, skippedLines = 0): string {
+  return `${input.name}: ${input.unit}s ${firstLine + skippedLines} to ${firstLine + lineCount - 1}`;
 }

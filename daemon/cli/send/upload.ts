@@ -39,21 +39,14 @@ export class Upload {
     });
   }
 
-  async send(input: Input, lines: Lines, firstLine: number): Promise<Gap | undefined> {
+  async send(input: Input, { bytes, count: lineCount }: Lines, firstLine: number): Promise<Gap | undefined> {
     const serial = ++this.serial;
     const openedAtMs = systemClock.nowMs();
     const deadlineMs = openedAtMs + this.settings.deliveryTimeoutMs;
-    const facts = {
-      firstSerial: serial,
-      lastSerial: serial,
-      firstLine,
-      lineCount: lines.count,
-      openedAtMs,
-      deadlineMs,
-    };
+    const facts = { firstSerial: serial, lastSerial: serial, firstLine, lineCount, openedAtMs, deadlineMs };
     this.input = input;
     this.contactDeadlineMs ??= openedAtMs + this.firstContactMs;
-    this.dispatcher.enqueue(new LineBatch(lines.bytes, facts));
+    this.dispatcher.enqueue(new LineBatch(bytes, facts));
     await this.dispatcher.settledUpTo(serial);
     return this.gap;
   }

@@ -17,13 +17,7 @@ const COLUMNS: readonly Column[] = [
   { title: '15M/s', isNumber: true, dropOrder: 2, text: ({ m15Rate }) => rateText(m15Rate) },
   { title: 'MEAN/s', isNumber: true, dropOrder: 1, text: ({ meanRate }) => rateText(meanRate) },
   { title: 'COUNT', isNumber: true, text: ({ count }) => String(Number(count.toFixed(2))) },
-  {
-    title: 'LABELS',
-    text: ({ labels }) =>
-      Object.entries(labels)
-        .map((label) => label.join('='))
-        .join(','),
-  },
+  { title: 'LABELS', text: ({ labels }) => Array.from(Object.entries(labels), (label) => label.join('=')).join(',') },
 ];
 const GAP = '  ';
 /** No column is padded beyond this, so that one long name cannot push every row's figures out of sight. */

@@ -49,7 +49,7 @@ export function readPlan(args: string[]): Plan {
     producers,
     meters: read('--meters', flags.meters, whole(100_000)),
     lingersMs: readList('--linger', flags.linger, LINGER, MAX_LINGERS),
-    batchSizes: readList('--batch-size', flags.batchSize, BATCH_SIZE, MAX_BATCH_SIZES),
+    batchSizes: readList('--batch-size', flags.batchSize, SIZE, MAX_BATCH_SIZES),
     maxP99Ms: read('--max-p99', flags.maxP99, DURATION),
     durationMs: read('--duration', flags.duration, DURATION),
     workers: read('--workers', flags.workers, whole(64)),
@@ -79,12 +79,7 @@ interface Bounds {
 }
 
 const DURATION: Bounds = { parse: parseDuration, least: 1, most: 600_000, expected: 'a duration from 1ms to 10m' };
-const BATCH_SIZE: Bounds = {
-  parse: parseSize,
-  least: 0,
-  most: 2 ** 24,
-  expected: 'sizes up to 16MiB, such as 1KiB,16KiB',
-};
+const SIZE: Bounds = { parse: parseSize, least: 0, most: 2 ** 24, expected: 'sizes up to 16MiB, such as 1KiB,16KiB' };
 const LINGER: Bounds = {
   // A bare number is milliseconds, as in `lingerMs`.
   parse: (text) => parseDuration(text) ?? parseDecimal(text),

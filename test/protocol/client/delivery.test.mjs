@@ -43,7 +43,7 @@ t.test('a flush costs no more for all the others that wait, and waits only for i
   });
   const flushes = ['a', 'b'].map((api) => {
     producer.mark(api, 'E');
-    // If each looked at all before it, this would take many minutes.
+    // If each flush scanned all the flushes before it, this would take many minutes.
     return Promise.all(Array.from({ length: 50_000 }, () => producer.flush()));
   });
   await flushes[0];
