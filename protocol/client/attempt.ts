@@ -1,7 +1,7 @@
 import { printable } from '../model/printable.js';
 import type { LinkReply, NoReply } from './link.js';
 
-export interface RefusedLine {
+export interface LineRefusal {
   /** This is the line's number within the batch, counted from 1. */
   readonly line: number;
   readonly reason: string;
@@ -15,7 +15,7 @@ export interface Acknowledgement {
   readonly accepted: number;
   readonly rejected: number;
   /** A daemon lists only the first 20 lines that it refused. */
-  readonly rejects: readonly RefusedLine[];
+  readonly rejects: readonly LineRefusal[];
   readonly wantsDescription: boolean;
 }
 
@@ -50,7 +50,7 @@ export function resultOf(answer: LinkReply | NoReply, url: string): AttemptResul
     isDuplicate: duplicate === true,
     accepted,
     rejected: Number(rejected) || 0,
-    rejects: (Array.isArray(rejects) ? (rejects as (Partial<RefusedLine> | null)[]) : []).map((reject) => ({
+    rejects: (Array.isArray(rejects) ? (rejects as (Partial<LineRefusal> | null)[]) : []).map((reject) => ({
       line: Number(reject?.line),
       reason: quote(reject?.reason),
       message: quote(reject?.message),

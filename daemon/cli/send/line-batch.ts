@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { Batch, type BatchFacts } from '../../../protocol/client/batch.js';
-import type { Acknowledgement, RefusedLine } from '../../../protocol/client/attempt.js';
+import type { Acknowledgement, LineRefusal } from '../../../protocol/client/attempt.js';
 import { Interpreter } from '../../../protocol/lines/interpreter.js';
 import { DEFAULT_API_LABEL, DEFAULT_EVENTS_METRIC } from '../../../protocol/lines/json-event.js';
 import { decodeLine, skipPadding } from '../../../protocol/lines/line-text.js';
@@ -16,7 +16,7 @@ const BROKEN_JSON = Buffer.from('{!}');
 
 export interface Receipt {
   readonly accepted: number;
-  readonly named: readonly RefusedLine[];
+  readonly named: readonly LineRefusal[];
   /** This many more lines were refused after the named ones, but it is not known which. */
   readonly unnamed: number;
 }
@@ -63,11 +63,11 @@ export function receiptOf(batch: Batch, { isDuplicate, accepted, rejected, rejec
 }
 
 /** Judges each line as a daemon with the default settings would. */
-function examine(body: Buffer): { good: number; bad: RefusedLine[] } {
+function examine(body: Buffer): { good: number; bad: LineRefusal[] } {
   const tagStyles = { dogstatsd: true, influxdb: true, librato: true, signalfx: true };
   const options = { tagStyles, eventsMetric: DEFAULT_EVENTS_METRIC, apiLabel: DEFAULT_API_LABEL };
   const interpreter = new Interpreter(options, new Mapper(NO_MAPPING));
-  const bad: RefusedLine[] = [];
+  const bad: LineRefusal[] = [];
   let good = 0;
   let line = 0;
   for (const bytes of eachLine(body)) {
