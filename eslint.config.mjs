@@ -4,7 +4,7 @@ import ts from 'typescript-eslint';
 
 const DIRECTION = 'This import runs against the direction given in docs/architecture.md.';
 const PURITY = 'Formats are pure functions of bytes.';
-const ATOMICS = 'Use workers/shared.';
+const ATOMICS = 'Use workers/store.';
 
 /** A path that is only named, for its types or to start a thread by it. */
 const NOT_LOADED = [
@@ -56,6 +56,6 @@ export default ts.config(
   room('protocol', { closed: ['client', 'workers', 'daemon', 'test'], isPure: true }),
   room('protocol/client', { closed: ['workers', 'daemon', 'test'] }),
   room('workers', { closed: ['client', 'daemon', 'test'] }),
-  room('workers/shared', { closed: ['client', 'ingest', 'daemon', 'test'], hasAtomics: true }),
+  room('workers/store', { closed: ['client', 'ingest', 'daemon', 'test'], hasAtomics: true }),
   room('daemon', { closed: ['test'], typesOnly: ['ingest'] }),
 );

@@ -38,9 +38,9 @@ async function allowed(folder, path, forms) {
 const MAY_IMPORT = {
   'protocol/lines': [],
   'protocol/client': ['protocol/lines'],
-  'workers/shared': ['protocol/lines'],
-  'workers/ingest': ['protocol/lines', 'workers/shared'],
-  'daemon/cli': ['protocol/lines', 'protocol/client', 'workers/shared'],
+  'workers/store': ['protocol/lines'],
+  'workers/ingest': ['protocol/lines', 'workers/store'],
+  'daemon/cli': ['protocol/lines', 'protocol/client', 'workers/store'],
 };
 
 t.test('each folder imports only from those below it', async (t) => {
@@ -67,7 +67,7 @@ t.test('of the protocol, only the client opens sockets or files', async (t) => {
 t.test('only the shared memory uses Atomics', async (t) => {
   for (const folder of Object.keys(MAY_IMPORT)) {
     for (const code of ['Atomics.load(cells, 0);', 'globalThis.Atomics.load(cells, 0);']) {
-      t.equal(await isRefused(folder, code), folder !== 'workers/shared', `${folder}: ${code}`);
+      t.equal(await isRefused(folder, code), folder !== 'workers/store', `${folder}: ${code}`);
     }
   }
 });
