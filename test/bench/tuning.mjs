@@ -1,4 +1,4 @@
-// Measures the examples of docs/tuning.md: node test/bench/tuning.mjs [EXAMPLE...]
+// Measures the examples of docs/tuning.md: npm run bench:tuning -- [EXAMPLE...]
 import { execFileSync } from 'node:child_process';
 import { availableParallelism, tmpdir } from 'node:os';
 import { ScratchDaemon } from '../../daemon/cli/tune/scratch-daemon.ts';

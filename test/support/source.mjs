@@ -1,5 +1,4 @@
 // Lets threads and child processes load the TypeScript source, as the test that starts them can.
-import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 
@@ -7,7 +6,7 @@ import { Worker } from 'node:worker_threads';
 export const sourcePath = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
 /** Node's flags for a child process that loads the source with `require`. */
-export const REQUIRE_SOURCE = ['--require', createRequire(import.meta.url).resolve('tsx/cjs')];
+export const REQUIRE_SOURCE = ['--require', sourcePath('test/support/require-source.cjs')];
 
 /** Runs the ES module at `url` in a thread, in which it can import the source. */
 export function sourceThread(url, workerData) {
