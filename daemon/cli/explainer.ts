@@ -1,10 +1,11 @@
-import { labelText } from '../../protocol/model/label-text.js';
-import { spellAsGo } from '../../protocol/model/points.js';
-import { Interpreter, type LineOptions, type Step, type Target } from '../../protocol/lines/interpreter.js';
-import { Refusal } from '../../protocol/model/refusal.js';
+import { Interpreter, type LineOptions, type LineSample } from '../../protocol/lines/interpreter.js';
 import { parseStatsd, type StatsdLine } from '../../protocol/lines/statsd.js';
 import type { MappingConfig, Rule } from '../../protocol/mapping/config.js';
 import { type Candidate, type Mapped, Mapper } from '../../protocol/mapping/mapper.js';
+import { KINDS } from '../../protocol/model/kinds/index.js';
+import { labelText } from '../../protocol/model/label-text.js';
+import { Refusal } from '../../protocol/model/refusal.js';
+import type { Target } from '../../protocol/model/sample.js';
 import type { Shape, StatType } from '../../protocol/model/shape.js';
 import { formatDuration } from '../../protocol/model/units.js';
 import { lineOptionsOf } from '../config/configuration.js';
@@ -31,8 +32,8 @@ export class Explainer {
     if (line instanceof Refusal) return { facts: [refusalFact(line)], refused: true };
     const meaning = this.interpreter.interpret(line);
     const refused = meaning instanceof Refusal;
-    const steps = refused ? [] : meaning.steps;
-    const facts = line[0] === '{' ? this.eventFacts(steps) : this.statsdFacts(line, steps);
+    const samples = refused ? [] : meaning.samples;
+    const facts = line[0] === '{' ? this.eventFacts(samples) : this.statsdFacts(line, samples);
     if (refused) facts.push(refusalFact(meaning));
     else {
       for (const key of meaning.ignoredKeys) facts.push(['ignored', `key "${key}": not api, error, count or labels`]);
@@ -40,12 +41,12 @@ export class Explainer {
     return { facts, refused };
   }
 
-  private eventFacts(steps: readonly Step[]): Fact[] {
-    return steps.length > 0 ? [['rule', 'none: JSON events are not mapped'], ...this.seriesFacts(steps)] : [];
+  private eventFacts(samples: readonly LineSample[]): Fact[] {
+    return samples.length > 0 ? [['rule', 'none: JSON events are not mapped'], ...this.seriesFacts(samples)] : [];
   }
 
-  /** A refused line has no steps, but its rule is shown, since that may be the cause. */
-  private statsdFacts(line: string, steps: readonly Step[]): Fact[] {
+  /** A refused line has no samples, but its rule is shown, since that may be the cause. */
+  private statsdFacts(line: string, samples: readonly LineSample[]): Fact[] {
     const statsd = parseStatsd(line, this.options.tagStyles);
     if (statsd instanceof Refusal) return [];
     const facts = [...new Set(statsd.samples.map(({ type }) => type))].flatMap((type): Fact[] => {
@@ -53,7 +54,7 @@ export class Explainer {
       return [
         ['rule', mapped.rule ? this.nameOf(mapped.rule) : this.noRule(statsd.name, type)],
         ...this.lossFacts(statsd.name, type),
-        ...this.seriesFacts(steps.filter((_, i) => statsd.samples[i].type === type)),
+        ...this.seriesFacts(samples.filter((_, i) => statsd.samples[i].type === type)),
         ...(mapped.drop ? [] : labelFacts(statsd, mapped)),
       ];
     });
@@ -84,17 +85,17 @@ export class Explainer {
       );
   }
 
-  /** `steps` share one target. */
-  private seriesFacts(steps: readonly Step[]): Fact[] {
-    if (steps.length === 0) return [];
-    const { target } = steps[0];
+  /** `samples` share one target. */
+  private seriesFacts(samples: readonly LineSample[]): Fact[] {
+    if (samples.length === 0) return [];
+    const { target } = samples[0];
     if (!target) return [['dropped', "the rule's action is drop"]];
     const setting = target.name === this.options.eventsMetric ? 'events.ttl' : 'statsd.ttl';
     const ttlMs = target.shape.ttlMs || this.settings[setting];
     return [
       ['series', seriesOf(target)],
-      ['type', typeOf(target.shape)],
-      ...steps.map((step): Fact => ['value', valueOf(step, target.shape)]),
+      ['type', KINDS[target.shape.kind].describe(target.shape)],
+      ...samples.map((sample): Fact => ['value', valueOf(sample, target.shape)]),
       ...(ttlMs > 0 ? [['expires', `after ${formatDuration(ttlMs)} of silence`] as const] : []),
     ];
   }
@@ -127,21 +128,14 @@ function seriesOf({ name, labels }: Target): string {
   return labels.length > 0 ? `${name}{${labelText(labels)}}` : name;
 }
 
-function typeOf({ kind, buckets = [], quantiles = [], maxAgeMs = 0 }: Shape): string {
-  if (kind === 'summary') {
-    return `summary, quantiles ${quantiles.map(spellAsGo).join(' ')} over ${formatDuration(maxAgeMs)}`;
-  }
-  return kind === 'histogram' ? `histogram, buckets ${[...buckets.map(spellAsGo), '+Inf'].join(' ')}` : kind;
-}
-
-function valueOf({ value, divisor, scale, weight, relative }: Step, { kind }: Shape): string {
-  const verb = kind === 'counter' ? 'adds' : kind !== 'gauge' ? 'observes' : relative ? 'changes by' : 'sets to';
+function valueOf({ value, divisor, scale, weight, isRelative }: LineSample, shape: Shape): string {
+  const kind = KINDS[shape.kind];
   const causes = [
-    divisor !== 1 && (kind === 'counter' ? `sampled at ${divisor}` : 'milliseconds become seconds'),
+    divisor !== 1 && (kind.statType === 'counter' ? `sampled at ${divisor}` : 'milliseconds become seconds'),
     scale !== 1 && `scaled by ${scale}`,
     weight !== 1 && `counted ${rounded(weight)} times`,
   ].filter(Boolean);
-  return `${verb} ${rounded(value)}${causes.length > 0 ? ` (${causes.join(', ')})` : ''}`;
+  return `${kind.verb(isRelative)} ${rounded(value)}${causes.length > 0 ? ` (${causes.join(', ')})` : ''}`;
 }
 
 /** Hides the last digit's noise, as in 0.30000000000000004. */

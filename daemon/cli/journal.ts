@@ -7,8 +7,8 @@ import { resolveSettings } from '../config/settings.js';
 import { usageError } from '../config/usage-error.js';
 import { realDisk } from '../journal/disk.js';
 import { lockDataDir, lockThroughLibc, type TryLock } from '../journal/lock.js';
+import { repair } from '../journal/repair.js';
 import { readNewestSegment, type Segment } from '../journal/segments.js';
-import { repair } from '../commit/repair.js';
 import { print } from './print.js';
 
 const MAX_LISTED_RANGES = 100;

@@ -1,115 +1,106 @@
+import assert from 'node:assert';
 import { randomInt } from 'node:crypto';
 import { setImmediate as turn } from 'node:timers/promises';
-import type { Logger } from 'pino';
+import { FrameType } from '../../protocol/journal/frames.js';
 import type { Clock } from '../../protocol/model/clock.js';
 import { messageOf } from '../../protocol/model/error.js';
-import { FrameType } from '../../protocol/journal/frames.js';
-import type { BufferPool } from './buffer-pool.js';
-import { type Journal, SyncFailure } from '../journal/journal.js';
+import { isWriteFailure, type Journal } from '../journal/journal.js';
 import type { Recorder } from '../journal/recorder.js';
+import type { BufferPool } from './buffer-pool.js';
+import type { CommitState } from './commit-state.js';
 
 /** Between the slices of a sweep, this much in the buffer is written out, so that a sweep never makes it grow. */
 const WRITE_AT_BYTES = 128 * 1024;
 const STALL_MS = 5000;
 
-/** Work that makes entries. It may be paused wherever it yields. */
-export type Work = Iterable<void>;
+/** Work that makes entries in the journal, if it is given one. It may be paused wherever it yields. */
+export type Work = (journal: Recorder | undefined) => Iterator<void>;
 
-/** Runs one piece of work at a time into the journal, and knows whether the journal can be trusted. */
+/**
+ * Runs one piece of work at a time into the journal, and moves the `CommitState` by what the disk does. Its methods
+ * reject only with a `SyncFailure`, or for a fault of ours.
+ */
 export class Committer {
-  /** False from a failed write or a slow disk until the next checkpoint that goes well. */
-  isHealthy = true;
-  /** Whether the commit under way has waited too long for the disk. */
-  isStalled = false;
   writeFailures = 0;
-  lastFailure = '';
   private checkpointDefinitionBytes = 0;
 
   constructor(
     readonly journal: Journal,
     private readonly recorder: Recorder,
     private readonly pool: BufferPool,
-    private readonly log: Logger,
+    private readonly state: CommitState,
     private readonly stall: { clock: Clock; onStall: () => void },
   ) {}
 
-  /** Whether all of the work is on disk. If not, none of it is. It rejects only with a `SyncFailure`. */
+  /** Whether all of the work is on disk. If not, none of it is. */
   append(work: Work): Promise<boolean> {
-    return this.commit(() => this.run(work));
+    assert(this.state.name === 'ready', 'nothing is appended to a segment that lacks something');
+    return this.operate(() => this.commit(() => this.run(work)));
   }
 
-  /** Like `append`, for work that writes everything there is into a new segment. */
-  async checkpoint(work: Work): Promise<boolean> {
-    const { encoder } = this.recorder;
-    let wasSlow = false;
-    const isDone = await this.commit(
-      async () => {
-        await this.watched(this.journal.beginCheckpoint());
-        this.recorder.beginSegment(randomInt(2 ** 32));
+  /** Like `append`, for work that writes everything there is into a new segment. It may use up the reserve. */
+  checkpoint(work: Work, onReserve: boolean): Promise<boolean> {
+    const { journal, recorder } = this;
+    return this.operate(async () => {
+      if (onReserve) await this.watched(journal.reserve.spend());
+      const isDone = await this.commit(async () => {
+        await this.watched(journal.beginCheckpoint());
+        recorder.beginSegment(randomInt(2 ** 32));
         await this.run(work);
-        encoder.mark(FrameType.CheckpointEnd);
-      },
-      () => (wasSlow = this.isStalled),
-    );
-    if (!isDone) return false;
-    this.checkpointDefinitionBytes = encoder.definitionBytes;
-    if (!this.isHealthy && !wasSlow) this.log.info('the journal is written again');
-    this.isHealthy = !wasSlow;
-    return true;
+        recorder.encoder.mark(FrameType.CheckpointEnd);
+      });
+      if (isDone) this.checkpointDefinitionBytes = recorder.encoder.definitionBytes;
+      // The room is taken back before another program takes it.
+      else if (onReserve && journal.reserve.isAmiss) await this.watched(journal.reserve.fill());
+      return isDone;
+    });
   }
 
-  /** A checkpoint that may use the reserve. If it fails, the room is taken back before others do. */
-  async checkpointOnReserve(work: Work): Promise<boolean> {
-    const { reserve } = this.journal;
-    await this.watched(reserve.spend());
-    if (await this.checkpoint(work)) return true;
-    await this.fillReserve();
-    return false;
-  }
-
-  markClosed(): Promise<boolean> {
-    return this.commit(() => Promise.resolve(this.recorder.encoder.mark(FrameType.Closed)));
-  }
-
+  /** Brings the reserve to the size that the next checkpoint may need. */
   async topUpReserve(): Promise<void> {
-    if (!this.isHealthy) return;
-    this.journal.aimReserve(this.recorder.encoder.definitionBytes - this.checkpointDefinitionBytes);
-    await this.fillReserve();
+    const { journal } = this;
+    if (!this.state.isHealthy) return;
+    journal.aimReserve(this.recorder.encoder.definitionBytes - this.checkpointDefinitionBytes);
+    if (journal.reserve.isAmiss) await this.operate(() => this.watched(journal.reserve.fill()));
   }
 
-  private async fillReserve(): Promise<void> {
-    const { reserve } = this.journal;
-    if (reserve.isAmiss) await this.watched(reserve.fill());
-    this.isStalled = false;
+  /** If all counts are saved, it marks the segment as ended by a clean stop. */
+  async close(isSaved: boolean): Promise<void> {
+    this.state.move('close');
+    if (isSaved) await this.commit(() => Promise.resolve(this.recorder.encoder.mark(FrameType.Closed)));
+    await this.journal.close();
   }
 
-  private async commit(fill: () => Promise<void>, onEnd?: () => void): Promise<boolean> {
+  private async operate<Result>(operation: () => Promise<Result>): Promise<Result> {
+    this.state.move('begin');
+    const result = await operation();
+    this.state.move('end');
+    return result;
+  }
+
+  /** Writes and syncs the entries that `fill` makes, or cuts them off again. */
+  private async commit(fill: () => Promise<void>): Promise<boolean> {
     const { journal, recorder } = this;
     const buffer = (recorder.encoder.out = this.pool.acquire());
-    recorder.isOn = true;
     try {
       await fill();
-      recorder.isOn = false;
       await this.write();
       if (journal.hasUnsynced) await this.watched(journal.commit());
       recorder.encoder.markSynced();
       return true;
     } catch (error) {
-      if (error instanceof SyncFailure || !isSystemError(error)) throw error;
-      recorder.isOn = false;
+      if (!isWriteFailure(error)) throw error;
       this.writeFailures++;
-      this.turnUnhealthy(messageOf(error));
+      this.state.move('fail', messageOf(error));
       await this.watched(journal.abort());
       return false;
     } finally {
-      onEnd?.();
-      this.isStalled = false;
       this.pool.release(buffer);
     }
   }
 
   private async run(work: Work): Promise<void> {
-    for (const steps = work[Symbol.iterator](); !steps.next().done;) {
+    for (const steps = work(this.recorder); !steps.next().done;) {
       await (this.recorder.encoder.out.length >= WRITE_AT_BYTES ? this.write() : turn());
     }
   }
@@ -121,24 +112,12 @@ export class Committer {
     encoder.out.length = 0;
   }
 
-  private async watched(operation: Promise<void>): Promise<void> {
+  /** Waits for the disk, and reports it if that takes too long. */
+  private async watched(call: Promise<void>): Promise<void> {
     const cancel = this.stall.clock.after(STALL_MS, () => {
-      this.isStalled = true;
-      this.turnUnhealthy(`the disk has not answered for ${STALL_MS / 1000} s`);
+      this.state.move('stall', `the disk has not answered for ${STALL_MS / 1000} s`);
       this.stall.onStall();
     });
-    await operation.finally(cancel);
+    await call.finally(cancel);
   }
-
-  private turnUnhealthy(cause: string): void {
-    if (this.isHealthy)
-      this.log.error({ cause }, 'the journal cannot be written: batches get 503, and scrapes show live values');
-    this.isHealthy = false;
-    this.lastFailure = cause;
-  }
-}
-
-/** Anything else is a fault of ours. The code would not tell: Node has no name for some, such as a quota's. */
-function isSystemError(error: unknown): boolean {
-  return error instanceof Error && 'syscall' in error;
 }

@@ -1,18 +1,31 @@
+import assert from 'node:assert';
 import { setImmediate as turn } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { atMost, type Clock, systemClock } from '../../protocol/model/clock.js';
 import type { Snapshot } from '../../protocol/journal/snapshot.js';
-import type { CommitRequest, CommitReply } from '../../workers/messages/messages.js';
-import type { SharedMemory } from '../../workers/store/layout.js';
+import { atMost, type Clock, systemClock } from '../../protocol/model/clock.js';
+import type { CommitReply, CommitRequest } from '../../workers/messages/commit.js';
+import { CellsByShape } from '../../workers/store/kinds/index.js';
+import { Lanes } from '../../workers/store/lanes.js';
+import type { SharedMemory } from '../../workers/store/memory.js';
+import { Reclaimer } from '../../workers/store/reclaimer.js';
+import { SlotTable } from '../../workers/store/slot-table.js';
+import type { Journal } from '../journal/journal.js';
+import { Recorder } from '../journal/recorder.js';
+import type { SeriesReader } from '../series/series-reader.js';
+import { VisibleSeries } from '../series/visible-series.js';
+import { ZeroFirst } from '../series/zero-first.js';
 import { BufferPool } from './buffer-pool.js';
 import { CommitLoop } from './commit-loop.js';
+import { CommitState } from './commit-state.js';
 import { Committer, type Work } from './committer.js';
-import { ZeroFirst } from '../series/zero-first.js';
-import type { Journal } from '../journal/journal.js';
+import { Expiry } from './expiry.js';
+import { JournalClock } from './journal-clock.js';
 import { Ledger } from './ledger.js';
 import { Producers } from './producers.js';
-import { restore } from './restore.js';
+import type { StorageFigures } from './report.js';
 import { type Removal, Requests } from './requests.js';
+import { restore } from './restore.js';
+import { Staging } from './staging.js';
 import { Sweeper } from './sweeper.js';
 
 export interface CoordinatorOptions {
@@ -39,56 +52,69 @@ const MIN_HEAL_PAUSE_MS = 1000;
 
 /**
  * Orders all that changes the totals on disk into commits, one at a time: a sweep of the lanes, then every request
- * that has arrived, one sync, and only then the answers.
+ * that has arrived, one sync, and only then the answers. While the journal cannot be written, requests are refused and
+ * readers see live values, until a checkpoint succeeds.
  */
 export class Coordinator {
-  readonly ledger: Ledger;
   readonly producers: Producers;
-  readonly holds: ZeroFirst;
+  readonly zeroFirst: ZeroFirst;
   readonly pool: BufferPool;
-  readonly committer: Committer | undefined;
-  lastRestoredId = 0;
+  private readonly table: SlotTable;
+  private readonly lanes: Lanes;
+  private readonly reclaimer: Reclaimer;
+  private readonly visible: VisibleSeries;
+  private readonly ledger: Ledger;
   private readonly sweeper: Sweeper;
   private readonly requests: Requests;
-  private readonly clock: Clock;
+  private readonly state: CommitState;
+  private readonly recorder: Recorder | undefined;
+  private readonly committer: Committer | undefined;
   private readonly loop: CommitLoop;
-  /** What makes the journal's clock of this one. */
-  private clockOffsetMs: number;
+  private readonly clock: Clock;
+  private readonly journalClock: JournalClock;
+  /** When a checkpoint is next tried, after a failure. */
   private healAtMs = 0;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly options: CoordinatorOptions) {
-    const { memory, journal, log, eventsTtlMs, statsdTtlMs } = options;
-    this.clock = options.clock ?? systemClock;
-    this.clockOffsetMs = -this.clock.nowMs();
-    this.ledger = new Ledger(memory, options.eventsMetric);
-    this.holds = new ZeroFirst(options.zeroFirstMs, () => this.clock.nowMs());
+    const { memory, journal, log, eventsTtlMs, statsdTtlMs, onFatal } = options;
+    const clock = (this.clock = options.clock ?? systemClock);
+    const journalClock = (this.journalClock = new JournalClock(clock));
+    const table = (this.table = new SlotTable(memory, memory.limits.workers));
+    const lanes = (this.lanes = new Lanes(table));
+    const cells = new CellsByShape(table.slots, lanes);
+    const reclaimer = (this.reclaimer = new Reclaimer(table, lanes));
+    const visible = (this.visible = new VisibleSeries(table, lanes, cells, options.eventsMetric));
+    const ledger = (this.ledger = new Ledger(table, lanes, cells, reclaimer, visible, journalClock));
+    const staging = new Staging(table, lanes, cells, ledger);
+    this.zeroFirst = new ZeroFirst(options.zeroFirstMs, () => clock.nowMs());
+    const expiry = new Expiry(eventsTtlMs, statsdTtlMs, visible, this.zeroFirst);
+    this.sweeper = new Sweeper(table, lanes, reclaimer, ledger, staging, expiry, journalClock, log);
+    this.producers = new Producers(options.maxProducers, journalClock);
+    this.requests = new Requests(ledger, staging, this.producers, this.sweeper);
     this.pool = new BufferPool(options.maxBufferBytes);
-    this.producers = new Producers(this.ledger.recorder, options.maxProducers, () => this.ledger.nowMs);
-    this.sweeper = new Sweeper(
-      this.ledger,
-      { eventsTtlMs, statsdTtlMs, isAwaited: (id) => this.holds.isAwaited(id) },
-      log,
-    );
-    this.requests = new Requests(this.ledger, this.producers, this.sweeper);
-    const stall = { clock: this.clock, onStall: () => this.bypassJournal() };
-    this.committer = journal && new Committer(journal, this.ledger.recorder, this.pool, log, stall);
+    this.state = new CommitState(log);
+    if (journal) {
+      const recorder = (this.recorder = new Recorder(table.slots, memory.slotCapacity));
+      const stall = { clock, onStall: () => this.bypassJournal() };
+      this.committer = new Committer(journal, recorder, this.pool, this.state, stall);
+      reclaimer.onFree((slot) => recorder.forget(slot));
+    }
     const commits = {
       areRequestsWaiting: () => this.requests.areWaiting,
       lingerMs: () => (journal ? options.lingerMs() : 0),
       commit: () => this.commit(),
-      onFatal: options.onFatal,
+      onFatal,
     };
-    this.loop = new CommitLoop(commits, this.clock);
+    this.loop = new CommitLoop(commits, clock);
+  }
+
+  get series(): SeriesReader {
+    return this.visible;
   }
 
   get isHealthy(): boolean {
-    return this.committer?.isHealthy ?? true;
-  }
-
-  /** Acknowledged batches. */
-  get batches(): number {
-    return this.requests.batches;
+    return this.state.isHealthy;
   }
 
   /** How long the commit under way has taken so far. */
@@ -96,18 +122,32 @@ export class Coordinator {
     return this.loop.busyForMs;
   }
 
+  get figures(): StorageFigures {
+    const { journal } = this.options;
+    const { sizeBytes = 0, syncs = 0, checkpoints = 0 } = journal ?? {};
+    return {
+      series: this.visible.count,
+      removed: this.ledger.removed,
+      memoryUsedBytes: this.table.quota.usedBytes,
+      producers: this.producers.size,
+      batches: this.requests.batches,
+      journal: { enabled: journal !== undefined, healthy: this.isHealthy, sizeBytes, syncs, checkpoints },
+      writeFailures: this.committer?.writeFailures ?? 0,
+    };
+  }
+
   /** Takes over what the journal held, and begins a new segment with it. No segment is ever appended to twice. */
   async open(snapshot: Snapshot | undefined): Promise<void> {
+    const { visible, committer } = this;
     if (snapshot) {
-      this.clockOffsetMs += snapshot.clockSeconds * 1000;
-      this.setTime();
-      restore(snapshot, this.ledger);
+      this.journalClock.resumeFrom(snapshot.clockSeconds);
+      restore(snapshot, this.table, this.lanes, this.ledger);
       this.producers.restore(snapshot.producers);
     }
-    await this.committer?.journal.open();
-    if (this.committer) await this.checkpoint(this.committer, false);
-    this.lastRestoredId = this.ledger.catalog.lastShownId;
-    this.holds.releaseUpTo(this.lastRestoredId);
+    await committer?.journal.open();
+    if (committer) await this.checkpoint(committer, false);
+    visible.lastRestoredId = visible.lastShownId;
+    this.zeroFirst.releaseUpTo(visible.lastRestoredId);
   }
 
   /** Starts the sweeps on a timer, or starts the timer anew after a reload. */
@@ -117,8 +157,7 @@ export class Coordinator {
     let sweptAtMs = this.clock.nowMs();
     const tick = (): void => {
       const isDue =
-        this.clock.nowMs() - sweptAtMs >= intervalMs - 1 ||
-        this.clock.nowMs() + this.clockOffsetMs >= this.sweeper.dueAtMs;
+        this.clock.nowMs() - sweptAtMs >= intervalMs - 1 || this.journalClock.liveMs >= this.sweeper.dueAtMs;
       if ((isDue || !this.isHealthy || !this.committer) && !this.loop.isSweepWanted) {
         sweptAtMs = this.clock.nowMs();
         void this.sweep();
@@ -130,7 +169,7 @@ export class Coordinator {
 
   /** Resolves once all that the lanes hold now is shown. */
   sweep(): Promise<void> {
-    return this.committer?.isStalled ? Promise.resolve(this.sweepInMemory()) : this.loop.askForSweep();
+    return this.state.name === 'stalled' ? Promise.resolve(this.showLiveValues()) : this.loop.askForSweep();
   }
 
   /** A sweep for a reader, who would rather have the one before than wait long. */
@@ -144,6 +183,11 @@ export class Coordinator {
     });
   }
 
+  /** Undoes what a worker left half done. Call it only once its thread has ended. */
+  buryWorker(worker: number): void {
+    this.reclaimer.buryWorker(worker);
+  }
+
   /** Writes the last counts, with the reserve if need be, and says whether they are on disk. */
   async close(): Promise<boolean> {
     const { committer } = this;
@@ -151,18 +195,17 @@ export class Coordinator {
     await this.sweep();
     await this.loop.end();
     if (!committer) return true;
-    const isSaved = committer.isHealthy || (await this.checkpoint(committer, true));
-    if (isSaved) await committer.markClosed();
-    await committer.journal.close();
+    const isSaved = this.isHealthy || (await this.checkpoint(committer, true));
+    await committer.close(isSaved);
     return isSaved;
   }
 
   private async commit(): Promise<void> {
-    const { committer } = this;
+    const { committer, isHealthy } = this;
     const waiters = this.loop.takeSweepWaiters();
-    if (committer && (committer.isHealthy ? committer.journal.wantsCheckpoint : this.clock.nowMs() >= this.healAtMs)) {
-      await this.checkpoint(committer, !committer.isHealthy && committer.journal.isWorthTheReserve);
-    } else if (this.isHealthy) {
+    if (committer && (isHealthy ? committer.journal.wantsCheckpoint : this.clock.nowMs() >= this.healAtMs)) {
+      await this.checkpoint(committer, !isHealthy && committer.journal.isWorthTheReserve);
+    } else if (isHealthy) {
       await this.append(waiters.length > 0);
     }
     if (!this.isHealthy) this.bypassJournal();
@@ -171,80 +214,73 @@ export class Coordinator {
   }
 
   private async append(withSweep: boolean): Promise<void> {
-    const work = this.stage(withSweep);
-    const isDone = await (this.committer?.append(work) ?? runWithoutJournal(work));
-    if (!isDone) this.healAtMs = this.clock.nowMs() + MIN_HEAL_PAUSE_MS;
-    // Answers are promises, so nobody hears one before the batch is shown.
-    this.requests.settle(isDone);
-    this.publish();
-  }
-
-  private *stage(withSweep: boolean): Work {
-    this.setTime();
-    if (withSweep) {
-      yield* this.sweepSlices(false);
-      this.producers.forgetSilent(() => this.sweeper.endLongFrame());
+    const work: Work = (journal) => this.changes(withSweep, journal);
+    if (await (this.committer?.append(work) ?? runWithoutJournal(work))) {
+      this.requests.confirm(!this.isHealthy);
+    } else {
+      this.healAtMs = this.clock.nowMs() + MIN_HEAL_PAUSE_MS;
+      this.requests.refuse();
     }
-    this.requests.stage();
+    // Answers are promises, so nobody hears one before the batch is shown.
+    this.publish();
   }
 
   private async checkpoint(committer: Committer, onReserve: boolean): Promise<boolean> {
     const startedMs = this.clock.nowMs();
-    const isDone = await (onReserve
-      ? committer.checkpointOnReserve(this.everything())
-      : committer.checkpoint(this.everything()));
+    const isDone = await committer.checkpoint((journal) => this.everything(journal), onReserve);
     // Attempts on a full disk take a tenth of the time at most.
-    this.healAtMs = isDone
-      ? 0
-      : this.clock.nowMs() + Math.max(MIN_HEAL_PAUSE_MS, 10 * (this.clock.nowMs() - startedMs));
+    const pauseMs = Math.max(MIN_HEAL_PAUSE_MS, 10 * (this.clock.nowMs() - startedMs));
+    this.healAtMs = isDone ? 0 : this.clock.nowMs() + pauseMs;
     if (isDone) this.publish();
-    else this.sweepInMemory(true);
+    else this.showLiveValues(true);
     return isDone;
   }
 
-  private *everything(): Work {
-    yield* this.sweepSlices(true);
-    this.producers.recordAll(() => this.sweeper.endLongFrame());
+  private *changes(withSweep: boolean, journal: Recorder | undefined): Generator<void> {
+    this.advanceClock();
+    if (withSweep) {
+      yield* this.sweepSlices(false, journal);
+      this.producers.forgetSilent(journal);
+    }
+    this.requests.stage(journal);
   }
 
-  /** The disk may take its time before each slice, and a series must not seem older by that. */
-  private *sweepSlices(all: boolean): Work {
-    this.setTime();
-    for (const slices = this.sweeper.sweep(all); !slices.next().done; this.setTime()) yield;
+  private *everything(journal: Recorder | undefined): Generator<void> {
+    yield* this.sweepSlices(true, journal);
+    this.producers.recordAll(journal);
+  }
+
+  /** The clock moves on before each slice, since the disk may have taken its time. */
+  private *sweepSlices(all: boolean, journal: Recorder | undefined): Generator<void> {
+    this.advanceClock();
+    for (const slices = this.sweeper.sweep(all, journal); !slices.next().done; this.advanceClock()) yield;
   }
 
   /** While the journal cannot be written, nobody waits for it. */
   private bypassJournal(): void {
     this.requests.turnAwayWaiting();
-    this.sweepInMemory();
+    this.showLiveValues();
     for (const resolve of this.loop.takeSweepWaiters()) resolve();
   }
 
-  private sweepInMemory(all = false): void {
-    const { recorder } = this.ledger;
-    const { isOn } = recorder;
-    recorder.isOn = false;
-    this.setTime();
-    const show = (): void => {
-      Array.from(this.sweeper.sweep(all));
-      this.publish();
-    };
-    if (this.requests.staging) this.requests.staging.without(show);
-    else show();
-    recorder.isOn = isOn;
+  private showLiveValues(all = false): void {
+    assert(!this.isHealthy, 'a healthy daemon shows only what is on disk');
+    Array.from(this.sweepSlices(all, undefined));
+    this.publish();
   }
 
   private publish(): void {
     this.ledger.publish();
-    this.holds.note(this.ledger.catalog.lastShownId);
+    this.zeroFirst.note(this.visible.lastShownId);
   }
 
-  private setTime(): void {
-    this.ledger.setTime(this.clock.nowMs() + this.clockOffsetMs, Date.now());
+  private advanceClock(): void {
+    this.journalClock.advance();
+    this.recorder?.setClock(this.journalClock.nowMs);
   }
 }
 
 async function runWithoutJournal(work: Work): Promise<boolean> {
-  for (const steps = work[Symbol.iterator](); !steps.next().done;) await turn();
+  for (const steps = work(undefined); !steps.next().done;) await turn();
   return true;
 }

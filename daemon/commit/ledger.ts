@@ -1,90 +1,142 @@
-import { totalsOf } from '../../protocol/model/shape.js';
-import { Lanes, Timer } from '../../workers/store/lanes.js';
-import { type SharedMemory, Slot, State } from '../../workers/store/layout.js';
-import { Reclaimer } from '../../workers/store/reclaimer.js';
-import { SlotTable } from '../../workers/store/slot-table.js';
-import type { Slots } from '../../workers/store/slots.js';
-import { VisibleSeries } from '../series/visible-series.js';
-import { Recorder } from '../journal/recorder.js';
+import type { StoredSeries } from '../../protocol/journal/stored-series.js';
+import type { Bins } from '../../protocol/model/bins.js';
+import { IntList } from '../../protocol/wire/int-list.js';
+import type { CellsByShape } from '../../workers/store/kinds/index.js';
+import type { Lanes } from '../../workers/store/lanes.js';
+import type { Reclaimer } from '../../workers/store/reclaimer.js';
+import type { SlotTable } from '../../workers/store/slot-table.js';
+import { type Slots, State } from '../../workers/store/slots.js';
+import type { Recorder } from '../journal/recorder.js';
+import type { VisibleSeries } from '../series/visible-series.js';
+import type { JournalClock } from './journal-clock.js';
 
 export type RemovalCause = 'deleted' | 'expired' | 'replaced';
 
-/** Carries series from the shared memory into the catalog and the journal, and out of all three. */
+/**
+ * Carries series from the shared memory to the journal and then to the readers, and out of all three. A series is
+ * first recorded, and `publish` shows it once the record is on disk. Where a method takes a `journal`, that is absent
+ * if the daemon has none, or cannot write to it.
+ */
 export class Ledger {
-  readonly table: SlotTable;
-  readonly slots: Slots;
-  readonly lanes: Lanes;
-  readonly catalog: VisibleSeries;
-  readonly recorder: Recorder;
-  readonly reclaimer: Reclaimer;
-  /**
-   * By slot, on the journal's clock: when the series was last seen to change. For one that was never written, when it
-   * may be abandoned; 0 until a sweep has seen it.
-   */
-  readonly activeAtMs: Float64Array;
-  readonly removed: Record<RemovalCause, number> = { deleted: 0, expired: 0, replaced: 0 };
-  /** The time on the journal's clock, and the Unix time, of the work under way. */
-  nowMs = 0;
-  wallMs = 0;
+  private readonly slots: Slots;
+  /** By cell, as in the lanes: the totals that were last recorded. */
+  private readonly recorded: Float64Array;
+  /** Pairs of a slot that was recorded since the last `publish`, and how many totals it has. */
+  private readonly changed = new IntList();
+  private readonly changedBins = new Map<number, Bins>();
+  /** By slot, on the journal's clock. See `activeAtMs` and `deadlineMs`. */
+  private readonly timesMs: Float64Array;
+  private readonly removals: Record<RemovalCause, number> = { deleted: 0, expired: 0, replaced: 0 };
 
-  constructor(memory: SharedMemory, eventsMetric: string) {
-    this.table = new SlotTable(memory, memory.limits.workers);
-    this.slots = this.table.slots;
-    this.lanes = new Lanes(this.table);
-    this.catalog = new VisibleSeries(this.table, this.lanes, eventsMetric);
-    this.recorder = new Recorder(this.slots, this.catalog, memory.slotCapacity);
-    this.reclaimer = new Reclaimer(this.table, this.lanes, (slot) => {
-      this.recorder.forget(slot);
-      if (this.activeAtMs[slot] !== 0) this.activeAtMs[slot] = 0;
+  constructor(
+    private readonly table: SlotTable,
+    private readonly lanes: Lanes,
+    private readonly cells: CellsByShape,
+    private readonly reclaimer: Reclaimer,
+    private readonly visible: VisibleSeries,
+    private readonly clock: JournalClock,
+  ) {
+    this.slots = table.slots;
+    this.recorded = new Float64Array(lanes.own.length);
+    this.timesMs = new Float64Array(table.memory.slotCapacity);
+    reclaimer.onFree((slot) => {
+      // Writing a zero over a zero would make the system give memory to a page that nobody uses.
+      if (this.timesMs[slot] !== 0) this.timesMs[slot] = 0;
     });
-    this.activeAtMs = new Float64Array(memory.slotCapacity);
   }
 
-  setTime(nowMs: number, wallMs: number): void {
-    [this.nowMs, this.wallMs] = [nowMs, wallMs];
-    this.recorder.encoder.clockSeconds = Math.floor(nowMs / 1000);
+  get removed(): Readonly<Record<RemovalCause, number>> {
+    return this.removals;
   }
 
-  /** Records a series that was written to. `gauge` stands in for a gauge's cell. */
-  recordWrite(slot: number, gauge?: number): void {
-    if (this.catalog.ids[slot] === 0) this.catalog.adopt(slot, this.wallMs);
-    this.activeAtMs[slot] = this.nowMs;
-    this.record(slot, gauge);
+  /** Whether the slot holds a series that was recorded. */
+  has(slot: number): boolean {
+    return this.visible.id(slot) !== 0;
   }
 
-  /** Records a known series as memory has it now. */
-  record(slot: number, gauge?: number): void {
-    const { lanes, catalog } = this;
-    const shape = this.slots.shapeOf(slot);
-    const totals = totalsOf(shape);
-    const cell = this.slots.get(slot, Slot.Cell);
-    if (shape.kind === 'gauge') catalog.written[cell] = gauge ?? lanes.readGauge(cell);
-    else for (let at = cell; at < cell + totals; at++) catalog.written[at] = lanes.total(at);
-    if (shape.nativeSchema !== undefined) catalog.writtenBins.set(slot, lanes.bins(cell, Timer.of(shape), 0));
-    catalog.noteChange(slot, totals);
-    this.recorder.series(slot, totals, this.nowMs - this.activeAtMs[slot]);
+  /** When a recorded series was last seen to change. */
+  activeAtMs(slot: number): number {
+    return this.timesMs[slot];
   }
 
-  /** Removes a series if it is still in the state `from`; by default, whatever state that is. */
-  remove(slot: number, cause: RemovalCause, from?: State): boolean {
-    for (
-      let state = from ?? this.slots.state(slot);
-      !this.reclaimer.retire(slot, state);
-      state = this.slots.state(slot)
-    ) {
-      if (from !== undefined) return false;
+  /** For a series that nothing was written to: the time `waitMs` after this was first asked. */
+  deadlineMs(slot: number, waitMs: number): number {
+    return (this.timesMs[slot] ||= this.clock.nowMs + waitMs);
+  }
+
+  /** The Unix time at which the series appeared; for one that is not recorded yet, now. */
+  createdMs(slot: number): number {
+    return this.has(slot) ? this.visible.createdMs(slot) : this.clock.wallMs;
+  }
+
+  /** Whether the lanes hold other totals than were last recorded. */
+  differs(slot: number): boolean {
+    const { lanes, recorded } = this;
+    for (let cell = this.slots.cellOf(slot), end = cell + this.cells.of(slot).totals; cell < end; cell++) {
+      if (lanes.total(cell) !== recorded[cell]) return true;
     }
-    if (this.catalog.ids[slot] !== 0) {
-      this.catalog.drop(slot);
-      this.recorder.removal(slot);
-      this.removed[cause]++;
+    return false;
+  }
+
+  /** Takes in a series from the journal, before any worker runs. */
+  restore(slot: number, { totals, createdMs, activeAtSeconds }: StoredSeries): void {
+    const cell = this.slots.cellOf(slot);
+    // Without this, the first sweep would take the series for one that has just changed.
+    for (let i = 0; i < totals.length; i++) this.recorded[cell + i] = totals[i];
+    this.visible.adopt(slot, createdMs);
+    this.timesMs[slot] = Math.min((activeAtSeconds + 1) * 1000, this.clock.nowMs);
+  }
+
+  /** Records a series that was written to, as the lanes have it now. */
+  recordWrite(slot: number, journal: Recorder | undefined): void {
+    this.noteWrite(slot);
+    this.record(slot, journal);
+  }
+
+  /** Records a series again, with no change to its age. */
+  record(slot: number, journal: Recorder | undefined): void {
+    const { recorded } = this;
+    const cells = this.cells.of(slot);
+    const cell = this.slots.cellOf(slot);
+    for (let at = cell; at < cell + cells.totals; at++) recorded[at] = this.lanes.total(at);
+    const bins = cells.storedBins?.(cell);
+    this.noteChange(slot, cells.totals, bins);
+    const silentMs = this.clock.nowMs - this.timesMs[slot];
+    journal?.series(slot, this.visible.createdMs(slot), silentMs, recorded, cell, cells.totals, bins);
+  }
+
+  /** Takes over totals that a batch has put into the journal. They start at `at` in `totals`. */
+  acceptWrite(slot: number, totals: Float64Array, at: number, bins: Bins | undefined): void {
+    const count = this.cells.of(slot).totals;
+    for (let i = 0, cell = this.slots.cellOf(slot); i < count; i++) this.recorded[cell + i] = totals[at + i];
+    this.noteWrite(slot);
+    this.noteChange(slot, count, bins);
+  }
+
+  /** Removes a series, whatever state it is in; with `from`, only if it is still in that state. */
+  remove(slot: number, cause: RemovalCause, journal: Recorder | undefined, from?: State): void {
+    while (!this.reclaimer.retire(slot, from ?? this.slots.state(slot))) if (from !== undefined) return;
+    if (!this.has(slot)) return;
+    this.visible.drop(slot);
+    this.removals[cause]++;
+    journal?.removal(slot);
+  }
+
+  /** Removes series at a user's request, but none with an id above `lastId`. Returns how many went. */
+  delete(slots: readonly number[], lastId: number, journal: Recorder | undefined): number {
+    const before = this.removals.deleted;
+    for (const slot of slots) {
+      if (!this.has(slot) || this.visible.id(slot) > lastId || this.slots.state(slot) === State.Retired) continue;
+      this.remove(slot, 'deleted', journal);
+      journal?.endLongFrame();
     }
-    return true;
+    this.reclaimer.warnWorkers();
+    return this.removals.deleted - before;
   }
 
   /** Gives back a slot that nothing was written to, with its claims on limits and names. */
   abandon(slot: number): void {
-    const isUnused = this.catalog.ids[slot] === 0 && this.slots.state(slot) === State.Resolved;
+    const isUnused = !this.has(slot) && this.slots.state(slot) === State.Resolved;
     // A batch that is read again may need the slot. If not, a sweep gives it back.
     if (!isUnused || this.reclaimer.openBatches.isAnyRetried) return;
     if (this.table.index.has(slot)) this.reclaimer.retire(slot, State.Resolved);
@@ -92,8 +144,24 @@ export class Ledger {
 
   /** Shows all that was recorded, and frees what nobody can use any more. */
   publish(): void {
-    this.catalog.publish();
+    const { changed, visible } = this;
+    for (let i = 0; i < changed.length; i += 2) visible.setTotals(changed.at(i), this.recorded, changed.at(i + 1));
+    for (const [slot, bins] of this.changedBins) visible.setBins(slot, bins);
+    changed.clear();
+    this.changedBins.clear();
+    visible.publish();
     this.reclaimer.release();
     this.reclaimer.collect();
+  }
+
+  private noteWrite(slot: number): void {
+    if (!this.has(slot)) this.visible.adopt(slot, this.clock.wallMs);
+    this.timesMs[slot] = this.clock.nowMs;
+  }
+
+  private noteChange(slot: number, totals: number, bins: Bins | undefined): void {
+    this.changed.push(slot);
+    this.changed.push(totals);
+    if (bins) this.changedBins.set(slot, bins);
   }
 }

@@ -1,7 +1,8 @@
 import { createHash, randomInt } from 'node:crypto';
 import type { StoredProducer } from '../../protocol/journal/entries.js';
-import type { Origin, CommitReply } from '../../workers/messages/messages.js';
+import type { CommitReply, Origin } from '../../workers/messages/commit.js';
 import type { Recorder } from '../journal/recorder.js';
+import type { JournalClock } from './journal-clock.js';
 
 const FORGET_AFTER_MS = 7 * 24 * 3600 * 1000;
 /** For all descriptions together. Past it the oldest go, and come back on demand as they do after a restart. */
@@ -30,10 +31,8 @@ export class Producers {
   private descriptionChars = 0;
 
   constructor(
-    private readonly recorder: Recorder,
     private readonly maxProducers: number,
-    /** The journal's clock. */
-    private readonly nowMs: () => number,
+    private readonly clock: JournalClock,
   ) {}
 
   get size(): number {
@@ -44,24 +43,29 @@ export class Producers {
     for (const [id, state] of stored) this.table.set(id, state);
   }
 
-  join(id: string, token: string | undefined, description: string | undefined): CommitReply {
+  join(
+    id: string,
+    token: string | undefined,
+    description: string | undefined,
+    journal: Recorder | undefined,
+  ): CommitReply {
     const known = this.table.get(id);
     if (!known && this.table.size >= this.maxProducers) return { outcome: 'too_many_producers' };
     if (known && token !== undefined && repeatsJoin(known, token)) {
       if (description !== undefined) this.setDescription(id, description);
       return { outcome: 'done', generation: known.generation };
     }
-    // Only chance can promise a number that was never issued, when a wipe leaves nothing to count from.
+    // A generation is random rather than counted, so that none is issued twice even if the data directory is wiped.
     const check = token === undefined ? randomInt(TOKEN_CHECKS) : tokenCheck(token);
     const generation = randomInt(1, 2 ** 53 / TOKEN_CHECKS) * TOKEN_CHECKS + check;
-    this.change(id, { generation, sequence: 0, token: token ?? '', seenAtMs: this.nowMs() });
+    this.change(id, { generation, sequence: 0, token: token ?? '', seenAtMs: this.clock.nowMs }, journal);
     this.setDescription(id, description);
     return { outcome: 'done', generation };
   }
 
-  leave(id: string, generation: number): CommitReply {
+  leave(id: string, generation: number, journal: Recorder | undefined): CommitReply {
     const refusal = this.checkGeneration(id, generation);
-    if (!refusal) this.forget(id);
+    if (!refusal) this.forget(id, journal);
     return refusal ?? { outcome: 'done' };
   }
 
@@ -81,8 +85,8 @@ export class Producers {
   }
 
   /** Uses up the batch's sequence, and says whether the producer should describe itself. */
-  advance({ id, sequence }: Origin): boolean {
-    this.change(id, { ...this.table.get(id)!, sequence, seenAtMs: this.nowMs() });
+  advance({ id, sequence }: Origin, journal: Recorder | undefined): boolean {
+    this.change(id, { ...this.table.get(id)!, sequence, seenAtMs: this.clock.nowMs }, journal);
     return this.wanted.has(id);
   }
 
@@ -92,19 +96,19 @@ export class Producers {
   }
 
   /** Writes every producer to a checkpoint. */
-  recordAll(afterEach: () => void): void {
+  recordAll(journal: Recorder | undefined): void {
     for (const [id, producer] of this.table) {
-      this.recorder.producer(id, producer);
-      afterEach();
+      journal?.producer(id, producer);
+      journal?.endLongFrame();
     }
   }
 
-  forgetSilent(afterEach: () => void): void {
-    const sinceMs = this.nowMs() - FORGET_AFTER_MS;
+  forgetSilent(journal: Recorder | undefined): void {
+    const sinceMs = this.clock.nowMs - FORGET_AFTER_MS;
     for (const [id, { seenAtMs }] of this.table) {
       if (seenAtMs >= sinceMs) continue;
-      this.forget(id);
-      afterEach();
+      this.forget(id, journal);
+      journal?.endLongFrame();
     }
   }
 
@@ -138,16 +142,16 @@ export class Producers {
     return known.generation === generation ? undefined : { outcome: 'fenced' };
   }
 
-  private forget(id: string): void {
-    this.change(id, undefined);
+  private forget(id: string, journal: Recorder | undefined): void {
+    this.change(id, undefined, journal);
     this.setDescription(id, undefined);
   }
 
-  private change(id: string, producer: ProducerState | undefined): void {
+  private change(id: string, producer: ProducerState | undefined, journal: Recorder | undefined): void {
     if (!this.before.has(id)) this.before.set(id, this.table.get(id));
     if (producer) this.table.set(id, producer);
     else this.table.delete(id);
-    this.recorder.producer(id, producer);
+    journal?.producer(id, producer);
   }
 
   private setDescription(id: string, description: string | undefined): void {

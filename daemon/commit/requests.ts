@@ -1,20 +1,21 @@
-import type { CommitRequest, CommitReply } from '../../workers/messages/messages.js';
-import { State } from '../../workers/store/layout.js';
+import assert from 'node:assert';
+import type { CommitReply, CommitRequest } from '../../workers/messages/commit.js';
+import type { Recorder } from '../journal/recorder.js';
 import type { Ledger } from './ledger.js';
 import type { Producers } from './producers.js';
-import { Staging } from './staging.js';
+import type { Staging } from './staging.js';
 import type { Sweeper } from './sweeper.js';
 
-/** Removes the series in `slots`, but none that is newer than `lastId`: its slot was reused. */
+/** Removes the series of `refs`, but none that is newer than `lastId`: its ref has passed to another series. */
 export interface Removal {
   readonly type: 'remove';
-  readonly slots: readonly number[];
+  readonly refs: readonly number[];
   readonly lastId: number;
 }
 
 interface Job {
   readonly request: CommitRequest | Removal;
-  readonly answer: (verdict: CommitReply) => void;
+  readonly answer: (reply: CommitReply) => void;
 }
 
 const UNAVAILABLE: CommitReply = { outcome: 'journal_unavailable' };
@@ -23,13 +24,12 @@ const UNAVAILABLE: CommitReply = { outcome: 'journal_unavailable' };
 export class Requests {
   /** Acknowledged batches. */
   batches = 0;
-  /** The batches of the commit under way. */
-  staging: Staging | undefined;
   private waiting: Job[] = [];
-  private decided: [Job, CommitReply][] = [];
+  private readonly decided: [Job, CommitReply][] = [];
 
   constructor(
     private readonly ledger: Ledger,
+    private readonly staging: Staging,
     private readonly producers: Producers,
     private readonly sweeper: Sweeper,
   ) {}
@@ -40,41 +40,41 @@ export class Requests {
 
   /** Says whether the job now waits for a commit. */
   add(job: Job, isHealthy: boolean): boolean {
-    if (job.request.type === 'describe') job.answer(this.describe(job.request));
+    if (job.request.type === 'describe') job.answer(this.decide(job.request, undefined));
     else if (isHealthy || !this.turnAway(job)) return this.waiting.push(job) > 0;
     return false;
   }
 
   /** Decides and records all that wait. A batch and its sequence share a frame, so both count or neither does. */
-  stage(): void {
-    const { recorder } = this.ledger;
-    const staging = (this.staging = new Staging(this.ledger));
-    this.sweeper.removeEvicted();
+  stage(journal: Recorder | undefined): void {
+    assert(this.decided.length === 0, 'one commit runs at a time');
+    this.sweeper.removeEvicted(journal);
     for (const job of this.waiting.splice(0)) {
-      this.decided.push([job, this.decide(job.request, staging)]);
-      if (recorder.isOn) recorder.encoder.endFrame();
+      this.decided.push([job, this.decide(job.request, journal)]);
+      journal?.encoder.endFrame();
     }
     for (const [{ request }, { outcome }] of this.decided) {
-      if (request.type === 'batch' && outcome !== 'done' && outcome !== 'stale') staging.abandon(request.changes);
+      if (request.type === 'batch' && outcome !== 'done' && outcome !== 'stale') this.staging.abandon(request.changes);
     }
   }
 
-  /** Makes what was staged hold, or takes it back, and answers. */
-  settle(isOnDisk: boolean): void {
-    const { staging, producers } = this;
-    this.staging = undefined;
-    if (isOnDisk) {
-      staging?.apply();
-      producers.commit();
-    } else {
-      staging?.undo();
-      producers.undo();
+  /** What was staged is on disk: it now counts, and is answered. For `isLive`, see `Staging.apply`. */
+  confirm(isLive: boolean): void {
+    this.staging.apply(isLive);
+    this.producers.commit();
+    for (const [{ request, answer }, reply] of this.decided.splice(0)) {
+      answer(reply);
+      if (request.type !== 'batch' || reply.outcome !== 'done') continue;
+      this.batches++;
+      this.sweeper.wake();
     }
-    for (const [job, verdict] of this.decided.splice(0)) {
-      if (!isOnDisk) this.turnAway(job);
-      else job.answer(verdict);
-      if (isOnDisk && job.request.type === 'batch' && verdict.outcome === 'done') this.batches++;
-    }
+  }
+
+  /** What was staged could not be written. A removal stays in force; all else is forgotten. */
+  refuse(): void {
+    this.staging.discard();
+    this.producers.undo();
+    for (const [job] of this.decided.splice(0)) this.turnAway(job);
   }
 
   turnAwayWaiting(): void {
@@ -85,48 +85,31 @@ export class Requests {
   private turnAway({ request, answer }: Job): boolean {
     const origin = request.type === 'batch' ? request.origin : undefined;
     if (origin && this.producers.isChanging(origin.id)) return false;
-    if (request.type === 'batch') new Staging(this.ledger).abandon(request.changes);
+    if (request.type === 'batch') this.staging.abandon(request.changes);
     // "Nothing was counted" would not be true of a duplicate.
     answer((origin && this.producers.check(origin)) ?? UNAVAILABLE);
     return true;
   }
 
-  private decide(request: CommitRequest | Removal, staging: Staging): CommitReply {
-    const { producers } = this;
+  private decide(request: CommitRequest | Removal, journal: Recorder | undefined): CommitReply {
+    const { producers, staging } = this;
     switch (request.type) {
       case 'join':
-        return producers.join(request.id, request.token, request.description);
+        return producers.join(request.id, request.token, request.description, journal);
       case 'leave':
-        return producers.leave(request.id, request.generation);
+        return producers.leave(request.id, request.generation, journal);
       case 'describe':
-        return this.describe(request);
-      case 'remove': {
-        const removed = request.slots.filter((slot) => this.remove(slot, request.lastId)).length;
-        this.ledger.reclaimer.warnWorkers();
-        return { outcome: 'done', removed };
-      }
+        return producers.describe(request.id, request.generation, request.description);
+      case 'remove':
+        return { outcome: 'done', removed: this.ledger.delete(request.refs, request.lastId, journal) };
       case 'batch': {
-        const verdict = request.origin && producers.check(request.origin);
-        if (verdict) return verdict;
+        const refusal = request.origin && producers.check(request.origin);
+        if (refusal) return refusal;
         if (request.isRefused) return { outcome: 'refused' };
         if (!staging.isFresh(request.changes)) return { outcome: 'stale' };
-        staging.add(request.changes);
-        this.sweeper.wake();
-        return { outcome: 'done', describe: request.origin && producers.advance(request.origin) };
+        staging.add(request.changes, journal);
+        return { outcome: 'done', describe: request.origin && producers.advance(request.origin, journal) };
       }
     }
-  }
-
-  private describe({ id, generation, description }: Extract<CommitRequest, { type: 'describe' }>): CommitReply {
-    return this.producers.describe(id, generation, description);
-  }
-
-  private remove(slot: number, lastId: number): boolean {
-    const { ledger } = this;
-    const id = ledger.catalog.ids[slot];
-    if (id === 0 || id > lastId || ledger.slots.state(slot) === State.Retired) return false;
-    ledger.remove(slot, 'deleted');
-    this.sweeper.endLongFrame();
-    return true;
   }
 }

@@ -1,9 +1,12 @@
-import { MeterdError } from '../../protocol/model/error.js';
 import type { Snapshot } from '../../protocol/journal/snapshot.js';
+import { MeterdError } from '../../protocol/model/error.js';
 import type { Shape } from '../../protocol/model/shape.js';
 import { Key } from '../../workers/store/key.js';
-import { Slot, State, type Stored } from '../../workers/store/layout.js';
+import type { Lanes } from '../../workers/store/lanes.js';
+import type { Stored } from '../../workers/store/memory.js';
 import { MetricNames } from '../../workers/store/metric-names.js';
+import type { SlotTable } from '../../workers/store/slot-table.js';
+import { State } from '../../workers/store/slots.js';
 import type { Ledger } from './ledger.js';
 
 /** No less than what the snapshot needs in the shared memory. */
@@ -30,8 +33,8 @@ export function measure(snapshot: Snapshot | undefined): Stored {
 }
 
 /** Puts what the journal holds into the coordinator's lane, whatever the limits are now, before any worker runs. */
-export function restore(snapshot: Snapshot, ledger: Ledger): void {
-  const { table, slots, lanes, catalog } = ledger;
+export function restore(snapshot: Snapshot, table: SlotTable, lanes: Lanes, ledger: Ledger): void {
+  const { slots } = table;
   const names = new MetricNames(table);
   const key = new Key(table.memory);
   const metrics = new Int32Array(snapshot.metricsEnd);
@@ -45,18 +48,16 @@ export function restore(snapshot: Snapshot, ledger: Ledger): void {
     key.setBytes(metric, series.labelText.bytes, series.labelText.length);
     const shapeSlot = orFail(table.internShape(series.shape));
     let slot = orFail(table.addSeries(key, shapeSlot, series.isOverflow, 0));
-    if (catalog.ids[slot] !== 0) {
-      // The removal of its forerunner was lost, to a repair or while the disk failed. The first sweep removes it.
+    if (ledger.has(slot)) {
+      // An older series of this name was removed, but a repair or a failing disk lost the record. A sweep removes it.
       slots.evict(slot, State.Exposed);
       slot = orFail(table.addSeries(key, shapeSlot, series.isOverflow, 0));
     }
-    const cell = slots.get(slot, Slot.Cell);
-    // Also as written, or the first sweep would take the series for one that has just changed.
-    for (let i = 0; i < series.totals.length; i++) catalog.written[cell + i] = lanes.own[cell + i] = series.totals[i];
-    if (series.bins.length > 0) lanes.pages.setNative(cell + series.totals.length, series.bins);
+    const cell = slots.cellOf(slot);
+    for (let i = 0; i < series.totals.length; i++) lanes.own[cell + i] = series.totals[i];
+    lanes.pages.restoreNative(cell + series.totals.length, series.bins);
     slots.advance(slot, State.Resolved, State.Exposed);
-    catalog.adopt(slot, series.createdMs);
-    ledger.activeAtMs[slot] = Math.min((series.activeAtSeconds + 1) * 1000, ledger.nowMs);
+    ledger.restore(slot, series);
   }
 }
 

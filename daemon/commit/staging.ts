@@ -1,154 +1,164 @@
-import type { Bins } from '../../protocol/model/bins.js';
 import { Change, generationOf, slotOf } from '../../workers/messages/changes.js';
-import { Timer } from '../../workers/store/lanes.js';
-import { Slot, State } from '../../workers/store/layout.js';
+import type { Cells } from '../../workers/store/kinds/cells.js';
+import type { CellsByShape } from '../../workers/store/kinds/index.js';
+import type { Lanes } from '../../workers/store/lanes.js';
 import { currentTick } from '../../workers/store/pages.js';
+import type { SlotTable } from '../../workers/store/slot-table.js';
+import { type Slots, State } from '../../workers/store/slots.js';
+import type { Recorder } from '../journal/recorder.js';
 import type { Ledger } from './ledger.js';
 
-interface TimerTotals {
-  readonly totals: Float64Array;
-  readonly bins: Bins;
-}
+/** Room for drafts that is kept from one commit to the next. */
+const KEPT_DRAFT_CELLS = 16_384;
 
 /**
- * The acknowledged batches of one commit. Counters and timers go into the coordinator's lane at once, which no
- * reader looks at, and are taken out again if the write fails. Gauges and sketches wait for the sync.
+ * The batches of the commit under way. Their totals are worked out in drafts, and go to the journal from there. The
+ * shared memory gets them only once they are on disk, so a write that fails leaves nothing to take back, and live
+ * values never include a batch that may yet fail.
  */
 export class Staging {
-  /** The batches that have gauges or summaries. */
-  private readonly deferred: Float64Array[] = [];
-  /** By slot, the value that each gauge will have. */
-  private readonly gauges = new Map<number, number>();
-  /** Pairs of a series and what its counter held. */
-  private readonly countersBefore: number[] = [];
-  private readonly timersBefore = new Map<number, TimerTotals>();
-  /** Series that nothing but these batches has written. */
-  private readonly unexposed: number[] = [];
+  private readonly slots: Slots;
+  private batches: Float64Array[] = [];
+  /** The series that have a draft, each as `seriesOf` packs it. */
+  private drafted: number[] = [];
+  /**
+   * A draft has each total twice: first what the coordinator's lane will hold, then the sum over all lanes that the
+   * journal was given. Cell 0 is not used, so that 0 can mean "no draft".
+   */
+  private drafts = new Float64Array(KEPT_DRAFT_CELLS);
+  private draftsEnd = 1;
+  /** By slot: where its draft starts, and its stored bins if it has any. */
+  private readonly draftAt: Int32Array;
+  private readonly draftBins = new Map<number, number[]>();
+  private readonly oneValue = new Float64Array(1);
 
-  constructor(private readonly ledger: Ledger) {}
+  constructor(
+    table: SlotTable,
+    private readonly lanes: Lanes,
+    private readonly cells: CellsByShape,
+    private readonly ledger: Ledger,
+  ) {
+    this.slots = table.slots;
+    this.draftAt = new Int32Array(table.memory.slotCapacity);
+  }
+
+  /** Whether a batch for the series waits for the disk. Such a series must neither expire nor be abandoned. */
+  has(slot: number): boolean {
+    return this.draftAt[slot] !== 0;
+  }
 
   /** False if a series of the batch was removed on its way here. */
   isFresh(changes: Float64Array): boolean {
-    const { slots, catalog } = this.ledger;
+    const { slots } = this;
     for (let at = 0; at < changes.length; at += Change.Numbers) {
       const slot = slotOf(changes[at]);
       if (!this.isAlive(changes[at])) return false;
-      if (catalog.ids[slot] === 0 && slots.state(slots.get(slot, Slot.Parent)) >= State.Evicted) return false;
+      if (!this.ledger.has(slot) && slots.state(slots.metricOf(slot)) >= State.Evicted) return false;
     }
     return true;
   }
 
-  /** Records a fresh batch's new totals. */
-  add(changes: Float64Array): void {
-    const { ledger } = this;
-    const { slots, lanes, catalog } = ledger;
-    const others = new Set<number>();
+  /** Adds a fresh batch to the drafts, and gives the journal the new totals of its series. */
+  add(changes: Float64Array, journal: Recorder | undefined): void {
+    // The worker has summed the values of summable kinds. Other series can come many times, and are recorded last.
+    const repeating = new Set<number>();
     for (let at = 0; at < changes.length; at += Change.Numbers) {
-      const series = changes[at];
-      const slot = slotOf(series);
+      const slot = slotOf(changes[at]);
+      const cells = this.cells.of(slot);
+      const draft = this.draftAt[slot] || this.beginDraft(changes[at], cells);
       const value = changes[at + Change.Value];
-      const cell = slots.get(slot, Slot.Cell);
-      const shape = slots.shapeOf(slot);
-      if (catalog.ids[slot] === 0 && !others.has(slot)) this.unexposed.push(series);
-      if (shape.kind === 'counter') {
-        this.countersBefore.push(series, lanes.own[cell]);
-        lanes.own[cell] += value;
-        ledger.recordWrite(slot);
-        continue;
-      }
-      others.add(slot);
-      if (shape.kind === 'gauge') {
-        const next = changes[at + Change.Detail] ? (this.gauges.get(slot) ?? lanes.readGauge(cell)) + value : value;
-        if (Number.isFinite(next)) this.gauges.set(slot, next);
-      } else {
-        const timer = Timer.of(shape);
-        if (!this.timersBefore.has(series)) this.timersBefore.set(series, this.ownTotals(cell, timer));
-        lanes.observe(cell, timer, value, changes[at + Change.Detail]);
-      }
+      const weight = changes[at + Change.Weight];
+      cells.addTo(this.drafts, draft, value, Math.abs(weight), weight < 0);
+      const bins = cells.storedBins && this.draftBins.get(slot);
+      if (bins) cells.addToStoredBins!(bins, this.slots.cellOf(slot), value, Math.abs(weight));
+      if (cells.kind.isSummable) this.record(slot, cells, journal);
+      else repeating.add(slot);
     }
-    for (const slot of others) ledger.recordWrite(slot, this.gauges.get(slot));
-    if (others.size > 0) this.deferred.push(changes);
+    for (const slot of repeating) this.record(slot, this.cells.of(slot), journal);
+    this.batches.push(changes);
   }
 
-  /** Gives back the slots that a refused batch made. Call it after the commit's last `add`. */
+  /** Gives back the slots that only a refused batch wanted. */
   abandon(changes: Float64Array): void {
     for (let at = 0; at < changes.length; at += Change.Numbers) {
-      if (this.isAlive(changes[at])) this.ledger.abandon(slotOf(changes[at]));
+      if (this.isAlive(changes[at]) && !this.has(slotOf(changes[at]))) this.ledger.abandon(slotOf(changes[at]));
     }
   }
 
-  /** The batches are on disk. */
-  apply(): void {
-    const { slots, lanes } = this.ledger;
+  /** The batches are on disk. `isLive` says that readers were meanwhile shown live values, which must not fall. */
+  apply(isLive: boolean): void {
+    const { slots, ledger } = this;
+    for (const changes of this.batches) this.writeToLane(changes);
+    for (const series of this.drafted) {
+      const slot = slotOf(series);
+      // A series that was evicted meanwhile is in the journal, so the ledger must know it to record its removal.
+      if (!this.isUnretired(series)) continue;
+      if (!ledger.has(slot)) slots.expose(slot, generationOf(series));
+      const totalsAt = this.draftAt[slot] + this.cells.of(slot).totals;
+      if (isLive) ledger.recordWrite(slot, undefined);
+      else ledger.acceptWrite(slot, this.drafts, totalsAt, this.draftBins.get(slot));
+    }
+    this.clear();
+  }
+
+  /** The write failed, so the batches do not count. */
+  discard(): void {
+    const { batches } = this;
+    this.clear();
+    for (const changes of batches) this.abandon(changes);
+  }
+
+  private beginDraft(series: number, cells: Cells): number {
+    const slot = slotOf(series);
+    const cell = this.slots.cellOf(slot);
+    const draft = (this.draftAt[slot] = this.draftsEnd);
+    this.draftsEnd += 2 * cells.totals;
+    if (this.draftsEnd > this.drafts.length) {
+      const grown = new Float64Array(2 * this.draftsEnd);
+      grown.set(this.drafts);
+      this.drafts = grown;
+    }
+    for (let i = 0; i < cells.totals; i++) this.drafts[draft + i] = this.lanes.own[cell + i];
+    const bins = cells.storedBins?.(cell);
+    if (bins) this.draftBins.set(slot, [...bins]);
+    this.drafted.push(series);
+    return draft;
+  }
+
+  private record(slot: number, { totals }: Cells, journal: Recorder | undefined): void {
+    const { drafts } = this;
+    const draft = this.draftAt[slot];
+    const cell = this.slots.cellOf(slot);
+    for (let i = 0; i < totals; i++) drafts[draft + totals + i] = this.lanes.totalWith(cell + i, drafts[draft + i]);
+    journal?.series(slot, this.ledger.createdMs(slot), 0, drafts, draft + totals, totals, this.draftBins.get(slot));
+  }
+
+  private writeToLane(changes: Float64Array): void {
+    const { oneValue } = this;
     const nowTick = currentTick();
-    for (const series of this.unexposed) slots.expose(slotOf(series), generationOf(series));
-    for (const changes of this.deferred) {
-      for (let at = 0; at < changes.length; at += Change.Numbers) {
-        if (!this.isAlive(changes[at])) continue;
-        const slot = slotOf(changes[at]);
-        const cell = slots.get(slot, Slot.Cell);
-        const shape = slots.shapeOf(slot);
-        const [value, detail] = [changes[at + Change.Value], changes[at + Change.Detail]];
-        if (shape.kind === 'gauge') lanes.writeGauge(cell, value, detail !== 0);
-        else if (shape.kind === 'summary') lanes.sketch(cell, Timer.of(shape), value, detail, nowTick);
-      }
+    for (let at = 0; at < changes.length; at += Change.Numbers) {
+      if (!this.isUnretired(changes[at])) continue;
+      const slot = slotOf(changes[at]);
+      const weight = changes[at + Change.Weight];
+      oneValue[0] = changes[at + Change.Value];
+      this.cells.of(slot).write(this.slots.cellOf(slot), oneValue, 1, Math.abs(weight), weight < 0, nowTick);
     }
   }
 
-  /** Runs `show` as if the batches had not come. A slow write may yet fail, and no total may fall then. */
-  without(show: () => void): void {
-    this.swap(true);
-    show();
-    this.swap(false);
-  }
-
-  /** The write failed: leaves memory, and what is shown, as if the batches had never come. */
-  undo(): void {
-    const { ledger } = this;
-    const { slots, catalog } = ledger;
-    this.swap(true);
-    for (const slot of this.gauges.keys()) {
-      if (catalog.ids[slot] !== 0 && slots.state(slot) < State.Evicted) ledger.record(slot);
-    }
-    const unused = this.unexposed
-      .filter((series) => this.isAlive(series) && slots.state(slotOf(series)) === State.Resolved)
-      .map(slotOf);
-    for (const slot of unused) catalog.drop(slot);
-    catalog.publish();
-    for (const slot of unused) ledger.abandon(slot);
-  }
-
-  /** Exchanges the totals in the coordinator's lane with those that are remembered. */
-  private swap(isBackwards: boolean): void {
-    const { ledger, countersBefore: counters } = this;
-    const { slots, lanes } = ledger;
-    for (let step = 0; step < counters.length; step += 2) {
-      const at = isBackwards ? counters.length - 2 - step : step;
-      if (!this.isAlive(counters[at])) continue;
-      const cell = slots.get(slotOf(counters[at]), Slot.Cell);
-      [lanes.own[cell], counters[at + 1]] = [counters[at + 1], lanes.own[cell]];
-      ledger.recordWrite(slotOf(counters[at]));
-    }
-    for (const [series, { totals, bins }] of this.timersBefore) {
-      if (!this.isAlive(series)) continue;
-      const cell = slots.get(slotOf(series), Slot.Cell);
-      const timer = Timer.of(slots.shapeOf(slotOf(series)));
-      this.timersBefore.set(series, this.ownTotals(cell, timer));
-      lanes.own.set(totals, cell);
-      if (timer.nativeScale !== 0) lanes.pages.setNative(cell + timer.pagesAt, bins);
-      ledger.recordWrite(slotOf(series));
-    }
-    // Nothing may expire while its batch waits for the disk.
-    for (const slot of this.gauges.keys()) if (ledger.catalog.ids[slot] !== 0) ledger.activeAtMs[slot] = ledger.nowMs;
-  }
-
-  private ownTotals(cell: number, timer: Timer): TimerTotals {
-    const { lanes, table } = this.ledger;
-    const bins = timer.nativeScale === 0 ? [] : lanes.pages.read(cell + timer.pagesAt, 0, table.writer);
-    return { totals: lanes.own.slice(cell, cell + timer.pagesAt), bins };
+  private clear(): void {
+    for (const series of this.drafted) this.draftAt[slotOf(series)] = 0;
+    if (this.drafts.length > KEPT_DRAFT_CELLS) this.drafts = new Float64Array(KEPT_DRAFT_CELLS);
+    this.draftBins.clear();
+    [this.batches, this.drafted, this.draftsEnd] = [[], [], 1];
   }
 
   private isAlive(series: number): boolean {
-    return this.ledger.slots.isAlive(slotOf(series), generationOf(series));
+    return this.slots.isAlive(slotOf(series), generationOf(series));
+  }
+
+  /** Only this thread retires and frees slots, so plain reads will do. */
+  private isUnretired(series: number): boolean {
+    const slot = slotOf(series);
+    return this.slots.generation(slot) === generationOf(series) && this.slots.recentState(slot) !== State.Retired;
   }
 }

@@ -1,7 +1,7 @@
-import type { WebSecurity } from '../../workers/net/security.js';
 import type { LineOptions } from '../../protocol/lines/interpreter.js';
 import type { MappingConfig } from '../../protocol/mapping/config.js';
-import type { Access } from '../../workers/messages/messages.js';
+import type { Access } from '../../workers/messages/task.js';
+import type { WebSecurity } from '../../workers/net/security.js';
 import { loadMapping } from './mapping-file.js';
 import { loadRemoteWriteConfig, type RemoteWriteConfig } from './remote-write-config.js';
 import { loadSettings, RELOADABLE, type Settings } from './settings.js';

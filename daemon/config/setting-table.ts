@@ -1,7 +1,7 @@
 import { isatty } from 'node:tty';
-import { DEFAULT_API_LABEL, DEFAULT_EVENTS_METRIC } from '../../protocol/lines/json-event.js';
-import { usableCores } from './cores.js';
 import * as types from './value-types.js';
+import { DEFAULT_API_LABEL, DEFAULT_EVENTS_METRIC } from '../../protocol/model/names.js';
+import { usableCores } from './cores.js';
 
 export interface Setting<T = unknown> {
   type: types.ValueType<T>;

@@ -18,6 +18,14 @@ export class SyncFailure extends MeterdError {
   }
 }
 
+/**
+ * Whether the system refused a write, which `abort` can take back. It is told by `syscall` and not by the error's code,
+ * because Node has no name for some codes, such as a quota's.
+ */
+export function isWriteFailure(error: unknown): boolean {
+  return error instanceof Error && 'syscall' in error;
+}
+
 /** The journal's files. What is written counts from `commit` on; `abort` takes it back. */
 export class Journal {
   syncs = 0;

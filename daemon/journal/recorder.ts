@@ -1,15 +1,14 @@
-import { NO_BINS } from '../../protocol/model/bins.js';
 import { JournalEncoder } from '../../protocol/journal/encoder.js';
 import type { StoredProducer } from '../../protocol/journal/entries.js';
-import { Slot } from '../../workers/store/layout.js';
+import { NO_BINS } from '../../protocol/model/bins.js';
 import type { Slots } from '../../workers/store/slots.js';
-import type { VisibleSeries } from '../series/visible-series.js';
+
+/** A sweep's frames end at about this size, so that none grows with the number of series. */
+const FRAME_BYTES = 64 * 1024;
 
 /** Turns what happens to slots into entries of the journal, defining each thing on its first use in a segment. */
 export class Recorder {
   readonly encoder = new JournalEncoder();
-  /** Off without a journal, and while it cannot be written. */
-  isOn = false;
   /** By slot: the number in this segment of its series, its metric or its shape's string; else 0. */
   private readonly numbers: Int32Array;
   /** By slot: the shape that a series was last written with. */
@@ -20,7 +19,6 @@ export class Recorder {
 
   constructor(
     private readonly slots: Slots,
-    private readonly catalog: VisibleSeries,
     slotCapacity: number,
   ) {
     this.numbers = new Int32Array(slotCapacity);
@@ -33,29 +31,42 @@ export class Recorder {
     this.encoder.beginSegment(salt);
   }
 
-  /** Writes the series' totals as the catalog has them. */
-  series(slot: number, totals: number, silentMs: number): void {
-    if (!this.isOn) return;
-    const { slots, catalog, encoder } = this;
-    const shape = slots.get(slot, Slot.Shape);
+  /** `nowMs` is on the journal's clock. */
+  setClock(nowMs: number): void {
+    this.encoder.clockSeconds = Math.floor(nowMs / 1000);
+  }
+
+  /** Call it only between series, and never within a batch's frame. */
+  endLongFrame(): void {
+    if (this.encoder.frameBytes > FRAME_BYTES) this.encoder.endFrame();
+  }
+
+  /** Writes the series' totals: `count` of them, from `at` in `totals`. */
+  series(
+    slot: number,
+    createdMs: number,
+    silentMs: number,
+    totals: Float64Array,
+    at: number,
+    count: number,
+    bins = NO_BINS,
+  ): void {
+    const { slots, encoder } = this;
+    const shape = slots.shapeSlotOf(slot);
     if (this.numbers[slot] === 0) {
-      if (totals > 1) this.timerBytes[slot] = 0;
-      const metric = this.metric(slots.get(slot, Slot.Parent));
+      if (count > 1) this.timerBytes[slot] = 0;
+      const metric = this.metric(slots.metricOf(slot));
       const start = slots.keyStart(slot);
       const end = start + slots.keyLength(slot);
-      this.assign(
-        slot,
-        encoder.defineSeries(metric, this.shape(shape), catalog.createdMs[slot], slots.heap, start, end),
-      );
+      this.assign(slot, encoder.defineSeries(metric, this.shape(shape), createdMs, slots.heap, start, end));
     } else if (this.shapes[slot] !== shape) {
       encoder.shape(this.numbers[slot], this.shape(shape));
     }
     this.shapes[slot] = shape;
-    const bins = (totals > 1 && catalog.writtenBins.get(slot)) || NO_BINS;
     const silentSeconds = Math.floor(Math.max(silentMs, 0) / 1000);
     const from = encoder.out.length;
-    encoder.totals(this.numbers[slot], silentSeconds, catalog.written, slots.get(slot, Slot.Cell), totals, bins);
-    if (totals === 1) return;
+    encoder.totals(this.numbers[slot], silentSeconds, totals, at, count, bins);
+    if (count === 1) return;
     // Buckets can take far more room than the series' definition, and the reserve must cover them.
     const grownBytes = Math.max(encoder.out.length - from - this.timerBytes[slot], 0);
     this.timerBytes[slot] += grownBytes;
@@ -63,13 +74,11 @@ export class Recorder {
   }
 
   removal(slot: number): void {
-    if (this.numbers[slot] === 0) return;
-    if (this.isOn) this.encoder.removal(this.numbers[slot]);
-    this.numbers[slot] = 0;
+    if (this.numbers[slot] !== 0) this.encoder.removal(this.numbers[slot]);
   }
 
   producer(id: string, state?: StoredProducer): void {
-    if (this.isOn) this.encoder.producer(id, state);
+    this.encoder.producer(id, state);
   }
 
   /** The slot is free, and may come back as anything. */
@@ -83,7 +92,7 @@ export class Recorder {
     const start = slots.sourceStart(metric) + 2;
     const length = slots.heap.readUInt16LE(start - 2);
     const source = length && encoder.string(slots.heap, start, start + length);
-    return this.assign(metric, encoder.metric(this.key(metric), this.shape(slots.get(metric, Slot.Shape)), source));
+    return this.assign(metric, encoder.metric(this.key(metric), this.shape(slots.shapeSlotOf(metric)), source));
   }
 
   private shape(shape: number): number {

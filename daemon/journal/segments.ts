@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { MeterdError } from '../../protocol/model/error.js';
 import { FORMAT_VERSION } from '../../protocol/journal/frames.js';
-import { type Replay, replay } from '../../protocol/journal/replay.js';
+import { replay, type Replay } from '../../protocol/journal/replay.js';
+import { MeterdError } from '../../protocol/model/error.js';
 import type { Disk } from './disk.js';
 
 const SEGMENT = /^journal-(\d{12})\.log$/;

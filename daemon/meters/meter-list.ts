@@ -1,17 +1,17 @@
 import { Problem } from '../../protocol/api/problem.js';
-import type { Label } from '../../protocol/model/row.js';
-import { NO_ERROR } from '../../protocol/lines/json-event.js';
-import { forEachYielding } from '../series/in-turns.js';
-import { Ranking } from '../series/ranking.js';
 import type { ApiErrors, ListedMeter, MeterList, Rates } from '../../protocol/api/web-port.js';
+import { NO_ERROR } from '../../protocol/model/names.js';
+import type { Label } from '../../protocol/model/row.js';
+import { forEachYielding } from '../series/pacing.js';
+import { Ranking } from '../series/ranking.js';
 
 export interface MeterSource {
   /** Must stay valid while meters come and go. */
-  slots(): Iterable<number>;
-  countOf(slot: number): number;
-  ratesOf(slot: number): Rates;
+  refs(): Iterable<number>;
+  countOf(ref: number): number;
+  ratesOf(ref: number): Rates;
   /** Decoded on each call, so it is the costly one. Empty for a meter that has been removed. */
-  labelsOf(slot: number): readonly Label[];
+  labelsOf(ref: number): readonly Label[];
   readonly apiLabel: string;
 }
 
@@ -27,7 +27,7 @@ type Filter = (labels: readonly Label[]) => boolean;
 
 /** A meter's place in the order: by `name`, rising; then by `rate` and by `count`, falling. */
 interface RankedMeter {
-  readonly slot: number;
+  readonly ref: number;
   readonly name: string;
   readonly rate: number;
   readonly count: number;
@@ -41,24 +41,24 @@ export async function listMeters(source: MeterSource, query: URLSearchParams): P
   const byName = sort === 'api' || sort === 'error';
   const nameLabel = sort === 'api' ? source.apiLabel : 'error';
   let total = 0;
-  await forEachYielding(source.slots(), (slot) => {
+  await forEachYielding(source.refs(), (ref) => {
     let name = '';
     if (filter || byName) {
-      const labels = source.labelsOf(slot);
+      const labels = source.labelsOf(ref);
       if (labels.length === 0 || (filter && !filter(labels))) return;
       if (byName) name = valueOf(labels, nameLabel) ?? '';
     }
-    const rate = sort === 'count' ? 0 : source.ratesOf(slot)[byName ? 'm1Rate' : sort];
+    const rate = sort === 'count' ? 0 : source.ratesOf(ref)[byName ? 'm1Rate' : sort];
     total++;
-    ranking.offer({ slot, name, rate: zeroIfTiny(rate), count: source.countOf(slot) });
+    ranking.offer({ ref, name, rate: zeroIfTiny(rate), count: source.countOf(ref) });
   });
 
   const meters: ListedMeter[] = [];
-  await forEachYielding(ranking.drain(), ({ slot }) => {
-    // The meter may have gone since it was ranked, and its slot to another.
-    const labels = source.labelsOf(slot);
+  await forEachYielding(ranking.drain(), ({ ref }) => {
+    // The meter may have gone since it was ranked, and its ref to another.
+    const labels = source.labelsOf(ref);
     if (labels.length === 0 || (filter && !filter(labels))) total--;
-    else meters.push(meterAt(source, slot, labels));
+    else meters.push(meterAt(source, ref, labels));
   });
   return { meters: meters.reverse(), total };
 }
@@ -73,14 +73,14 @@ export function checkMeterQuery(query: URLSearchParams): void {
 /** The `limit` APIs with the highest share of errors in the last minute; among equals, the busiest. */
 export async function errorRatios(source: MeterSource, limit: number): Promise<ApiErrors[]> {
   const apis = new Map<string | null, { count: number; errorCount: number; m1Rate: number; errorM1Rate: number }>();
-  await forEachYielding(source.slots(), (slot) => {
-    const labels = source.labelsOf(slot);
+  await forEachYielding(source.refs(), (ref) => {
+    const labels = source.labelsOf(ref);
     if (labels.length === 0) return;
     const api = valueOf(labels, source.apiLabel);
     let sums = apis.get(api);
     if (!sums) apis.set(api, (sums = { count: 0, errorCount: 0, m1Rate: 0, errorM1Rate: 0 }));
-    const count = source.countOf(slot);
-    const rate = zeroIfTiny(source.ratesOf(slot).m1Rate);
+    const count = source.countOf(ref);
+    const rate = zeroIfTiny(source.ratesOf(ref).m1Rate);
     sums.count += count;
     sums.m1Rate += rate;
     if (valueOf(labels, 'error') === NO_ERROR) return;
@@ -100,7 +100,7 @@ export async function errorRatios(source: MeterSource, limit: number): Promise<A
 
 function compareEntries(a: RankedMeter, b: RankedMeter): number {
   if (a.name !== b.name) return a.name < b.name ? -1 : 1;
-  return b.rate - a.rate || b.count - a.count || a.slot - b.slot;
+  return b.rate - a.rate || b.count - a.count || a.ref - b.ref;
 }
 
 function sortOf(query: URLSearchParams): Sort {
@@ -144,15 +144,15 @@ function valueOf(labels: readonly Label[], name: string): string | null {
   return null;
 }
 
-function meterAt(source: MeterSource, slot: number, labels: readonly Label[]): ListedMeter {
+function meterAt(source: MeterSource, ref: number, labels: readonly Label[]): ListedMeter {
   const api = valueOf(labels, source.apiLabel);
   const error = valueOf(labels, 'error');
-  const rates = source.ratesOf(slot);
+  const rates = source.ratesOf(ref);
   return {
     api,
     error,
     labels: Object.fromEntries(labels.filter(([name]) => name !== source.apiLabel && name !== 'error')),
-    count: source.countOf(slot),
+    count: source.countOf(ref),
     meanRate: rounded(rates.meanRate),
     m1Rate: rounded(rates.m1Rate),
     m5Rate: rounded(rates.m5Rate),

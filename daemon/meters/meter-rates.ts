@@ -19,29 +19,29 @@ const NO_RATES: Rates = { meanRate: 0, m1Rate: 0, m5Rate: 0, m15Rate: 0 };
 export class MeterRates {
   private size = 0;
   private lastTickMs = -Infinity;
-  /** By slot: 1 + the meter's place in the arrays below, which have no gaps; 0 for none. */
+  /** By ref: 1 + the meter's place in the arrays below, which have no gaps; 0 for none. */
   private readonly places: Uint32Array;
-  private readonly slotAt: Uint32Array;
+  private readonly refAt: Uint32Array;
   private readonly startMs: Float64Array;
   private readonly startCount: Float64Array;
   private readonly tickedCount: Float64Array;
   /** Three for each meter. */
   private readonly averages: Float32Array;
 
-  constructor(slotCapacity: number) {
-    this.places = new Uint32Array(slotCapacity);
-    this.slotAt = new Uint32Array(slotCapacity);
-    this.startMs = new Float64Array(slotCapacity);
-    this.startCount = new Float64Array(slotCapacity);
-    this.tickedCount = new Float64Array(slotCapacity);
-    this.averages = new Float32Array(3 * slotCapacity);
+  constructor(refLimit: number) {
+    this.places = new Uint32Array(refLimit);
+    this.refAt = new Uint32Array(refLimit);
+    this.startMs = new Float64Array(refLimit);
+    this.startCount = new Float64Array(refLimit);
+    this.tickedCount = new Float64Array(refLimit);
+    this.averages = new Float32Array(3 * refLimit);
   }
 
   /** `count` is what the meter had before this process: those events are in no rate. */
-  start(slot: number, count: number, nowMs: number): void {
-    if (this.places[slot] === 0) this.places[slot] = ++this.size;
-    const place = this.places[slot] - 1;
-    this.slotAt[place] = slot;
+  start(ref: number, count: number, nowMs: number): void {
+    if (this.places[ref] === 0) this.places[ref] = ++this.size;
+    const place = this.places[ref] - 1;
+    this.refAt[place] = ref;
     this.startMs[place] = nowMs;
     // Most meters start at 0, and a page that is never written takes no memory.
     if (this.startCount[place] !== count) this.startCount[place] = count;
@@ -49,19 +49,19 @@ export class MeterRates {
     this.averages.fill(0, 3 * place, 3 * place + 3);
   }
 
-  /** Does nothing for a slot that is no meter. */
-  stop(slot: number): void {
-    const place = this.places[slot] - 1;
+  /** Does nothing for a ref that is no meter. */
+  stop(ref: number): void {
+    const place = this.places[ref] - 1;
     if (place < 0) return;
     const last = --this.size;
-    for (const column of [this.slotAt, this.startMs, this.startCount, this.tickedCount]) column[place] = column[last];
+    for (const column of [this.refAt, this.startMs, this.startCount, this.tickedCount]) column[place] = column[last];
     this.averages.copyWithin(3 * place, 3 * last, 3 * last + 3);
-    this.places[this.slotAt[place]] = place + 1;
-    this.places[slot] = 0;
+    this.places[this.refAt[place]] = place + 1;
+    this.places[ref] = 0;
   }
 
   /** To be called about every `TICK_MS`. */
-  tick(nowMs: number, countOf: (slot: number) => number): void {
+  tick(nowMs: number, countOf: (ref: number) => number): void {
     const { averages, tickedCount, lastTickMs } = this;
     if (nowMs <= lastTickMs) return;
     const usualWeights = weightsFor(nowMs - lastTickMs);
@@ -70,7 +70,7 @@ export class MeterRates {
       const fromMs = Math.max(startMs, lastTickMs);
       // A meter that starts at this very tick has its events so far in its first five seconds all the same.
       const elapsedMs = Math.max(nowMs - fromMs, 1);
-      const events = Math.max(countOf(this.slotAt[place]) - tickedCount[place], 0);
+      const events = Math.max(countOf(this.refAt[place]) - tickedCount[place], 0);
       tickedCount[place] += events;
       const rate = (events * 1000) / elapsedMs;
 
@@ -84,8 +84,8 @@ export class MeterRates {
     this.lastTickMs = nowMs;
   }
 
-  read(slot: number, count: number, nowMs: number): Rates {
-    const place = this.places[slot] - 1;
+  read(ref: number, count: number, nowMs: number): Rates {
+    const place = this.places[ref] - 1;
     if (place < 0) return NO_RATES;
     const ageMs = Math.max(nowMs - this.startMs[place], MIN_MEAN_AGE_MS);
     return {
@@ -97,8 +97,8 @@ export class MeterRates {
   }
 
   /** A copy, so meters may come and go while it is walked. */
-  slots(): Uint32Array {
-    return this.slotAt.slice(0, this.size);
+  refs(): Uint32Array {
+    return this.refAt.slice(0, this.size);
   }
 }
 

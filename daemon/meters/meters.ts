@@ -1,8 +1,7 @@
-import type { Label } from '../../protocol/model/row.js';
-import { Slot } from '../../workers/store/layout.js';
-import type { MeterSource } from './meter-list.js';
 import type { Rates } from '../../protocol/api/web-port.js';
-import type { Ledger } from '../commit/ledger.js';
+import type { Label } from '../../protocol/model/row.js';
+import type { SeriesReader } from '../series/series-reader.js';
+import type { MeterSource } from './meter-list.js';
 import { MeterRates, TICK_MS } from './meter-rates.js';
 
 /** Follows the series of the events metric as they come and go, and keeps their rates. */
@@ -13,20 +12,19 @@ export class Meters implements MeterSource {
 
   /** Make it before the journal is restored. */
   constructor(
-    private readonly ledger: Ledger,
+    private readonly series: SeriesReader,
     readonly apiLabel: string,
   ) {
-    const { catalog, table } = ledger;
-    this.rates = new MeterRates(table.memory.slotCapacity);
-    catalog.listeners.push({
-      shown: (slot) => {
-        if (!catalog.isMeter(slot)) return;
-        this.rates.start(slot, this.isRestoring ? catalog.value(slot) : 0, performance.now());
+    this.rates = new MeterRates(series.refLimit);
+    series.watch({
+      shown: (ref) => {
+        if (!series.isMeter(ref)) return;
+        this.rates.start(ref, this.isRestoring ? series.value(ref) : 0, performance.now());
         this.size++;
       },
-      removed: (slot) => {
-        if (!catalog.isMeter(slot)) return;
-        this.rates.stop(slot);
+      removed: (ref) => {
+        if (!series.isMeter(ref)) return;
+        this.rates.stop(ref);
         this.size--;
       },
     });
@@ -34,27 +32,26 @@ export class Meters implements MeterSource {
 
   /** Meters that appear from here on are new, and all their events count toward their rates. */
   start(): void {
-    const { lanes, slots } = this.ledger;
     this.isRestoring = false;
-    // From the lanes, since what is shown can be a whole --journal.interval behind.
-    const tick = (): void => this.rates.tick(performance.now(), (slot) => lanes.total(slots.get(slot, Slot.Cell)));
+    // Live values, since what is shown can be a whole --journal.interval behind.
+    const tick = (): void => this.rates.tick(performance.now(), (ref) => this.series.liveValue(ref));
     setInterval(tick, TICK_MS).unref();
   }
 
-  slots(): Iterable<number> {
-    return this.rates.slots();
+  refs(): Iterable<number> {
+    return this.rates.refs();
   }
 
-  countOf(slot: number): number {
-    return this.ledger.catalog.isShown(slot) ? this.ledger.catalog.value(slot) : 0;
+  countOf(ref: number): number {
+    return this.series.isShown(ref) ? this.series.value(ref) : 0;
   }
 
-  ratesOf(slot: number): Rates {
-    return this.rates.read(slot, this.countOf(slot), performance.now());
+  ratesOf(ref: number): Rates {
+    return this.rates.read(ref, this.countOf(ref), performance.now());
   }
 
-  labelsOf(slot: number): readonly Label[] {
-    const { catalog } = this.ledger;
-    return catalog.isShown(slot) && catalog.isMeter(slot) ? catalog.labels(slot) : [];
+  labelsOf(ref: number): readonly Label[] {
+    const { series } = this;
+    return series.isShown(ref) && series.isMeter(ref) ? series.labels(ref) : [];
   }
 }

@@ -1,50 +1,37 @@
-import { type Bins, nativeBucketsOf, NO_BINS, quantilesOf, wholeCount } from '../../protocol/model/bins.js';
+import assert from 'node:assert';
+import type { Bins } from '../../protocol/model/bins.js';
 import { parseLabelText } from '../../protocol/model/label-text.js';
-import type { Label, Observed, Row } from '../../protocol/model/row.js';
-import { IntList } from '../../protocol/wire/int-list.js';
+import type { Label, Observed, Reading, Row } from '../../protocol/model/row.js';
 import type { Shape } from '../../protocol/model/shape.js';
+import { IntList } from '../../protocol/wire/int-list.js';
+import { Span } from '../../protocol/wire/span.js';
 import { Key } from '../../workers/store/key.js';
-import { type Lanes, Timer } from '../../workers/store/lanes.js';
-import { Parent, Slot } from '../../workers/store/layout.js';
-import { currentTick } from '../../workers/store/pages.js';
+import type { CellsByShape } from '../../workers/store/kinds/index.js';
+import type { Lanes } from '../../workers/store/lanes.js';
 import type { SlotTable } from '../../workers/store/slot-table.js';
 import type { Slots } from '../../workers/store/slots.js';
-
-/** The series that were shown at one moment, those of one metric together. Ask `isIn` before each use of one. */
-export interface Listing {
-  readonly slots: Int32Array;
-  readonly lastId: number;
-}
-
-export interface CatalogListener {
-  shown?(slot: number): void;
-  /** The slot can still be read during the call. */
-  removed?(slot: number): void;
-}
+import type { Listing, SeriesReader, SeriesWatcher } from './series-reader.js';
 
 /**
- * What readers see of the series. Totals are first `written`, as they go to the journal, and `publish` shows them
- * once they are on disk. So a reader never sees a value that a crash could take back.
+ * The series as readers see them. The ledger changes them only when a commit is on disk, so a reader never sees a
+ * value that a crash could take back. A ref is a slot of the shared memory.
  */
-export class VisibleSeries {
-  /** By slot: a number that rises with each new series, or 0 if the slot holds none that is known here. */
-  readonly ids: Float64Array;
-  readonly createdMs: Float64Array;
-  /** By cell, as in the lanes. */
-  readonly written: Float64Array;
-  readonly shown: Float64Array;
-  /** By slot, for native histograms. */
-  readonly writtenBins = new Map<number, Bins>();
-  readonly listeners: CatalogListener[] = [];
-  readonly slots: Slots;
+export class VisibleSeries implements SeriesReader {
+  count = 0;
+  lastRestoredId = 0;
   /** Series with higher ids are not on disk yet. */
   lastShownId = 0;
-  /** Shown series, without the overflow series. */
-  series = 0;
-  private readonly shownBins = new Map<number, Bins>();
+  private readonly slots: Slots;
+  /** By slot. The id is 0 if the slot holds no series that was adopted. */
+  private readonly ids: Float64Array;
+  private readonly createdAtMs: Float64Array;
+  private readonly bins = new Map<number, Bins>();
+  /** By cell, as in the lanes. */
+  private readonly totals: Float64Array;
+  private readonly watchers: SeriesWatcher[] = [];
   private readonly eventsKey: Key;
-  /** Pairs of a slot and how many totals it has. */
-  private readonly changed = new IntList();
+  private readonly nameSpan: Span;
+  private readonly labelSpan: Span;
   private readonly adopted = new IntList();
   private dropped: number[] = [];
   private lastId = 0;
@@ -53,135 +40,153 @@ export class VisibleSeries {
   constructor(
     private readonly table: SlotTable,
     private readonly lanes: Lanes,
+    private readonly cells: CellsByShape,
     eventsMetric: string,
   ) {
-    const { memory } = table;
-    this.slots = table.slots;
+    const { memory, slots } = table;
+    this.slots = slots;
     this.ids = new Float64Array(memory.slotCapacity);
-    this.createdMs = new Float64Array(memory.slotCapacity);
-    this.written = new Float64Array(lanes.own.length);
-    this.shown = new Float64Array(lanes.own.length);
-    this.eventsKey = new Key(memory).setText(Parent.OfMetric, eventsMetric);
+    this.createdAtMs = new Float64Array(memory.slotCapacity);
+    this.totals = new Float64Array(lanes.own.length);
+    this.eventsKey = new Key(memory).setMetric(eventsMetric);
+    [this.nameSpan, this.labelSpan] = [new Span(slots.heapWords), new Span(slots.heapWords)];
   }
 
+  /** Gives a new series its id. It is shown from the next `publish` on. */
   adopt(slot: number, createdMs: number): void {
+    assert(this.ids[slot] === 0, 'a series is adopted once');
     this.ids[slot] = ++this.lastId;
-    this.createdMs[slot] = createdMs;
+    this.createdAtMs[slot] = createdMs;
     this.adopted.push(slot);
   }
 
-  /** Says that the series' `written` totals are new. */
-  noteChange(slot: number, totals: number): void {
-    this.changed.push(slot);
-    this.changed.push(totals);
-  }
-
+  /** The series is gone from the next `publish` on. */
   drop(slot: number): void {
     this.dropped.push(slot);
   }
 
+  /** Shows the `count` totals that the series has in `source`, at once. Call `publish` in the same turn. */
+  setTotals(slot: number, source: Float64Array, count: number): void {
+    for (let cell = this.slots.cellOf(slot), end = cell + count; cell < end; cell++) this.totals[cell] = source[cell];
+  }
+
+  setBins(slot: number, bins: Bins): void {
+    this.bins.set(slot, bins);
+  }
+
   publish(): void {
-    const { changed, adopted, written, shown, slots, ids } = this;
+    const { adopted, ids } = this;
     if (adopted.length + this.dropped.length > 0) this.cachedListing = undefined;
-    for (let i = 0; i < changed.length; i += 2) {
-      const slot = changed.at(i);
-      const totals = changed.at(i + 1);
-      for (let cell = slots.get(slot, Slot.Cell), end = cell + totals; cell < end; cell++) shown[cell] = written[cell];
-      const bins = totals > 1 && this.writtenBins.get(slot);
-      if (bins) this.shownBins.set(slot, bins);
-    }
     for (const slot of this.dropped) {
       if (this.isShown(slot)) this.tell(slot, 'removed', -1);
       ids[slot] = 0;
-      this.writtenBins.delete(slot);
-      this.shownBins.delete(slot);
+      this.bins.delete(slot);
     }
     this.lastShownId = this.lastId;
     for (let i = 0; i < adopted.length; i++) if (ids[adopted.at(i)] !== 0) this.tell(adopted.at(i), 'shown', 1);
-    changed.clear();
     adopted.clear();
     this.dropped = [];
+  }
+
+  get refLimit(): number {
+    return this.ids.length;
+  }
+
+  list(): Listing {
+    return (this.cachedListing ??= { refs: this.sortByMetric(), lastId: this.lastShownId });
+  }
+
+  isIn(listing: Listing, slot: number): boolean {
+    return this.ids[slot] > 0 && this.ids[slot] <= listing.lastId;
   }
 
   isShown(slot: number): boolean {
     return this.ids[slot] > 0 && this.ids[slot] <= this.lastShownId;
   }
 
-  /** False once the series is removed, even if its slot holds another. */
-  isIn(listing: Listing, slot: number): boolean {
-    return this.ids[slot] > 0 && this.ids[slot] <= listing.lastId;
-  }
-
   isMeter(slot: number): boolean {
-    const metric = this.slots.get(slot, Slot.Parent);
-    return this.slots.hasKey(metric, this.eventsKey) && this.slots.shapeOf(metric).kind === 'counter';
+    return this.slots.hasKey(this.metricOf(slot), this.eventsKey) && this.shape(slot).kind === 'counter';
   }
 
-  listing(): Listing {
-    return (this.cachedListing ??= { slots: this.sortByMetric(), lastId: this.lastShownId });
+  id(slot: number): number {
+    return this.ids[slot];
+  }
+
+  createdMs(slot: number): number {
+    return this.createdAtMs[slot];
+  }
+
+  metricOf(slot: number): number {
+    return this.slots.metricOf(slot);
+  }
+
+  name(slot: number): string {
+    return this.slots.keyText(this.metricOf(slot));
   }
 
   labels(slot: number): Label[] {
     return parseLabelText(this.slots.keyText(slot));
   }
 
-  /** A counter's or a gauge's value, or a timer's sum. */
+  shape(slot: number): Shape {
+    return this.slots.shapeOf(slot);
+  }
+
   value(slot: number): number {
-    return this.shown[this.slots.get(slot, Slot.Cell)];
+    return this.totals[this.slots.cellOf(slot)];
+  }
+
+  liveValue(slot: number): number {
+    return this.lanes.total(this.slots.cellOf(slot));
+  }
+
+  reading(slot: number): Reading {
+    return { shape: this.shape(slot), value: this.value(slot), observed: this.observed(slot, undefined) };
   }
 
   row(slot: number): Row {
-    const { slots } = this;
-    const shape = slots.shapeOf(slot);
     return {
       id: this.ids[slot],
-      name: slots.keyText(slots.get(slot, Slot.Parent)),
+      name: this.name(slot),
       labels: this.labels(slot),
-      shape,
-      createdMs: this.createdMs[slot],
+      shape: this.shape(slot),
+      createdMs: this.createdAtMs[slot],
       value: this.value(slot),
-      observed: this.observed(slot, shape, true),
+      observed: this.observed(slot, this.bins.get(slot)),
     };
   }
 
-  /** Nothing for a counter or a gauge. The count is the sum of the buckets as read, so the two always agree. */
-  observed(slot: number, shape: Shape, withNative: boolean): Observed | undefined {
-    const cell = this.slots.get(slot, Slot.Cell);
-    if (shape.kind === 'summary') {
-      const window = this.lanes.bins(cell, Timer.of(shape), currentTick());
-      return {
-        count: wholeCount(this.shown[cell + 1]),
-        buckets: [],
-        quantiles: quantilesOf(window, shape.quantiles ?? []),
-      };
-    }
-    if (shape.kind !== 'histogram') return undefined;
-    let weight = 0;
-    const buckets = (shape.buckets ?? []).map((_, i) => wholeCount((weight += this.shown[cell + 1 + i])));
-    const count = wholeCount(weight + this.shown[cell + 1 + buckets.length]);
-    if (!withNative || shape.nativeSchema === undefined) return { count, buckets, quantiles: [] };
-    const native = nativeBucketsOf(
-      this.shownBins.get(slot) ?? NO_BINS,
-      shape.nativeSchema,
-      shape.nativeMaxBuckets ?? 0,
-    );
-    return { count, buckets, quantiles: [], native };
+  nameBytes(slot: number): Span {
+    this.slots.pointAtKey(this.metricOf(slot), this.nameSpan);
+    return this.nameSpan;
   }
 
-  private tell(slot: number, event: keyof CatalogListener, step: number): void {
-    if (!this.slots.isOverflow(slot)) this.series += step;
-    for (const listener of this.listeners) listener[event]?.(slot);
+  labelBytes(slot: number): Span {
+    this.slots.pointAtKey(slot, this.labelSpan);
+    return this.labelSpan;
+  }
+
+  watch(watcher: SeriesWatcher): void {
+    this.watchers.push(watcher);
+  }
+
+  private observed(slot: number, bins: Bins | undefined): Observed | undefined {
+    return this.cells.of(slot).observed?.(this.totals, this.slots.cellOf(slot), bins);
+  }
+
+  private tell(slot: number, event: keyof SeriesWatcher, step: number): void {
+    if (!this.slots.isOverflow(slot)) this.count += step;
+    for (const watcher of this.watchers) watcher[event]?.(slot);
   }
 
   /** A counting sort. */
   private sortByMetric(): Int32Array {
-    const { slots } = this;
     const { top } = this.table;
     const next = new Int32Array(top + 1);
-    for (let slot = 1; slot < top; slot++) if (this.isShown(slot)) next[slots.get(slot, Slot.Parent) + 1]++;
+    for (let slot = 1; slot < top; slot++) if (this.isShown(slot)) next[this.metricOf(slot) + 1]++;
     for (let metric = 1; metric <= top; metric++) next[metric] += next[metric - 1];
     const sorted = new Int32Array(next[top]);
-    for (let slot = 1; slot < top; slot++) if (this.isShown(slot)) sorted[next[slots.get(slot, Slot.Parent)]++] = slot;
+    for (let slot = 1; slot < top; slot++) if (this.isShown(slot)) sorted[next[this.metricOf(slot)]++] = slot;
     return sorted;
   }
 }

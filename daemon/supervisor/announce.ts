@@ -1,52 +1,93 @@
-// What a running daemon says of itself, to the log and to the service manager.
 import type { Logger } from 'pino';
+import type { Status } from '../../protocol/api/web-port.js';
+import type { Row } from '../../protocol/model/row.js';
+import { byTransport } from '../../protocol/model/transports.js';
 import { formatSize } from '../../protocol/model/units.js';
+import type { Coordinator } from '../commit/coordinator.js';
+import type { Configuration } from '../config/configuration.js';
 import { VERSION } from '../config/version.js';
-import type { Parts } from '../web/parts.js';
+import { byKey, metric } from '../telemetry/own-metrics.js';
+import type { DaemonStatus } from '../web/status.js';
+import type { IngestionReport } from './ingestion-report.js';
+import type { Listeners } from './listeners.js';
 import type { Notifier } from './notify.js';
+import type { Pool } from './pool.js';
 
 const STATUS_EVERY_MS = 10_000;
 
-/** `grantedBytes` is the least read buffer that a datagram socket got. */
-export function logReady(
-  { configuration, listeners, coordinator, path }: Parts,
-  grantedBytes: number,
-  log: Logger,
-): void {
-  const { settings, warnings } = configuration();
-  for (const warning of warnings) log.warn(warning);
-  const wantedBytes = settings['statsd.read-buffer'];
-  if (grantedBytes < wantedBytes) {
-    const advice = `raise it with: sysctl -w net.core.rmem_max=${wantedBytes}`;
-    log.warn(
-      `the kernel grants a read buffer of ${formatSize(grantedBytes)}, less than --statsd.read-buffer; ${advice}`,
+/** What a running daemon says of itself: in the log, to the service manager, in its own metrics and in its status. */
+export class Announcer {
+  readonly reloads = { success: 0, failure: 0 };
+
+  constructor(
+    private readonly configuration: () => Configuration,
+    private readonly path: Status['path'],
+    private readonly listeners: Listeners,
+    private readonly coordinator: Coordinator,
+  ) {}
+
+  /** `grantedBytes` is the least read buffer that a datagram socket got. */
+  logReady(grantedBytes: number, log: Logger): void {
+    const { settings, warnings } = this.configuration();
+    for (const warning of warnings) log.warn(warning);
+    const wantedBytes = settings['statsd.read-buffer'];
+    if (grantedBytes < wantedBytes) {
+      const advice = `raise it with: sysctl -w net.core.rmem_max=${wantedBytes}`;
+      log.warn(
+        `the kernel grants a read buffer of ${formatSize(grantedBytes)}, less than --statsd.read-buffer; ${advice}`,
+      );
+    }
+    const addresses = Object.fromEntries(
+      Object.entries(this.listeners.of).map(([name, { address }]) => [name, address]),
     );
+    const { workers, 'data.dir': dataDir } = settings;
+    const series = this.coordinator.series.count;
+    log.info({ version: VERSION, path: this.path, workers, ...addresses, dataDir, series }, 'meterd is ready');
   }
-  const addresses = Object.fromEntries(Object.entries(listeners.of).map(([name, { address }]) => [name, address]));
-  const { series } = coordinator.ledger.catalog;
-  log.info(
-    { version: VERSION, path, workers: settings.workers, ...addresses, dataDir: settings['data.dir'], series },
-    'meterd is ready',
-  );
-}
 
-/** From then on it also feeds the watchdog, and keeps the status line up to date. */
-export function notifyReady(parts: Parts, notifier: Notifier): void {
-  const { pool, coordinator } = parts;
-  const stallMs = parts.configuration().settings['limits.worker-stall'];
-  let said = statusLine(parts);
-  void notifier.ready(said);
-  notifier.watch(() => pool.isResponsive && coordinator.busyForMs < stallMs);
-  setInterval(() => {
-    const line = statusLine(parts);
-    if (line !== said) void notifier.status(line);
-    said = line;
-  }, STATUS_EVERY_MS).unref();
-}
+  /** From then on it also feeds the watchdog, and keeps the status line up to date. */
+  notifyReady(notifier: Notifier, pool: Pool): void {
+    const stallMs = this.configuration().settings['limits.worker-stall'];
+    let said = this.statusLine();
+    void notifier.ready(said);
+    notifier.watch(() => pool.isResponsive && this.coordinator.busyForMs < stallMs);
+    setInterval(() => {
+      const line = this.statusLine();
+      if (line !== said) void notifier.status(line);
+      said = line;
+    }, STATUS_EVERY_MS).unref();
+  }
 
-/** For `systemctl status`. */
-export function statusLine({ configuration, coordinator, path }: Parts): string {
-  const { series } = coordinator.ledger.catalog;
-  const journal = !coordinator.committer ? 'off' : coordinator.isHealthy ? 'healthy' : 'FAILING';
-  return `${series} series, ${configuration().settings.workers} workers on the ${path} path, journal ${journal}`;
+  /** For `systemctl status`. */
+  statusLine(): string {
+    const { series, journal } = this.coordinator.figures;
+    const health = !journal.enabled ? 'off' : journal.healthy ? 'healthy' : 'FAILING';
+    return `${series} series, ${this.configuration().settings.workers} workers on the ${this.path} path, journal ${health}`;
+  }
+
+  rows(): Row[] {
+    const build = { node: process.versions.node, path: this.path, version: VERSION };
+    return [
+      metric('meterd_build_info', 'Always 1.', [[build, 1]]),
+      metric('meterd_config_reloads_total', 'Reloads.', byKey('outcome', this.reloads)),
+      metric('meterd_mapping_rules', 'Rules in the mapping.', this.configuration().mapping.rules.length),
+    ].flat();
+  }
+
+  status(): Omit<DaemonStatus, keyof ReturnType<IngestionReport['status']>> {
+    const { settings, ingestAccess } = this.configuration();
+    return {
+      version: VERSION,
+      uptimeSeconds: process.uptime(),
+      path: this.path,
+      listeners: {
+        ...byTransport(({ name }) => this.listeners.of[name]?.address ?? null),
+        httpTls: ingestAccess.security.tls !== undefined,
+        httpAuth: ingestAccess.token !== '' || Object.keys(ingestAccess.security.users).length > 0,
+      },
+      telemetryPath: settings['web.telemetry-path'],
+      seriesLimit: settings['limits.max-series'],
+      memoryLimitBytes: settings['limits.max-memory'],
+    };
+  }
 }

@@ -2,15 +2,22 @@ import type { Logger } from 'pino';
 import { messageOf, MeterdError } from '../../protocol/model/error.js';
 import { type Libc, loadLibc } from '../../workers/net/libc.js';
 import { Stats } from '../../workers/store/stats.js';
-import { type Configuration, reloadConfiguration } from '../config/configuration.js';
 import { BufferPool } from '../commit/buffer-pool.js';
+import type { Coordinator } from '../commit/coordinator.js';
+import { bufferPoolRows, storageRows } from '../commit/report.js';
+import { type Configuration, reloadConfiguration } from '../config/configuration.js';
+import type { RemoteWriter } from '../export/remote-write/remote-writer.js';
 import { lockDataDir, lockThroughLibc, makeDataDir } from '../journal/lock.js';
-import { ownRows } from '../web/own-metrics.js';
-import type { Parts } from '../web/parts.js';
+import { OwnMetrics } from '../telemetry/own-metrics.js';
+import { processRows } from '../telemetry/process-metrics.js';
 import { RecentRejects } from '../telemetry/recent-rejects.js';
+import { lifecycleRoutes, producersRoute, rejectsRoute, seriesRoutes } from '../web/routes.js';
+import { scrape } from '../web/scrape.js';
 import { WebServer } from '../web/server.js';
-import { logReady, notifyReady, statusLine } from './announce.js';
+import { statusRoute } from '../web/status.js';
+import { Announcer } from './announce.js';
 import { collectGarbage, keepFootprintSmall } from './footprint.js';
+import { IngestionReport } from './ingestion-report.js';
 import { kernelDrops } from './kernel-drops.js';
 import { Listeners } from './listeners.js';
 import { NativeSockets } from './native-sockets.js';
@@ -31,7 +38,12 @@ export class Daemon {
   private readonly listeners: Listeners;
   private readonly notifier: Notifier;
   private readonly web: WebServer;
-  private parts!: Parts;
+  private readonly ownMetrics = new OwnMetrics();
+  // These exist once `start` has resolved.
+  private coordinator!: Coordinator;
+  private pool!: Pool;
+  private announcer!: Announcer;
+  private remoteWriter: RemoteWriter | undefined;
   private mappingVersion = 1;
   private reloading: Promise<unknown> = Promise.resolve();
   private nextReload: Promise<void> | undefined;
@@ -53,7 +65,7 @@ export class Daemon {
   }
 
   async start(): Promise<void> {
-    const { listeners, log, libc } = this;
+    const { listeners, log, libc, ownMetrics } = this;
     const { settings, mapping, ingestAccess } = this.configuration;
     keepFootprintSmall(libc);
     const workerSettings = await workerSettingsOf(settings, libc !== undefined);
@@ -64,10 +76,9 @@ export class Daemon {
     }
     await this.web.listen(listeners.of.web?.sockets ?? []);
 
-    const { coordinator, meters } = await openStorage(() => this.configuration.settings, log, this.fail);
-    if (coordinator.lastRestoredId > 0) collectGarbage();
-    const { memory } = coordinator.ledger.table;
-    const stats = new Stats(memory, settings.workers);
+    const { memory, coordinator, meters } = await openStorage(() => this.configuration.settings, log, this.fail);
+    if (coordinator.series.lastRestoredId > 0) collectGarbage();
+    const stats = new Stats(memory.stats, settings.workers);
     const rejects = new RecentRejects(log);
     const pool = new Pool({
       memory,
@@ -80,33 +91,36 @@ export class Daemon {
       submit: (request) => coordinator.submit(request),
       onRejects: (latest) => rejects.add(latest),
       onDeath: (worker) => {
-        coordinator.ledger.reclaimer.buryWorker(worker);
+        coordinator.buryWorker(worker);
         stats.clearLevels(worker);
       },
     });
-    this.parts = {
-      configuration: () => this.configuration,
-      path: libc ? 'tuned' : 'plain',
-      coordinator,
-      meters,
-      pool,
-      stats,
-      rejects,
-      listeners,
-      kernelDrops: kernelDrops(listeners.of.udp?.sockets ?? []),
-      reloads: { success: 0, failure: 0 },
-      remoteWritePool: new BufferPool(() => this.configuration.settings['remote-write.append.max-buffer-size']),
-      reload: () => this.reload(),
-      quit: this.quit,
-    };
+    const announcer = new Announcer(() => this.configuration, libc ? 'tuned' : 'plain', listeners, coordinator);
+    [this.coordinator, this.pool, this.announcer] = [coordinator, pool, announcer];
+    const ingestion = new IngestionReport(stats, pool, kernelDrops(listeners.of.udp?.sockets ?? []));
+    const pushBuffers = new BufferPool(() => this.configuration.settings['remote-write.append.max-buffer-size']);
+    ownMetrics.register('beforeSweep', () => [...announcer.rows(), ...ingestion.rows(), ...processRows()]);
+    ownMetrics.register('afterSweep', () => storageRows(coordinator.figures, settings));
+    ownMetrics.register('afterSweep', () => bufferPoolRows({ journal: coordinator.pool, remote_write: pushBuffers }));
+
     const readBufferBytes = await pool.start();
-    await this.startRemoteWrite();
-    this.web.serve(this.parts);
-    logReady(this.parts, readBufferBytes, log);
-    notifyReady(this.parts, this.notifier);
+    if (settings['remote-write.url'] !== '') await this.startRemoteWrite(pushBuffers);
+    this.web.serve({
+      isReady: () => pool.isReady,
+      scrape: (call) => scrape(call, coordinator, ownMetrics, () => listeners.hasBacklog()),
+      routes: [
+        ...lifecycleRoutes(() => this.reload(), this.quit),
+        ...seriesRoutes(coordinator, meters),
+        producersRoute(coordinator.producers),
+        rejectsRoute(rejects),
+        statusRoute(coordinator, meters, () => ({ ...announcer.status(), ...ingestion.status() })),
+      ],
+    });
+    announcer.logReady(readBufferBytes, log);
+    announcer.notifyReady(this.notifier, pool);
   }
 
-  /** One at a time; those who ask during one share the next. If it rejects, nothing has changed. */
+  /** Reloads run one at a time, and all who ask during one share the next. If it rejects, nothing has changed. */
   reload(): Promise<void> {
     this.nextReload ??= this.reloading.then(() => {
       this.nextReload = undefined;
@@ -118,7 +132,7 @@ export class Daemon {
 
   /** Counts what was received, and writes it. */
   async stop(): Promise<void> {
-    const { pool, coordinator, remoteWriter } = this.parts;
+    const { pool, coordinator, remoteWriter } = this;
     this.log.info('meterd is stopping');
     await this.notifier.stopping();
     this.listeners.beginStop();
@@ -130,27 +144,25 @@ export class Daemon {
     this.log.info('meterd has stopped');
   }
 
-  private async startRemoteWrite(): Promise<void> {
-    const { configuration, parts, log } = this;
-    if (configuration.settings['remote-write.url'] === '') return;
+  private async startRemoteWrite(pool: BufferPool): Promise<void> {
+    const { configuration, coordinator, listeners, ownMetrics, log } = this;
     const { startRemoteWrite } = await import('../export/remote-write/start.js');
-    const { coordinator, remoteWritePool: pool } = parts;
-    const webPort = this.listeners.of.web?.port;
-    parts.remoteWriter = startRemoteWrite({
+    const writer = (this.remoteWriter = startRemoteWrite({
       configuration,
-      coordinator,
+      series: coordinator.series,
+      refresh: () => coordinator.refresh(),
       pool,
-      webPort,
-      ownRows: () => ownRows(parts),
-      hasBacklog: () => this.listeners.hasBacklog(),
+      webPort: listeners.of.web?.port,
+      ownRows: () => ownMetrics.read('beforeSweep', 'afterSweep'),
+      hasBacklog: () => listeners.hasBacklog(),
       log,
-    });
+    }));
+    ownMetrics.register('beforeSweep', () => writer.ownRows());
   }
 
   private async reloadNow(): Promise<void> {
-    const { log, notifier, configuration: before } = this;
-    const { pool, coordinator, reloads } = this.parts;
-    let outcome: keyof typeof reloads = 'failure';
+    const { log, notifier, pool, coordinator, announcer, configuration: before } = this;
+    let outcome: keyof Announcer['reloads'] = 'failure';
     await notifier.reloading();
     try {
       const next = (this.configuration = await reloadConfiguration(this.args, before));
@@ -168,8 +180,8 @@ export class Daemon {
       log.error({ cause: messageOf(error) }, 'the reload failed and changed nothing');
       throw error;
     } finally {
-      reloads[outcome]++;
-      await notifier.reloaded(outcome, statusLine(this.parts));
+      announcer.reloads[outcome]++;
+      await notifier.reloaded(outcome, announcer.statusLine());
     }
   }
 }

@@ -2,10 +2,10 @@ import { lookup } from 'node:dns/promises';
 import { rmSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
-import type { TransportName, WorkerTask } from '../../workers/messages/messages.js';
-import { bindHandle, type Bound, type Handle, openHandle, type SocketKind } from '../../workers/net/handles.js';
-import { type InetAddress, formatEndpoint } from '../../workers/net/socket-address.js';
-import { TRANSPORTS } from '../../workers/store/stats.js';
+import { TRANSPORTS } from '../../protocol/model/transports.js';
+import type { WorkerTask } from '../../workers/messages/task.js';
+import { bindHandle, type Bound, type Handle, openHandle } from '../../workers/net/handles.js';
+import { formatEndpoint, type InetAddress } from '../../workers/net/socket-address.js';
 import { type Address, formatAddress } from '../config/address.js';
 import type { Settings } from '../config/settings.js';
 import { activatedSockets } from './activation.js';
@@ -14,7 +14,10 @@ import type { NativeSockets } from './native-sockets.js';
 /** More than a worker that keeps up lets gather between two reads. */
 const BACKLOG_FULLNESS = 0.2;
 
-type Name = TransportName | 'web';
+const WEB = { name: 'web', kind: 'stream', family: 'inet', setting: 'web.listen-address' } as const;
+/** All that the daemon listens on. Socket files come last, so that a port that is in use leaves none behind. */
+const PORTS = [...TRANSPORTS, WEB].sort((a, b) => Number(a.family === 'unix') - Number(b.family === 'unix'));
+type Port = (typeof PORTS)[number];
 
 export interface Listener {
   readonly sockets: readonly Bound[];
@@ -23,12 +26,6 @@ export interface Listener {
   readonly port?: number;
 }
 
-const FLAGS = {
-  udp: 'statsd.listen-udp',
-  tcp: 'statsd.listen-tcp',
-  http: 'http.listen-address',
-  web: 'web.listen-address',
-} as const;
 const CAUSES: Record<string, string> = {
   EADDRINUSE: 'the address is in use by another program',
   EADDRNOTAVAIL: 'this machine has no such address',
@@ -39,8 +36,8 @@ const CAUSES: Record<string, string> = {
 
 /** The listening sockets. The main thread owns them, so traffic waits in the kernel while a worker restarts. */
 export class Listeners {
-  readonly of: Partial<Record<Name, Listener>> = {};
-  private socketFile: string | undefined;
+  readonly of: Partial<Record<Port['name'], Listener>> = {};
+  private readonly socketFiles: string[] = [];
   private isStopping = false;
 
   /** Without `native`, each listener has one socket, and one worker reads UDP. */
@@ -50,23 +47,11 @@ export class Listeners {
   ) {}
 
   async open(): Promise<void> {
-    const { settings } = this;
-    const activated = activatedSockets();
-    for (const name of ['udp', 'tcp', 'http', 'web'] as const) {
-      const [fds, address] = [activated[name], settings[FLAGS[name]]];
-      if (fds) this.of[name] = this.describe(fds.map((fd) => (this.native ? { fd } : openHandle(kindOf(name), fd))));
-      else if (address)
-        this.of[name] = await this.bind(name, address).catch(refuse(FLAGS[name], formatAddress(address)));
-    }
-    const path = settings['statsd.listen-unixgram'];
-    if (!activated.unixgram && path === '') return;
-    try {
-      if (!this.native) throw new Error('Unix datagram sockets need the tuned path');
-      const fds = activated.unixgram ?? [this.native.bindUnix(path, settings['statsd.unixsocket-mode'])];
-      if (!activated.unixgram && !path.startsWith('@')) this.socketFile = path;
-      this.of.unixgram = { sockets: fds.map((fd) => ({ fd })), address: path || 'passed by the service manager' };
-    } catch (error) {
-      refuse('statsd.listen-unixgram', path)(error);
+    const activated = activatedSockets(PORTS.map(({ name }) => name));
+    for (const port of PORTS) {
+      const fds = activated[port.name];
+      const listener = port.family === 'unix' ? this.openUnix(port, fds) : await this.openInet(port, fds);
+      if (listener) this.of[port.name] = listener;
     }
   }
 
@@ -74,10 +59,10 @@ export class Listeners {
   socketsOf(worker: number): WorkerTask['sockets'] {
     const { workers } = this.settings;
     return TRANSPORTS.flatMap((transport) => {
-      const sockets = this.of[transport]?.sockets ?? [];
-      const isShared = kindOf(transport) === 'stream' && sockets.length < workers;
+      const sockets = this.of[transport.name]?.sockets ?? [];
+      const isShared = transport.kind === 'stream' && sockets.length < workers;
       // A lone UDP socket goes to the first worker, so the Unix socket goes to the last.
-      const first = transport === 'unixgram' ? workers - 1 : 0;
+      const first = transport.family === 'unix' ? workers - 1 : 0;
       return sockets
         .filter((_, i) => isShared || (first + i) % workers === worker)
         .map(({ fd }) => ({ transport, fd }));
@@ -86,7 +71,7 @@ export class Listeners {
 
   /** Lets the kernel refuse new connections once the workers have closed their duplicates too. */
   closeStreams(): void {
-    for (const socket of [...(this.of.tcp?.sockets ?? []), ...(this.of.http?.sockets ?? [])]) {
+    for (const socket of TRANSPORTS.flatMap(({ name, kind }) => (kind === 'stream' && this.of[name]?.sockets) || [])) {
       if (this.native) this.native.close(socket.fd);
       else (socket as Handle).close();
     }
@@ -102,11 +87,30 @@ export class Listeners {
   /** Removes the socket file. Soon nobody reads the UDP sockets, so nothing is to wait for their backlog any more. */
   beginStop(): void {
     this.isStopping = true;
-    if (this.socketFile) rmSync(this.socketFile, { force: true });
+    for (const path of this.socketFiles) rmSync(path, { force: true });
   }
 
-  private async bind(name: Name, { host, port }: Address): Promise<Listener> {
-    const kind = kindOf(name);
+  /** `fds` are the sockets that the service manager passed, if it did. */
+  private async openInet(port: Port & { family: 'inet' }, fds: number[] | undefined): Promise<Listener | undefined> {
+    if (fds) return this.describe(fds.map((fd) => (this.native ? { fd } : openHandle(port.kind, fd))));
+    const address = this.settings[port.setting];
+    return address ? this.bind(port, address).catch(refuse(port.setting, formatAddress(address))) : undefined;
+  }
+
+  private openUnix({ setting }: Port & { family: 'unix' }, passed: number[] | undefined): Listener | undefined {
+    const path = this.settings[setting];
+    if (!passed && path === '') return undefined;
+    try {
+      if (!this.native) throw new Error('Unix datagram sockets need the tuned path');
+      const fds = passed ?? [this.native.bindUnix(path, this.settings['statsd.unixsocket-mode'])];
+      if (!passed && !path.startsWith('@')) this.socketFiles.push(path);
+      return { sockets: fds.map((fd) => ({ fd })), address: path || 'passed by the service manager' };
+    } catch (error) {
+      return refuse(setting, path)(error);
+    }
+  }
+
+  private async bind({ name, kind }: Port, { host, port }: Address): Promise<Listener> {
     const count = name === 'web' ? 1 : this.settings.workers;
     const at = (ip: string): Listener => {
       const endpoint = { host: ip, port };
@@ -144,10 +148,6 @@ function endpointOfHandle(handle: Handle): InetAddress | undefined {
   const out: { address?: string; port?: number } = {};
   handle.getsockname(out);
   return out.address ? { host: out.address, port: out.port ?? 0 } : undefined;
-}
-
-function kindOf(name: Name): SocketKind {
-  return name === 'udp' || name === 'unixgram' ? 'datagram' : 'stream';
 }
 
 function refuse(flag: string, address: string): (cause: unknown) => never {

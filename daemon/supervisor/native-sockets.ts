@@ -1,7 +1,8 @@
 import { chmodSync, lstatSync, rmSync } from 'node:fs';
 import { isIPv4 } from 'node:net';
 import { codeOf } from '../../protocol/model/error.js';
-import { BACKLOG, type SocketKind } from '../../workers/net/handles.js';
+import type { SocketKind } from '../../protocol/model/transports.js';
+import { BACKLOG } from '../../workers/net/handles.js';
 import { type Libc, Linux } from '../../workers/net/libc.js';
 import {
   decodeInet,

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { Piscina } from 'piscina';
+import { waitFor } from '../../protocol/model/clock.js';
 import { messageOf, MeterdError } from '../../protocol/model/error.js';
-import type { Access, Mapping, WorkerSettings, WorkerTask } from '../../workers/messages/messages.js';
+import type { Access, Mapping, WorkerSettings, WorkerTask } from '../../workers/messages/task.js';
 import { Epochs } from '../../workers/store/epochs.js';
-import type { SharedMemory } from '../../workers/store/layout.js';
-import { waitFor } from '../series/wait.js';
+import type { SharedMemory } from '../../workers/store/memory.js';
 import { type WorkerHost, WorkerRun } from './worker-run.js';
 
 export interface PoolOptions extends WorkerHost {
@@ -81,7 +81,7 @@ export class Pool {
     });
     this.runs.forEach((_, worker) => void this.keepRunning(worker));
     setInterval(() => this.ping(), this.pingMs).unref();
-    return Math.min(...granted.map((bytes) => bytes ?? Infinity));
+    return Math.min(...granted);
   }
 
   /** Every batch that starts after this call goes by the new mapping. */

@@ -1,19 +1,19 @@
 import type { Logger } from 'pino';
-import { createMemory } from '../../workers/store/layout.js';
-import type { Settings } from '../config/settings.js';
+import { createMemory, type SharedMemory } from '../../workers/store/memory.js';
 import { Coordinator } from '../commit/coordinator.js';
+import { measure } from '../commit/restore.js';
+import type { Settings } from '../config/settings.js';
 import { realDisk } from '../journal/disk.js';
 import { Journal } from '../journal/journal.js';
 import { recoverSegment } from '../journal/segments.js';
 import { Meters } from '../meters/meters.js';
-import { measure } from '../commit/restore.js';
 
 /** Sizes the shared memory for the limits and for what is stored, and brings the totals back. Lock the directory first. */
 export async function openStorage(
   currentSettings: () => Settings,
   log: Logger,
   onFatal: (error: unknown) => void,
-): Promise<{ coordinator: Coordinator; meters: Meters }> {
+): Promise<{ memory: SharedMemory; coordinator: Coordinator; meters: Meters }> {
   const settings = currentSettings();
   const disk = settings['data.dir'] === '' ? undefined : realDisk(settings['data.dir']);
   const segment = disk && (await recoverSegment(disk));
@@ -25,8 +25,9 @@ export async function openStorage(
     maxSeriesPerMetric: settings['limits.max-series-per-metric'],
     maxMemoryBytes: settings['limits.max-memory'],
   };
+  const memory = createMemory(limits, measure(segment?.snapshot));
   const coordinator = new Coordinator({
-    memory: createMemory(limits, measure(segment?.snapshot)),
+    memory,
     journal: disk && new Journal(disk),
     log,
     eventsMetric: settings['events.metric'],
@@ -39,9 +40,9 @@ export async function openStorage(
     maxBufferBytes: () => currentSettings()['journal.append.max-buffer-size'],
     onFatal,
   });
-  const meters = new Meters(coordinator.ledger, settings['events.api-label']);
+  const meters = new Meters(coordinator.series, settings['events.api-label']);
   await coordinator.open(segment?.snapshot);
   coordinator.schedule();
   meters.start();
-  return { coordinator, meters };
+  return { memory, coordinator, meters };
 }

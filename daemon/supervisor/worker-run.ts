@@ -4,23 +4,16 @@ import { inspect } from 'node:util';
 import { MessageChannel } from 'node:worker_threads';
 import type { Logger } from 'pino';
 import type { Piscina } from 'piscina';
-import type {
-  Access,
-  FromWorker,
-  Mapping,
-  RejectedLine,
-  CommitRequest,
-  ToWorker,
-  CommitReply,
-  WorkerTask,
-} from '../../workers/messages/messages.js';
+import type { CommitReply, CommitRequest } from '../../workers/messages/commit.js';
+import type { FromWorker, RefusedLine, ToWorker } from '../../workers/messages/port.js';
+import type { Access, Mapping, WorkerTask } from '../../workers/messages/task.js';
 import { stopNurseryGrowth } from './footprint.js';
 
 /** The rest of the daemon, as a worker needs it. */
 export interface WorkerHost {
   readonly log: Logger;
   readonly submit: (request: CommitRequest) => Promise<CommitReply>;
-  readonly onRejects: (rejects: readonly RejectedLine[]) => void;
+  readonly onRejects: (rejects: readonly RefusedLine[]) => void;
   /** The worker's thread has ended, and its successor has not started. */
   readonly onDeath: (worker: number) => void;
 }
@@ -29,10 +22,10 @@ export interface WorkerHost {
 const UNSTARTED_END_MS = 2000;
 const SLOW_END_MS = 10_000;
 
-/** One thread's life as a worker, and the main thread's end of its messages. */
+/** One thread that runs as a worker, and the main thread's end of its messages. */
 export class WorkerRun {
   /** Resolves when it serves, to the least read buffer in bytes that it got. Rejects if it ends before that. */
-  readonly ready: Promise<number | undefined>;
+  readonly ready: Promise<number>;
   /** Resolves when it has stopped, or has died and may be replaced. */
   readonly ended: Promise<void>;
   isUp = false;
@@ -43,7 +36,7 @@ export class WorkerRun {
   private readonly messages = new MessageChannel();
   private readonly mappings = new MessageChannel();
   private readonly abort = new AbortController();
-  private readonly verdicts: [ticket: number, verdict: CommitReply][] = [];
+  private readonly replies: [ticket: number, reply: CommitReply][] = [];
 
   constructor(
     piscina: Piscina<WorkerTask, void>,
@@ -91,11 +84,11 @@ export class WorkerRun {
     this.abort.abort();
   }
 
-  private receive(message: FromWorker, onReady: (readBufferBytes?: number) => void): void {
+  private receive(message: FromWorker, onReady: (readBufferBytes: number) => void): void {
     const { host, worker } = this;
     switch (message.type) {
       case 'request':
-        void host.submit(message.request).then((verdict) => this.answer(message.ticket, verdict));
+        void host.submit(message.request).then((reply) => this.answer(message.ticket, reply));
         break;
       case 'rejects':
         host.onRejects(message.rejects);
@@ -116,11 +109,11 @@ export class WorkerRun {
     }
   }
 
-  /** The verdicts of one commit share a message. */
-  private answer(ticket: number, verdict: CommitReply): void {
-    const { verdicts } = this;
-    if (verdicts.length === 0) queueMicrotask(() => this.send({ type: 'verdicts', verdicts: verdicts.splice(0) }));
-    verdicts.push([ticket, verdict]);
+  /** The replies of one commit share a message. */
+  private answer(ticket: number, reply: CommitReply): void {
+    const { replies } = this;
+    if (replies.length === 0) queueMicrotask(() => this.send({ type: 'replies', replies: replies.splice(0) }));
+    replies.push([ticket, reply]);
   }
 
   private send(message: ToWorker): void {

@@ -1,5 +1,5 @@
 import { messageOf, MeterdError } from '../../protocol/model/error.js';
-import type { WorkerSettings } from '../../workers/messages/messages.js';
+import type { WorkerSettings } from '../../workers/messages/task.js';
 import { lineOptionsOf } from '../config/configuration.js';
 import type { Settings } from '../config/settings.js';
 import { resolveHost } from './listeners.js';

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Row } from '../../protocol/model/row.js';
-import { metric, START_MS } from './own-metric.js';
+import { metric, START_MS } from './own-metrics.js';
 
 /** The usual `process_*` metrics. Those that the system does not tell are left out. */
 export function processRows(): Row[] {

@@ -1,16 +1,16 @@
 import type { Logger } from 'pino';
-import { MAX_REJECTS } from '../../protocol/model/refusal.js';
-import type { RejectedLine } from '../../workers/messages/messages.js';
 import type { Reject } from '../../protocol/api/web-port.js';
+import { MAX_REJECTS } from '../../protocol/model/refusal.js';
+import type { RefusedLine } from '../../workers/messages/port.js';
 
 /** The latest refused lines of all workers. */
 export class RecentRejects {
   /** Oldest first. */
-  private kept: RejectedLine[] = [];
+  private kept: RefusedLine[] = [];
 
   constructor(private readonly log: Logger) {}
 
-  add(rejects: readonly RejectedLine[]): void {
+  add(rejects: readonly RefusedLine[]): void {
     this.kept = [...this.kept, ...rejects].sort((a, b) => a.timeMs - b.timeMs).slice(-MAX_REJECTS);
     const [{ transport, sender, reason, message, line }] = rejects;
     this.log.warn({ transport, sender, reason, cause: message, line }, 'refused a line; /v1/rejects lists the latest');

@@ -1,84 +1,90 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { messageOf } from '../../protocol/model/error.js';
 import { Problem } from '../../protocol/api/problem.js';
+import { messageOf } from '../../protocol/model/error.js';
 import { sendJson } from '../../workers/net/reply.js';
-import { requireMethod, requireOwnOrigin } from '../../workers/net/request.js';
-import type { Settings } from '../config/settings.js';
+import type { Coordinator } from '../commit/coordinator.js';
+import type { Producers } from '../commit/producers.js';
 import { listMeters } from '../meters/meter-list.js';
-import type { Parts } from './parts.js';
+import type { Meters } from '../meters/meters.js';
+import type { RecentRejects } from '../telemetry/recent-rejects.js';
 import { removeMeters, removeSeries } from './removal.js';
-import { statusOf } from './status.js';
-import { pageAsset } from './status-page.js';
 
+/** One request to the web port. */
 export interface Call {
   readonly request: IncomingMessage;
   readonly response: ServerResponse;
-  readonly path: string;
   readonly query: URLSearchParams;
   /** The caller is on this machine, or has shown credentials. */
   readonly isTrusted: boolean;
 }
 
-/** Serves the read API, the admin API and the status page. */
-export async function route(parts: Parts, { request, response, path, query, isTrusted }: Call): Promise<void> {
-  const { coordinator } = parts;
-  // The routes that need a flag are the ones that write.
-  const requireFlag = (flag: keyof Settings): void => {
-    requireOwnOrigin(request);
-    if (!parts.configuration().settings[flag]) throw new Problem('disabled', `start the daemon with --${flag}`);
-  };
-  switch (path) {
-    case '/-/reload':
-      requireMethod(request, 'POST', 'PUT');
-      requireFlag('web.enable-lifecycle');
-      await parts.reload().catch((error) => {
-        throw new Problem('reload_failed', messageOf(error));
-      });
-      return sendText(response, 'meterd has reloaded.');
-    case '/-/quit':
-      requireMethod(request, 'POST', 'PUT');
-      requireFlag('web.enable-lifecycle');
-      response.once('close', parts.quit);
-      return sendText(response, 'meterd is stopping.');
-    case '/v1/series':
-      requireMethod(request, 'DELETE');
-      requireFlag('web.enable-admin-api');
-      return sendJson(response, { removed: await removeSeries(parts, query) });
-    case '/v1/meters':
-      requireMethod(request, 'GET', 'HEAD', 'DELETE');
-      if (request.method === 'DELETE') {
-        requireFlag('web.enable-admin-api');
-        return sendJson(response, { removed: await removeMeters(parts, query) });
-      }
-      await coordinator.refresh();
-      return sendJson(response, await listMeters(parts.meters, query));
-    case '/v1/rejects':
-      requireMethod(request, 'GET', 'HEAD');
-      return sendJson(response, { rejects: parts.rejects.list(isTrusted) });
-    case '/v1/producers':
-      requireMethod(request, 'GET', 'HEAD');
-      coordinator.producers.askForDescriptions();
-      return sendJson(response, producersJson(parts));
-    case '/v1/status':
-      requireMethod(request, 'GET', 'HEAD');
-      return sendJson(response, await statusOf(parts));
-    case '/v1/events':
-      throw new Problem('not_found', 'this is the web port: send events to the port of --http.listen-address');
-  }
-  const asset = pageAsset(path);
-  if (!asset) throw new Problem('not_found', 'the status page is at /');
-  requireMethod(request, 'GET', 'HEAD');
-  response.writeHead(200, asset.headers).end(asset.body);
+export interface Route {
+  readonly path: string;
+  readonly methods: readonly string[];
+  /** The flag that enables the route. Every route that changes something has one. */
+  readonly flag?: 'web.enable-lifecycle' | 'web.enable-admin-api';
+  /** Sends the reply, or throws a `Problem`. */
+  readonly serve: (call: Call) => Promise<void> | void;
+}
+
+export const READ = ['GET', 'HEAD'];
+
+/** A route whose reply is JSON: an object, or a string that is JSON already. */
+export function jsonRoute(
+  route: Omit<Route, 'serve'>,
+  reply: (call: Call) => object | string | Promise<object>,
+): Route {
+  return { ...route, serve: async (call) => sendJson(call.response, await reply(call)) };
 }
 
 export function sendText(response: ServerResponse, text: string): void {
   response.writeHead(200, { 'Content-Type': 'text/plain; charset=utf-8' }).end(`${text}\n`);
 }
 
-/** Descriptions are kept as JSON, and go out as they are. */
-function producersJson({ coordinator }: Parts): string {
-  const items = coordinator.producers.list().map(({ description, ...producer }) => {
-    return `${JSON.stringify(producer).slice(0, -1)},"description":${description ?? 'null'}}`;
+export function lifecycleRoutes(reload: () => Promise<void>, quit: () => void): Route[] {
+  const route = { methods: ['POST', 'PUT'], flag: 'web.enable-lifecycle' } as const;
+  const serveReload = async ({ response }: Call): Promise<void> => {
+    await reload().catch((error) => Promise.reject(new Problem('reload_failed', messageOf(error))));
+    sendText(response, 'meterd has reloaded.');
+  };
+  return [
+    { ...route, path: '/-/reload', serve: serveReload },
+    {
+      ...route,
+      path: '/-/quit',
+      serve: ({ response }) => sendText(response.once('close', quit), 'meterd is stopping.'),
+    },
+  ];
+}
+
+/** Lists and removes series and meters. */
+export function seriesRoutes(coordinator: Coordinator, meters: Meters): Route[] {
+  const removal = { methods: ['DELETE'], flag: 'web.enable-admin-api' } as const;
+  return [
+    jsonRoute({ path: '/v1/meters', methods: READ }, async ({ query }) => {
+      await coordinator.refresh();
+      return listMeters(meters, query);
+    }),
+    jsonRoute({ path: '/v1/meters', ...removal }, async ({ query }) => ({
+      removed: await removeMeters(coordinator, meters.apiLabel, query),
+    })),
+    jsonRoute({ path: '/v1/series', ...removal }, async ({ query }) => ({
+      removed: await removeSeries(coordinator, query),
+    })),
+  ];
+}
+
+export function producersRoute(producers: Producers): Route {
+  return jsonRoute({ path: '/v1/producers', methods: READ }, () => {
+    producers.askForDescriptions();
+    // Descriptions are kept as JSON, and go out as they are.
+    const items = producers.list().map(({ description, ...producer }) => {
+      return `${JSON.stringify(producer).slice(0, -1)},"description":${description ?? 'null'}}`;
+    });
+    return `{"producers":[${items.join()}]}`;
   });
-  return `{"producers":[${items.join()}]}`;
+}
+
+export function rejectsRoute(rejects: RecentRejects): Route {
+  return jsonRoute({ path: '/v1/rejects', methods: READ }, ({ isTrusted }) => ({ rejects: rejects.list(isTrusted) }));
 }

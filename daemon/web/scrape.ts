@@ -1,35 +1,42 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
 import type { Writable } from 'node:stream';
 import { constants, createGzip } from 'node:zlib';
-import { AppendBuffer } from '../../protocol/wire/append-buffer.js';
 import {
   PROTOBUF_CONTENT_TYPE,
   TEXT_CONTENT_TYPE,
   wantsGzip,
   wantsProtobuf,
 } from '../../protocol/exposition/negotiation.js';
-import { pausesFor } from '../series/wait.js';
-import { activityRows, storageRows } from './own-metrics.js';
-import type { Parts } from './parts.js';
+import { AppendBuffer } from '../../protocol/wire/append-buffer.js';
 import { CHUNK_BYTES, protobufBody, textBody } from '../export/scrape-body.js';
+import { pausesFor } from '../series/pacing.js';
+import type { SeriesReader } from '../series/series-reader.js';
+import type { ZeroFirst } from '../series/zero-first.js';
+import type { OwnMetrics } from '../telemetry/own-metrics.js';
+import type { Call } from './routes.js';
 
 const MAX_SCRAPER_NAME_CHARS = 200;
 /** Prometheus' own default. A scrape gives way to datagrams for a share of its timeout, and never more of this one. */
 const USUAL_TIMEOUT_SECONDS = 10;
 const GIVE_WAY_SHARE = 0.3;
 
+export interface ScrapeSource {
+  readonly series: SeriesReader;
+  readonly zeroFirst: ZeroFirst;
+  /** Brings `series` up to date. */
+  refresh(): Promise<void>;
+}
+
 /**
  * Answers a scrape a chunk at a time, and makes the next only when the last has left. So a slow reader holds one
  * chunk, and nobody else waits for it. In protobuf a chunk is a whole metric, since its length comes first.
  */
 export async function scrape(
-  parts: Parts,
-  request: IncomingMessage,
-  response: ServerResponse,
-  query: URLSearchParams,
+  { request, response, query }: Call,
+  source: ScrapeSource,
+  ownMetrics: OwnMetrics,
+  hasBacklog: () => boolean,
 ): Promise<void> {
-  const { coordinator } = parts;
-  const { catalog } = coordinator.ledger;
   const protobuf = wantsProtobuf(request.headers.accept)
     ? await import('../../protocol/exposition/protobuf.js')
     : undefined;
@@ -39,23 +46,22 @@ export async function scrape(
   if (isGzip) response.setHeader('Content-Encoding', 'gzip');
   if (request.method === 'HEAD') return void response.end();
 
-  // Read first, so that every line that they count is in the series below.
-  const own = activityRows(parts);
-  await coordinator.refresh();
+  const own = ownMetrics.read('beforeSweep');
+  await source.refresh();
   const timeoutHeader = request.headers['x-prometheus-scrape-timeout-seconds'];
   const scraper = query.get('scraper')?.slice(0, MAX_SCRAPER_NAME_CHARS) || request.socket.remoteAddress;
-  const held = timeoutHeader === undefined ? undefined : coordinator.holds.begin(String(scraper));
-  const listing = catalog.listing();
+  const held = timeoutHeader === undefined ? undefined : source.zeroFirst.begin(String(scraper));
+  const listing = source.series.list();
   const contents = {
-    catalog,
+    series: source.series,
     listing,
     releasedId: held?.releasedId ?? Infinity,
-    ownRows: [...own, ...storageRows(parts)],
+    ownRows: [...own, ...ownMetrics.read('afterSweep')],
   };
   const out = AppendBuffer.ofSize(CHUNK_BYTES + 16 * 1024);
   const body = protobuf ? protobufBody(contents, new protobuf.ProtobufWriter(out)) : textBody(contents, out);
   const timeoutMs = 1000 * Math.min(Number(timeoutHeader) || Infinity, USUAL_TIMEOUT_SECONDS);
-  const pause = pausesFor(() => parts.listeners.hasBacklog(), GIVE_WAY_SHARE * timeoutMs);
+  const pause = pausesFor(hasBacklog, GIVE_WAY_SHARE * timeoutMs);
   const isWhole = await send(body, out, response, isGzip, pause);
   held?.end(isWhole ? listing.lastId : undefined);
 }

@@ -26,13 +26,15 @@ const POLICY = [
   "require-trusted-types-for 'script'",
 ].join('; ');
 
-let assets: Map<string, Asset> | undefined;
+/** The status page for `/`, and its files for `/page/NAME`. They are read when the first is asked for. */
+export class StatusPage {
+  private assets: Map<string, Asset> | undefined;
 
-/** The status page for `/`, and its files for `/page/NAME`. `path` is only ever looked up, never opened. */
-export function pageAsset(path: string): Asset | undefined {
-  if (path !== '/' && !path.startsWith('/page/')) return undefined;
-  assets ??= readAssets(join(__dirname, 'page'));
-  return assets.get(path);
+  /** `path` is only ever looked up, never opened. */
+  asset(path: string): Asset | undefined {
+    if (path !== '/' && !path.startsWith('/page/')) return undefined;
+    return (this.assets ??= readAssets(join(__dirname, 'page'))).get(path);
+  }
 }
 
 function readAssets(folder: string): Map<string, Asset> {

@@ -1,7 +1,6 @@
 // The JSON of the read API. The status page is compiled against these too, so this file imports nothing from Node.
 import type { Reason } from '../model/refusal.js';
-
-export type Transport = 'udp' | 'tcp' | 'http' | 'unixgram';
+import type { TransportName } from '../model/transports.js';
 
 /** Events per second. */
 export interface Rates {
@@ -43,7 +42,7 @@ export interface ApiErrors {
 export interface Reject {
   /** ISO 8601. */
   readonly time: string;
-  readonly transport: Transport;
+  readonly transport: TransportName;
   readonly sender?: string | null;
   readonly reason: Reason;
   readonly message: string;
@@ -56,7 +55,7 @@ export interface Status {
   readonly uptimeSeconds: number;
   readonly path: 'tuned' | 'plain';
   /** `host:port` as bound, or the path of the socket file; null when off. */
-  readonly listeners: Readonly<Record<Transport, string | null>> & {
+  readonly listeners: Readonly<Record<TransportName, string | null>> & {
     readonly httpTls: boolean;
     readonly httpAuth: boolean;
   };
@@ -68,14 +67,14 @@ export interface Status {
   readonly memoryLimitBytes: number;
   readonly lines: {
     /** As `meterd_lines_total`: refused and dropped lines too. */
-    readonly byTransport: Readonly<Record<Transport, number>>;
+    readonly byTransport: Readonly<Record<TransportName, number>>;
     readonly rejected: Readonly<Partial<Record<Reason, number>>>;
     readonly overflowed: number;
     readonly droppedByRule: number;
   };
   readonly datagrams: { readonly received: number; readonly droppedByKernel: number };
   /** The count and the sum of `meterd_batch_lines`. */
-  readonly batches: Readonly<Record<Transport, { readonly count: number; readonly lines: number }>>;
+  readonly batches: Readonly<Record<TransportName, { readonly count: number; readonly lines: number }>>;
   readonly workers: readonly {
     readonly id: number;
     readonly lines: number;

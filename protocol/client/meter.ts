@@ -1,6 +1,6 @@
-import { DEFAULT_API_LABEL, DEFAULT_EVENTS_METRIC, readEvent } from '../lines/json-event.js';
+import { readEvent } from '../lines/json-event.js';
 import { MAX_COUNTER_STEP, MAX_KEY_BYTES, MAX_LABELS } from '../model/limits.js';
-import { isReservedLabel } from '../model/names.js';
+import { DEFAULT_API_LABEL, DEFAULT_EVENTS_METRIC, isReservedLabel } from '../model/names.js';
 import { Refusal } from '../model/refusal.js';
 
 /** The limit on a series' size also covers the metric's name and two label names, assumed here to be the defaults. */

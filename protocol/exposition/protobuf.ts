@@ -1,6 +1,8 @@
 // The delimited protobuf scrape format. Each enum is a message of io/prometheus/client/metrics.proto.
+import { KINDS } from '../model/kinds/index.js';
+import type { PrometheusType } from '../model/kinds/traits.js';
+import type { NativeBuckets, Observed, Row } from '../model/row.js';
 import { AppendBuffer } from '../wire/append-buffer.js';
-import type { Kind } from '../model/shape.js';
 import { writeNativeBuckets, writeSpan } from '../wire/native-spans.js';
 import {
   beginField,
@@ -11,40 +13,39 @@ import {
   textField,
   uintField,
 } from '../wire/protobuf-fields.js';
-import type { NativeBuckets, Observed, Row } from '../model/row.js';
 
 const enum FamilyField {
   Name = 1,
   Help = 2,
   Type = 3,
-  MetricField = 4,
+  Metric = 4,
 }
-const enum Metric {
+const enum MetricField {
   Label = 1,
   Gauge = 2,
-  CounterField = 3,
-  SummaryField = 4,
-  HistogramField = 7,
+  Counter = 3,
+  Summary = 4,
+  Histogram = 7,
 }
 /** A gauge has the first of these too. */
-const enum Counter {
+const enum CounterField {
   Value = 1,
   Created = 3,
 }
-const enum Summary {
+const enum SummaryField {
   Count = 1,
   Sum = 2,
-  QuantileField = 3,
+  Quantile = 3,
   Created = 4,
 }
-const enum Quantile {
+const enum QuantileField {
   Quantile = 1,
   Value = 2,
 }
-const enum Histogram {
+const enum HistogramField {
   Count = 1,
   Sum = 2,
-  BucketField = 3,
+  Bucket = 3,
   Schema = 5,
   ZeroThreshold = 6,
   ZeroCount = 7,
@@ -54,7 +55,7 @@ const enum Histogram {
   PositiveDelta = 13,
   Created = 15,
 }
-const enum Bucket {
+const enum BucketField {
   CumulativeCount = 1,
   UpperBound = 2,
 }
@@ -63,12 +64,12 @@ const enum TimestampField {
   Nanos = 2,
 }
 
-const TYPES: Record<Kind, number> = { counter: 0, gauge: 1, summary: 2, histogram: 4 };
-const VALUE_FIELDS: Record<Kind, Metric> = {
-  counter: Metric.CounterField,
-  gauge: Metric.Gauge,
-  summary: Metric.SummaryField,
-  histogram: Metric.HistogramField,
+/** For each type: its number in `MetricType`, the field that holds its value, and how that field is filled. */
+const TYPES: Record<PrometheusType, { code: number; field: MetricField; write(out: AppendBuffer, row: Row): void }> = {
+  counter: { code: 0, field: MetricField.Counter, write: writeCounter },
+  gauge: { code: 1, field: MetricField.Gauge, write: (out, row) => doubleField(out, CounterField.Value, row.value) },
+  summary: { code: 2, field: MetricField.Summary, write: (out, row) => writeSummary(out, row, row.observed!) },
+  histogram: { code: 4, field: MetricField.Histogram, write: (out, row) => writeHistogram(out, row, row.observed!) },
 };
 
 /** Appends a family to `out` each time a metric is complete. The rows of one metric must come one after another. */
@@ -94,7 +95,7 @@ export class ProtobufWriter {
     if (family.length === 0) {
       textField(family, FamilyField.Name, this.name);
       textField(family, FamilyField.Help, this.help);
-      uintField(family, FamilyField.Type, TYPES[row.shape.kind]);
+      uintField(family, FamilyField.Type, TYPES[KINDS[row.shape.kind].shownAs].code);
     }
     writeMetric(family, row);
   }
@@ -110,54 +111,55 @@ export class ProtobufWriter {
 }
 
 function writeMetric(out: AppendBuffer, row: Row): void {
-  const { kind } = row.shape;
-  const metric = beginField(out, FamilyField.MetricField);
-  for (const [name, value] of row.labels) labelField(out, Metric.Label, name, value);
-  const value = beginField(out, VALUE_FIELDS[kind]);
-  if (!row.observed) {
-    doubleField(out, Counter.Value, row.value);
-    if (kind === 'counter') writeCreated(out, Counter.Created, row.createdMs);
-  } else if (kind === 'summary') writeSummary(out, row, row.observed);
-  else writeHistogram(out, row, row.observed);
+  const type = TYPES[KINDS[row.shape.kind].shownAs];
+  const metric = beginField(out, FamilyField.Metric);
+  for (const [name, value] of row.labels) labelField(out, MetricField.Label, name, value);
+  const value = beginField(out, type.field);
+  type.write(out, row);
   endField(out, value);
   endField(out, metric);
 }
 
+function writeCounter(out: AppendBuffer, row: Row): void {
+  doubleField(out, CounterField.Value, row.value);
+  writeCreated(out, CounterField.Created, row.createdMs);
+}
+
 function writeSummary(out: AppendBuffer, row: Row, observed: Observed): void {
-  uintField(out, Summary.Count, observed.count);
-  doubleField(out, Summary.Sum, row.value);
+  uintField(out, SummaryField.Count, observed.count);
+  doubleField(out, SummaryField.Sum, row.value);
   row.shape.quantiles?.forEach((rank, i) => {
-    const quantile = beginField(out, Summary.QuantileField);
-    doubleField(out, Quantile.Quantile, rank);
-    doubleField(out, Quantile.Value, observed.quantiles[i]);
+    const quantile = beginField(out, SummaryField.Quantile);
+    doubleField(out, QuantileField.Quantile, rank);
+    doubleField(out, QuantileField.Value, observed.quantiles[i]);
     endField(out, quantile);
   });
-  writeCreated(out, Summary.Created, row.createdMs);
+  writeCreated(out, SummaryField.Created, row.createdMs);
 }
 
 function writeHistogram(out: AppendBuffer, row: Row, observed: Observed): void {
   // Prometheus refuses a native histogram whose count is not the sum of its buckets.
   const { count } = observed.native ?? observed;
-  uintField(out, Histogram.Count, count);
-  doubleField(out, Histogram.Sum, row.value);
+  uintField(out, HistogramField.Count, count);
+  doubleField(out, HistogramField.Sum, row.value);
   row.shape.buckets?.forEach((bound, i) => {
-    const bucket = beginField(out, Histogram.BucketField);
-    uintField(out, Bucket.CumulativeCount, Math.min(observed.buckets[i], count));
-    doubleField(out, Bucket.UpperBound, bound);
+    const bucket = beginField(out, HistogramField.Bucket);
+    uintField(out, BucketField.CumulativeCount, Math.min(observed.buckets[i], count));
+    doubleField(out, BucketField.UpperBound, bound);
     endField(out, bucket);
   });
   if (observed.native) writeNative(out, observed.native);
-  writeCreated(out, Histogram.Created, row.createdMs);
+  writeCreated(out, HistogramField.Created, row.createdMs);
 }
 
 function writeNative(out: AppendBuffer, native: NativeBuckets): void {
-  sintField(out, Histogram.Schema, native.schema);
-  doubleField(out, Histogram.ZeroThreshold, native.zeroThreshold);
-  uintField(out, Histogram.ZeroCount, native.zeroCount);
-  writeNativeBuckets(out, Histogram.NegativeSpan, Histogram.NegativeDelta, native.negative);
-  writeNativeBuckets(out, Histogram.PositiveSpan, Histogram.PositiveDelta, native.positive);
+  sintField(out, HistogramField.Schema, native.schema);
+  doubleField(out, HistogramField.ZeroThreshold, native.zeroThreshold);
+  uintField(out, HistogramField.ZeroCount, native.zeroCount);
+  writeNativeBuckets(out, HistogramField.NegativeSpan, HistogramField.NegativeDelta, native.negative);
+  writeNativeBuckets(out, HistogramField.PositiveSpan, HistogramField.PositiveDelta, native.positive);
   // Only an empty span tells such a histogram from a classic one.
-  if (native.count === 0 && native.zeroThreshold === 0) writeSpan(out, Histogram.PositiveSpan, 0, 0);
+  if (native.count === 0 && native.zeroThreshold === 0) writeSpan(out, HistogramField.PositiveSpan, 0, 0);
 }
 
 function writeCreated(out: AppendBuffer, field: number, createdMs: number): void {

@@ -1,61 +1,55 @@
-import type { AppendBuffer } from '../wire/append-buffer.js';
-import type { Shape } from '../model/shape.js';
+import { KINDS } from '../model/kinds/index.js';
 import { labelText } from '../model/label-text.js';
-import type { Label, Row } from '../model/row.js';
-import { type Point, pointsOf } from '../model/points.js';
-
-/** Bytes that start at a word's boundary, so that they can be copied a word at a time. */
-export class Span {
-  at = 0;
-  length = 0;
-
-  constructor(readonly words: Int32Array) {}
-
-  static of(text: string): Span {
-    const span = new Span(new Int32Array((Buffer.byteLength(text) + 3) >> 2));
-    span.length = Buffer.from(span.words.buffer).write(text);
-    return span;
-  }
-}
+import type { Reading, Row } from '../model/row.js';
+import type { Shape } from '../model/shape.js';
+import type { AppendBuffer } from '../wire/append-buffer.js';
+import { Span } from '../wire/span.js';
 
 const [OPEN, CLOSE, COMMA, BLANK, NEWLINE, ZERO] = Buffer.from('{}, \n0');
 const HELP = Span.of('# HELP ');
-const SUFFIXES = { '': Span.of(''), _sum: Span.of('_sum'), _count: Span.of('_count'), _bucket: Span.of('_bucket') };
 /** For a suffix, a bound, a value and the punctuation, and for the word that a copy may overrun. */
 const SPARE_BYTES = 128;
+
+/** The text that all series of one shape share. */
+interface ShapeText {
+  /** What follows the name in the HELP line, and in the TYPE line. */
+  readonly help: Span;
+  readonly type: Span;
+  readonly points: readonly { readonly suffix: Span; readonly label: Span | undefined }[];
+}
 
 /** Writes Prometheus' text format 0.0.4. */
 export class TextWriter {
   private bytes: Buffer | undefined;
   private view!: DataView;
-  private readonly headers = new WeakMap<Shape, readonly [Span, Span]>();
-  private readonly extraLabels = new Map<string, Span>();
+  private readonly texts = new Map<Shape, ShapeText>();
+  private lastShape: Shape | undefined;
+  private lastText!: ShapeText;
 
   constructor(private readonly out: AppendBuffer) {}
 
-  /** Those of one metric must follow each other. */
+  /** The rows of one metric must follow each other. */
   rows(rows: readonly Row[]): void {
     rows.forEach((row, i) => {
       const [name, labels] = [Span.of(row.name), Span.of(labelText(row.labels))];
       if (row.name !== rows[i - 1]?.name) this.header(name, row.shape);
-      this.samples(name, labels, pointsOf(row));
+      this.series(name, labels, row);
     });
   }
 
   header(name: Span, shape: Shape): void {
-    let parts = this.headers.get(shape);
-    if (!parts) {
-      const help = shape.help.toWellFormed().replaceAll('\\', '\\\\').replaceAll('\n', '\\n');
-      this.headers.set(shape, (parts = [Span.of(` ${help}\n# TYPE `), Span.of(` ${shape.kind}\n`)]));
-    }
-    this.reserve(2 * name.length + parts[0].length);
-    this.out.length = this.copy(
-      parts[1],
-      this.copy(name, this.copy(parts[0], this.copy(name, this.copy(HELP, this.out.length)))),
-    );
+    const { help, type } = this.textOf(shape);
+    this.reserve(2 * name.length + help.length);
+    const afterHelp = this.copy(help, this.copy(name, this.copy(HELP, this.out.length)));
+    this.out.length = this.copy(type, this.copy(name, afterHelp));
   }
 
-  /** The one sample of a counter or a gauge. */
+  /** Whether a series of this shape shows a single number under its own name. */
+  isOneValue(shape: Shape): boolean {
+    return this.textOf(shape).points.length === 1;
+  }
+
+  /** A quicker `series`, for one that `isOneValue`. */
   value(name: Span, labels: Span, value: number): void {
     const bytes = this.reserve(name.length + labels.length);
     let at = this.copy(name, this.out.length);
@@ -67,26 +61,37 @@ export class TextWriter {
     this.endLine(bytes, at, value);
   }
 
-  samples(name: Span, labels: Span, samples: readonly Point[]): void {
-    for (const { suffix, label, value } of samples) {
+  series(name: Span, labels: Span, reading: Reading): void {
+    const values = KINDS[reading.shape.kind].pointValues(reading);
+    this.textOf(reading.shape).points.forEach(({ suffix, label }, i) => {
       const bytes = this.reserve(name.length + labels.length);
-      let at = this.copy(SUFFIXES[suffix], this.copy(name, this.out.length));
+      let at = this.copy(suffix, this.copy(name, this.out.length));
       if (labels.length > 0 || label) {
         bytes[at] = OPEN;
         at = this.copy(labels, at + 1);
         if (labels.length > 0 && label) bytes[at++] = COMMA;
-        if (label) at = this.copy(this.spanOf(label), at);
+        if (label) at = this.copy(label, at);
         bytes[at++] = CLOSE;
       }
-      this.endLine(bytes, at, value);
-    }
+      this.endLine(bytes, at, values[i]);
+    });
   }
 
-  private spanOf(label: Label): Span {
-    const key = label[0] === 'le' ? label[1] : label.join();
-    let span = this.extraLabels.get(key);
-    if (!span) this.extraLabels.set(key, (span = Span.of(labelText([label]))));
-    return span;
+  private textOf(shape: Shape): ShapeText {
+    if (shape !== this.lastShape)
+      [this.lastShape, this.lastText] = [shape, this.texts.get(shape) ?? this.makeText(shape)];
+    return this.lastText;
+  }
+
+  private makeText(shape: Shape): ShapeText {
+    const kind = KINDS[shape.kind];
+    const help = shape.help.toWellFormed().replaceAll('\\', '\\\\').replaceAll('\n', '\\n');
+    const points = kind
+      .pointNames(shape)
+      .map(({ suffix, label }) => ({ suffix: Span.of(suffix), label: label && Span.of(labelText([label])) }));
+    const text = { help: Span.of(` ${help}\n# TYPE `), type: Span.of(` ${kind.shownAs}\n`), points };
+    this.texts.set(shape, text);
+    return text;
   }
 
   private endLine(bytes: Buffer, at: number, value: number): void {

@@ -1,5 +1,5 @@
-import { AppendBuffer } from '../wire/append-buffer.js';
 import type { Bins } from '../model/bins.js';
+import { AppendBuffer } from '../wire/append-buffer.js';
 import { Dictionary } from './dictionary.js';
 import { Entry, FLOAT_MARK, type StoredProducer } from './entries.js';
 import { encodeHeader, FrameAt, FrameType, sealFrame } from './frames.js';
@@ -115,7 +115,14 @@ export class JournalEncoder {
   }
 
   /** Totals are absolute, so that a replay gives the very numbers that memory held. */
-  totals(series: number, silentSeconds: number, cells: Float64Array, first: number, count: number, bins: Bins): void {
+  totals(
+    series: number,
+    silentSeconds: number,
+    cells: ArrayLike<number>,
+    first: number,
+    count: number,
+    bins: Bins,
+  ): void {
     const { out } = this;
     this.begin(Entry.Totals, series);
     out.varint(silentSeconds);

@@ -1,6 +1,7 @@
+import { totalsOf } from '../model/kinds/index.js';
+import type { Shape } from '../model/shape.js';
 import { AppendBuffer } from '../wire/append-buffer.js';
 import { IntList } from '../wire/int-list.js';
-import { type Shape, totalsOf } from '../model/shape.js';
 import { BadEntry, Cursor } from './cursor.js';
 import { Entry, type StoredProducer } from './entries.js';
 import type { Frame } from './frames.js';

@@ -1,9 +1,8 @@
+import { KINDS } from '../model/kinds/index.js';
+import type { Shape } from '../model/shape.js';
 import type { AppendBuffer } from '../wire/append-buffer.js';
 import { IntList } from '../wire/int-list.js';
-import type { Shape } from '../model/shape.js';
 import { BadEntry } from './cursor.js';
-
-const KINDS = ['counter', 'gauge', 'summary', 'histogram'];
 
 /** The strings of a segment, by their numbers. They stay where they are in its bytes. */
 export class StoredStrings {
@@ -58,7 +57,7 @@ function parseShape(json: string): Shape {
   try {
     const shape = JSON.parse(json) as Shape;
     const lists = [shape.buckets ?? [], shape.quantiles ?? []];
-    if (KINDS.includes(shape.kind) && typeof shape.help === 'string' && lists.every(Array.isArray)) return shape;
+    if (Object.hasOwn(KINDS, shape.kind) && typeof shape.help === 'string' && lists.every(Array.isArray)) return shape;
   } catch {
     // Reported below, like any other text that is no shape.
   }

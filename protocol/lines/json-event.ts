@@ -1,6 +1,6 @@
 import { parseDecimal } from '../model/decimal.js';
 import { MAX_JSON_DEPTH } from '../model/limits.js';
-import { escapeName } from '../model/names.js';
+import { escapeName, NO_ERROR } from '../model/names.js';
 import { Refusal } from '../model/refusal.js';
 
 export interface JsonEvent {
@@ -11,11 +11,6 @@ export interface JsonEvent {
   readonly labels: Map<string, string>;
   readonly ignoredKeys: string[];
 }
-
-export const NO_ERROR = 'NONE';
-/** Where events count, unless the daemon's settings say otherwise. */
-export const DEFAULT_EVENTS_METRIC = 'api_events_total';
-export const DEFAULT_API_LABEL = 'api';
 
 export function parseJsonEvent(line: string): JsonEvent | Refusal {
   if (nestsTooDeep(line)) return new Refusal('too_large', `JSON may be nested ${MAX_JSON_DEPTH} deep at most`);

@@ -98,3 +98,15 @@ function halve(buckets: readonly NativeBucket[]): NativeBucket[] {
   }
   return merged;
 }
+
+/** Adds `weight` to one bin of a list, which stays in order. */
+export function addToBins(bins: number[], bin: number, weight: number): void {
+  let low = 0;
+  for (let high = bins.length >> 1; low < high;) {
+    const middle = (low + high) >> 1;
+    if (bins[2 * middle] < bin) low = middle + 1;
+    else high = middle;
+  }
+  if (bins[2 * low] === bin) bins[2 * low + 1] += weight;
+  else bins.splice(2 * low, 0, bin, weight);
+}

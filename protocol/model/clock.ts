@@ -28,3 +28,9 @@ export async function atMost(clock: Clock, waitMs: number, event: Promise<void>)
   await Promise.race([event, new Promise<void>((resolve) => (cancel = clock.after(waitMs, resolve)))]);
   cancel();
 }
+
+/** Resolves once `isDone` holds, which it asks every 2 ms, or once the time is up. */
+export async function waitFor(isDone: () => boolean, timeoutMs: number): Promise<void> {
+  const untilMs = performance.now() + timeoutMs;
+  while (!isDone() && performance.now() < untilMs) await new Promise((resolve) => setTimeout(resolve, 2));
+}

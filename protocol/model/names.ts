@@ -25,3 +25,9 @@ export function isReservedName(name: string): boolean {
 export function isReservedLabel(name: string): boolean {
   return name.startsWith('__') || name === OVERFLOW_LABEL;
 }
+
+/** The `error` of a success. */
+export const NO_ERROR = 'NONE';
+/** Where events count, unless the daemon's settings say otherwise. */
+export const DEFAULT_EVENTS_METRIC = 'api_events_total';
+export const DEFAULT_API_LABEL = 'api';

@@ -1,4 +1,8 @@
 // Remote write 1.0. Each enum is a message of Prometheus' prompb/remote.proto or prompb/types.proto.
+import { KINDS } from '../model/kinds/index.js';
+import type { PointName } from '../model/kinds/traits.js';
+import { emptied, type Label, type NativeBuckets, type Row } from '../model/row.js';
+import type { Shape } from '../model/shape.js';
 import type { AppendBuffer } from '../wire/append-buffer.js';
 import { writeNativeBuckets } from '../wire/native-spans.js';
 import {
@@ -10,8 +14,6 @@ import {
   sintField,
   uintField,
 } from '../wire/protobuf-fields.js';
-import { emptied, type Label, type NativeBuckets, type Row } from '../model/row.js';
-import { pointsOf } from '../model/points.js';
 import { NAME_LABEL, TargetLabels } from './target-labels.js';
 
 const enum WriteRequest {
@@ -56,6 +58,7 @@ export const REPORT_SPAN_MS = 3;
 /** Whatever is appended to an empty buffer makes a complete `WriteRequest`, before compression. */
 export class SeriesEncoder {
   private readonly target: TargetLabels;
+  private readonly pointNames = new WeakMap<Shape, readonly PointName[]>();
 
   constructor(
     labels: Record<string, string>,
@@ -67,15 +70,20 @@ export class SeriesEncoder {
   /** `lastMs` is the time of the report's last sample. Returns how many samples it wrote. */
   append(out: AppendBuffer, row: Row, { isNew, isRemoved }: SeriesNews, lastMs: number): number {
     const labels = this.target.addTo(row.labels);
-    const startsAtZero = isNew && row.shape.kind !== 'gauge';
+    const kind = KINDS[row.shape.kind];
+    const startsAtZero = isNew && kind.isCumulative;
     const timeMs = isRemoved ? lastMs - 1 : lastMs;
     let samples = 0;
 
-    for (const { suffix, label, value } of pointsOf(row)) {
+    let names = this.pointNames.get(row.shape);
+    if (!names) this.pointNames.set(row.shape, (names = kind.pointNames(row.shape)));
+    const values = kind.pointValues(row);
+    for (let i = 0; i < names.length; i++) {
+      const { suffix, label } = names[i];
       const hasZero = startsAtZero && label?.[0] !== 'quantile';
       const series = beginSeries(out, labels, row.name + suffix, label);
       if (hasZero) writeSample(out, 0, timeMs - 1);
-      writeSample(out, value, timeMs);
+      writeSample(out, values[i], timeMs);
       if (isRemoved) writeSample(out, STALE_NAN, lastMs);
       endField(out, series);
       samples += 1 + Number(hasZero) + Number(isRemoved);

@@ -17,14 +17,14 @@ export const MAPPING_FILE = `mappings:
 const MAPPING = parseMapping(MAPPING_FILE, 'mapping.yml').config;
 
 /** `disk` is mounted. The other options go to the coordinator. */
-export async function openJournaled(disk, { minSegmentBytes, limits, mapping = MAPPING, ...options } = {}) {
+export async function openJournaled(disk, { minSegmentBytes, limits, mapping = MAPPING, cache, ...options } = {}) {
   const { clock = new ManualClock() } = options;
   const segment = await recoverSegment(disk);
   const memory = makeMemory(limits, measure(segment?.snapshot));
   const journal = new Journal(disk, minSegmentBytes);
   const coordinator = makeCoordinator(memory, { journal, clock, ...options });
   await coordinator.open(segment?.snapshot);
-  const worker = makeWorker(memory, 0, { mapping });
+  const worker = makeWorker(memory, 0, { mapping, cache });
   return {
     coordinator,
     journal,
@@ -32,15 +32,14 @@ export async function openJournaled(disk, { minSegmentBytes, limits, mapping = M
     segment,
     /** Counts lines with no acknowledgement. */
     send: worker.send,
-    /** Resolves to the verdict on a batch. */
+    /** Resolves to the reply to a batch. */
     post: (lines, origin) => coordinator.submit({ type: 'batch', changes: worker.batch(lines).changes, origin }),
     join: async (id, token) => (await coordinator.submit({ type: 'join', id, token })).generation,
     /** Removes a metric's series. */
     remove(name) {
-      const { catalog } = coordinator.ledger;
-      const { slots, lastId } = catalog.listing();
-      const chosen = [...slots].filter((slot) => catalog.row(slot).name === name);
-      return coordinator.submit({ type: 'remove', slots: chosen, lastId });
+      const { refs, lastId } = coordinator.series.list();
+      const chosen = [...refs].filter((ref) => coordinator.series.name(ref) === name);
+      return coordinator.submit({ type: 'remove', refs: chosen, lastId });
     },
     shown: () => shown(coordinator),
   };

@@ -2,9 +2,10 @@
 import { pino } from 'pino';
 import { Coordinator } from '../../daemon/commit/coordinator.ts';
 import { NO_MAPPING } from '../../protocol/mapping/config.ts';
-import { BatchSink } from '../../workers/ingest/batch.ts';
+import { labelText } from '../../protocol/model/label-text.ts';
 import { Context } from '../../workers/ingest/context.ts';
-import { createMemory } from '../../workers/store/layout.ts';
+import { LineCache } from '../../workers/ingest/scan/line-cache.ts';
+import { createMemory } from '../../workers/store/memory.ts';
 
 const SILENT = pino({ level: 'silent' });
 
@@ -21,13 +22,14 @@ export function makeMemory(limits = {}, stored = undefined) {
 }
 
 /** The worker with number `id`, in the calling thread. */
-export function makeWorker(memory, id = 0, { mapping = NO_MAPPING, ...options } = {}) {
+export function makeWorker(memory, id = 0, { mapping = NO_MAPPING, cache = new LineCache(), ...options } = {}) {
   const rejects = [];
   const context = new Context(
     memory,
     id,
     {
       lines: LINE_OPTIONS,
+      cache,
       mapping: { config: mapping, version: 1 },
       takeMapping() {},
       isSettled: () => false,
@@ -43,7 +45,7 @@ export function makeWorker(memory, id = 0, { mapping = NO_MAPPING, ...options } 
     send: (lines) => context.countLines(typeof lines === 'string' ? Buffer.from(lines) : lines, sink),
     /** Reads lines as if they were a request. Submit its `changes` to the coordinator. */
     batch(lines) {
-      const batch = new BatchSink(context);
+      const batch = context.batchSink('http');
       context.pipeline.enter();
       batch.lines = context.pipeline.feed(Buffer.from(lines), batch);
       context.pipeline.leave();
@@ -52,7 +54,7 @@ export function makeWorker(memory, id = 0, { mapping = NO_MAPPING, ...options } 
   };
 }
 
-/** A coordinator with no timers: call `open` if it has a journal, and `sweep` to bring its catalog up to date. */
+/** A coordinator with no timers: call `open` if it has a journal, and `sweep` to bring its series up to date. */
 export function makeCoordinator(memory, options = {}) {
   return new Coordinator({
     memory,
@@ -72,12 +74,13 @@ export function makeCoordinator(memory, options = {}) {
   });
 }
 
+export const rowsOf = ({ series }) => Array.from(series.list().refs, (ref) => series.row(ref));
+
 /** What the coordinator shows, as `{ 'name{labels}': value }`. A timer gives `_sum` and `_count`. */
-export function shown({ ledger: { catalog, slots } }) {
+export function shown(coordinator) {
   const samples = {};
-  for (const slot of catalog.listing().slots) {
-    const { name, value, observed } = catalog.row(slot);
-    const labels = slots.keyLength(slot) > 0 ? `{${slots.keyText(slot)}}` : '';
+  for (const { name, value, observed, ...row } of rowsOf(coordinator)) {
+    const labels = row.labels.length > 0 ? `{${labelText(row.labels)}}` : '';
     const own = observed
       ? { [`${name}_sum${labels}`]: value, [`${name}_count${labels}`]: observed.count }
       : { [name + labels]: value };
@@ -89,6 +92,6 @@ export function shown({ ledger: { catalog, slots } }) {
 
 /** Removes every series that the coordinator shows. */
 export function removeAll(coordinator) {
-  const { slots, lastId } = coordinator.ledger.catalog.listing();
-  return coordinator.submit({ type: 'remove', slots: [...slots], lastId });
+  const { refs, lastId } = coordinator.series.list();
+  return coordinator.submit({ type: 'remove', refs: [...refs], lastId });
 }

@@ -1,18 +1,29 @@
-import { Lanes } from '../store/lanes.js';
-import type { SharedMemory } from '../store/layout.js';
+import type { LineOptions } from '../../protocol/lines/interpreter.js';
+import type { TransportName } from '../../protocol/model/transports.js';
+import type { FromWorker } from '../messages/port.js';
 import { Connections } from '../net/connections.js';
+import { Lanes } from '../store/lanes.js';
+import type { SharedMemory } from '../store/memory.js';
 import { SlotTable } from '../store/slot-table.js';
-import { Stat, Stats, type Transport } from '../store/stats.js';
-import type { FromWorker, TransportName } from '../messages/messages.js';
-import { Pipeline, type PipelineOptions } from './pipeline.js';
-import { RejectLog } from './reject-log.js';
-import { LaneSink } from './sink.js';
+import { Stats, transportStat, TransportStat } from '../store/stats.js';
+import type { MappingSource } from './current-mapping.js';
 import { FairQueue } from './fair-queue.js';
+import { Pipeline } from './pipeline.js';
+import type { LineCache } from './scan/line-cache.js';
+import { BatchSink } from './sinks/batch-sink.js';
+import { LaneSink } from './sinks/lane-sink.js';
+import { RejectLog } from './sinks/reject-log.js';
 
 /** A worker logs this often at most; the main thread limits each message further. */
 const MAX_LOGS_PER_SECOND = 10;
 
-/** What the transports of one worker share. */
+export interface ContextOptions extends MappingSource {
+  readonly lines: LineOptions;
+  /** It takes long to make, so a test that starts many workers, one after another, gives them the same. */
+  readonly cache: LineCache;
+}
+
+/** What one worker offers its transports: the pipeline, sinks for it, and ways to report. */
 export class Context {
   readonly table: SlotTable;
   readonly lanes: Lanes;
@@ -20,20 +31,25 @@ export class Context {
   readonly pipeline: Pipeline;
   readonly rejects: RejectLog;
   readonly fairQueue = new FairQueue();
+  private readonly batchPositions = new Int32Array(1 << 18);
   private logSecond = 0;
   private logs = 0;
 
   constructor(
     memory: SharedMemory,
     worker: number,
-    options: PipelineOptions,
+    options: ContextOptions,
     private readonly post: (message: FromWorker) => void,
   ) {
     this.table = new SlotTable(memory, worker);
     this.lanes = new Lanes(this.table);
-    this.stats = new Stats(memory, worker);
-    this.pipeline = new Pipeline(this.table, options);
+    this.stats = new Stats(memory.stats, worker);
+    this.pipeline = new Pipeline(this.table, this.lanes, options.cache, options.lines, options);
     this.rejects = new RejectLog((rejects) => post({ type: 'rejects', rejects }));
+  }
+
+  batchSink(transport: TransportName): BatchSink {
+    return new BatchSink(transport, this.table.slots, this.lanes, this.batchPositions);
   }
 
   laneSink(transport: TransportName): LaneSink {
@@ -46,19 +62,21 @@ export class Context {
     sink.readClock();
     const count = this.pipeline.feed(lines, sink);
     this.pipeline.leave();
+    sink.noteReceived(count);
     return count;
   }
 
-  connections(transport: Transport, limit: number): Connections {
+  connections(transport: TransportName, limit: number): Connections {
     const { stats } = this;
+    const cell = (stat: TransportStat): number => transportStat(transport, stat);
     return new Connections(limit, {
-      open: () => stats.total(Stat.Connections + transport),
+      open: () => stats.total(cell(TransportStat.Connections)),
       change: (step) => {
-        stats.add(Stat.Connections + transport, step);
-        if (step > 0) stats.add(Stat.ConnectionsAccepted + transport, 1);
+        stats.add(cell(TransportStat.Connections), step);
+        if (step > 0) stats.add(cell(TransportStat.ConnectionsAccepted), 1);
       },
       refuse: () => {
-        stats.add(Stat.ConnectionsRefused + transport, 1);
+        stats.add(cell(TransportStat.ConnectionsRefused), 1);
         this.log('warn', 'closed a connection: --limits.max-connections is reached', { limit });
       },
     });

@@ -1,13 +1,14 @@
 import type { MessagePort } from 'node:worker_threads';
 import { Problem } from '../../protocol/api/problem.js';
-import type { FromWorker, CommitRequest, CommitReply } from '../messages/messages.js';
+import type { CommitReply, CommitRequest } from '../messages/commit.js';
+import type { FromWorker } from '../messages/port.js';
 
 /** Requests of one worker that may wait for the coordinator. Their bytes count as in flight meanwhile. */
 const MAX_WAITING = 512;
 
 /** A worker's end of its queue to the coordinator. */
 export class CoordinatorLink {
-  private readonly waiting = new Map<number, (verdict: CommitReply) => void>();
+  private readonly waiting = new Map<number, (reply: CommitReply) => void>();
   private tickets = 0;
 
   constructor(private readonly port: MessagePort) {}
@@ -17,14 +18,14 @@ export class CoordinatorLink {
     if (this.waiting.size >= MAX_WAITING) throw new Problem('busy', 'too many batches are waiting for the disk');
   }
 
-  /** Throws a `Problem` for each verdict that is one. */
+  /** Throws a `Problem` for each reply that the sender must get as an error. */
   async ask(request: CommitRequest): Promise<CommitReply> {
     this.requireRoom();
     const ticket = this.tickets++;
     // Changes are copied, never transferred: once a thread has detached any buffer, V8 checks every access to any.
     this.port.postMessage({ type: 'request', ticket, request } satisfies FromWorker);
-    const verdict = await new Promise<CommitReply>((resolve) => this.waiting.set(ticket, resolve));
-    const { outcome, expected } = verdict;
+    const reply = await new Promise<CommitReply>((resolve) => this.waiting.set(ticket, resolve));
+    const { outcome, expected } = reply;
     switch (outcome) {
       case 'sequence_gap':
         throw new Problem(outcome, `the next sequence is ${expected}`, { members: { expected } });
@@ -37,12 +38,12 @@ export class CoordinatorLink {
       case 'journal_unavailable':
         throw new Problem(outcome, "nothing was counted; the daemon's log has the cause");
       default:
-        return verdict;
+        return reply;
     }
   }
 
-  settle(ticket: number, verdict: CommitReply): void {
-    this.waiting.get(ticket)?.(verdict);
+  settle(ticket: number, reply: CommitReply): void {
+    this.waiting.get(ticket)?.(reply);
     this.waiting.delete(ticket);
   }
 }

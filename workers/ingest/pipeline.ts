@@ -1,73 +1,79 @@
+import assert from 'node:assert';
 import type { LineOptions } from '../../protocol/lines/interpreter.js';
-import { MAX_COUNTER_STEP } from '../../protocol/model/limits.js';
 import { LINE_TOO_LONG } from '../../protocol/lines/line-text.js';
+import { COUNTER } from '../../protocol/model/kinds/counter.js';
 import { Refusal } from '../../protocol/model/refusal.js';
 import { Epochs } from '../store/epochs.js';
-import { State } from '../store/layout.js';
+import { CellsByShape } from '../store/kinds/index.js';
+import type { Lanes } from '../store/lanes.js';
 import type { SlotTable } from '../store/slot-table.js';
-import { BYTES, InboxAt, PIECE_BYTES } from './scan/inbox.js';
-import { Cached, ENTRIES } from './scan/key-table.js';
-import { countKnownLines } from './scan/known-lines.js';
-import { LineCache } from './scan/line-cache.js';
-import { Char, VALUES } from './scan/line-values.js';
-import type { Mapping } from '../messages/messages.js';
-import { HARMLESS, MissPath } from './miss-path.js';
-import type { Sink } from './sink.js';
+import { State } from '../store/slots.js';
+import { CurrentMapping, type MappingSource } from './current-mapping.js';
+import { SampleWriter } from './sample-writer.js';
+import { InboxAt, PIECE_BYTES } from './scan/inbox.js';
+import { Cached, UNCHECKED } from './scan/key-table.js';
+import type { LineCache } from './scan/line-cache.js';
+import { Char } from './scan/line-values.js';
+import { MissPath } from './scan/miss-path.js';
+import { HARMLESS, type Sink } from './sinks/sink.js';
 
-export interface PipelineOptions {
-  readonly lines: LineOptions;
-  readonly mapping: Mapping;
-  /** Called when the shared memory says that a newer mapping has been posted. */
-  readonly takeMapping: () => Mapping | undefined;
-  readonly isSettled: () => boolean;
-}
-
-// What is imported can change, as far as the compiler knows. These copies cannot, so it builds them into the code.
-const MAX_STEP = MAX_COUNTER_STEP;
-const entries = ENTRIES;
-const bytes = BYTES;
-const values = VALUES;
-
-/** Takes lines from bytes to a sink. A line for a known series costs no string, no object, no lock and no message. */
+/**
+ * Takes a worker's input to a sink. Lines go through `feed` or `count`, where one for a known series costs no string,
+ * object, lock or message. Any other reader gives its samples to `samples`.
+ */
 export class Pipeline {
-  private readonly cache = new LineCache();
+  readonly samples: SampleWriter;
+  private readonly mapping: CurrentMapping;
   private readonly missPath: MissPath;
   private readonly epochs: Epochs;
+  /** What `Epochs.enter` gave for the batch under way, or `UNCHECKED` between batches. */
+  private removals = UNCHECKED;
   /** Lines, blank ones too, that came before the call of `count` that is under way. */
   private linesBefore = 0;
 
   constructor(
     private readonly table: SlotTable,
-    private readonly options: PipelineOptions,
+    lanes: Lanes,
+    readonly cache: LineCache,
+    options: LineOptions,
+    mappings: MappingSource,
   ) {
+    const cells = new CellsByShape(table.slots, lanes);
     this.epochs = new Epochs(table.memory);
-    this.missPath = new MissPath(table, this.cache, options.lines, options.isSettled);
-    this.missPath.setMapping(options.mapping);
+    this.mapping = new CurrentMapping(mappings, this.epochs);
+    this.samples = new SampleWriter(table, cells, options.eventsMetric, this.mapping);
+    this.missPath = new MissPath(table.slots, cells, this.samples, cache, options);
+    this.missPath.setMapper(this.mapping.mapper);
   }
 
-  /** Starts a batch, whose bytes must have been received already. `firstLine` numbers its lines for the sink. */
+  /**
+   * Starts a batch: a run of work without a pause, during which no slot is reused. Its input must have been received
+   * already. `firstLine` numbers its lines for the sink.
+   */
   enter(firstLine = 1): void {
-    this.missPath.removals = this.epochs.enter(this.table.writer);
+    assert(this.removals === UNCHECKED, 'batches do not nest');
+    this.removals = this.epochs.enter(this.table.writer);
     this.linesBefore = firstLine - 1;
-    this.cache.claim();
     this.updateMapping();
   }
 
   /** Ends the batch, and returns the number that a further line would have. */
   leave(): number {
     this.epochs.leave(this.table.writer);
+    this.removals = UNCHECKED;
     return this.linesBefore + 1;
   }
 
-  /** Whether there was a new mapping. */
+  /** Returns whether there was a new mapping. */
   updateMapping(): boolean {
-    const mapping = this.epochs.mappingVersion > this.missPath.mappingVersion && this.options.takeMapping();
-    if (mapping) this.missPath.setMapping(mapping);
-    return Boolean(mapping);
+    const isNew = this.mapping.update();
+    if (isNew) this.missPath.setMapper(this.mapping.mapper);
+    return isNew;
   }
 
   /** Counts whole lines from anywhere, and returns how many were not blank. */
   feed(source: Buffer, sink: Sink): number {
+    const { bytes } = this.cache.inbox;
     let lines = 0;
     for (let start = 0, end: number; start < source.length; start = end) {
       end =
@@ -87,9 +93,10 @@ export class Pipeline {
 
   /** Counts whole lines in the inbox, and returns how many were not blank. It overwrites the byte at `end`. */
   count(start: number, end: number, sink: Sink): number {
-    const { line } = this.cache;
-    const { removals } = this.missPath;
-    bytes[end] = Char.Newline;
+    const { removals } = this;
+    const { line, countKnownLines, inbox, keys } = this.cache;
+    const { entries } = keys;
+    inbox.bytes[end] = Char.Newline;
     let lines = 0;
     let blanks = 0;
     for (let at = start; at < end; at = line.next) {
@@ -107,6 +114,7 @@ export class Pipeline {
   /** Whether a cached slot can still be written, after some slots were removed. */
   private recheck(entry: number, sink: Sink): boolean {
     const { recipes } = this.cache;
+    const { entries } = this.cache.keys;
     const { slots } = this.table;
     const slot = entries[entry + Cached.Slot];
     const generation = entries[entry + Cached.Generation];
@@ -114,27 +122,30 @@ export class Pipeline {
     if (recipes[entries[entry + Cached.Recipe]].remarks?.isOverflow) return false;
     if (slot !== 0 && !(sink.writesNow ? slots.expose(slot, generation) : slots.isAlive(slot, generation)))
       return false;
-    if (slot === 0 || slots.state(slot) === State.Exposed) entries[entry + Cached.Checked] = this.missPath.removals;
+    if (slot === 0 || slots.state(slot) === State.Exposed) entries[entry + Cached.Checked] = this.removals;
     return true;
   }
 
   /** Counts a cached line by its recipe. Whatever is out of the ordinary is left to the miss path. */
   private follow(entry: number, sink: Sink): boolean {
-    const { recipes } = this.cache;
-    const { valueCount, valueAt } = this.cache.line;
-    const { type, timer, divisor, scale, weight, remarks } = recipes[entries[entry + Cached.Recipe]];
+    const { recipes, line, inbox, keys } = this.cache;
+    const { entries } = keys;
+    const { cells, mayPackValues, divisor, scale, weight, remarks } = recipes[entries[entry + Cached.Recipe]];
+    const count = line.valueCount || 1;
+    if (count > 1 && !mayPackValues) return false;
     const slot = entries[entry + Cached.Slot];
-    const cell = entries[entry + Cached.Cell];
-    if (valueCount > 1 && type !== 'observer') return false;
-    if (timer !== undefined) {
-      for (let i = 0; i < valueCount; i++)
-        if (!(Math.abs((values[i] = (values[i] / divisor) * scale)) < HARMLESS)) return false;
-      sink.observe(slot, cell, timer, values, valueCount, weight);
-    } else if (slot !== 0) {
-      const value = (values[0] / divisor) * scale;
-      if (type === 'counter' ? !(value >= 0 && value <= MAX_STEP) : !(Math.abs(value) < HARMLESS)) return false;
-      if (type === 'counter') sink.add(slot, cell, value);
-      else sink.gauge(slot, cell, value, bytes[valueAt] === Char.Plus || bytes[valueAt] === Char.Minus);
+    if (slot !== 0) {
+      // The plain counter's recipe has no cells. It comes here only after a removal, or with a value out of range.
+      const { minValue, maxValue } = cells === undefined ? COUNTER : cells.kind;
+      const { values, bytes } = inbox;
+      for (let i = 0; i < count; i++) {
+        const value = (values[i] = (values[i] / divisor) * scale);
+        if (!(value >= minValue && value <= maxValue && Math.abs(value) < HARMLESS)) return false;
+      }
+      const cell = entries[entry + Cached.Cell];
+      const isSigned = bytes[line.valueAt] === Char.Plus || bytes[line.valueAt] === Char.Minus;
+      if (cells === undefined) sink.add(slot, cell, values[0]);
+      else sink.write(slot, cell, cells, values, count, weight, isSigned);
     }
     if (remarks !== undefined) sink.remark(remarks);
     return true;
@@ -142,11 +153,11 @@ export class Pipeline {
 
   /** Returns whether the line was blank. */
   private miss(sink: Sink, lineNumber: number): boolean {
-    const { line } = this.cache;
-    let outcome = this.missPath.count(line, sink);
+    const { line, inbox } = this.cache;
+    let outcome = this.missPath.count(line, sink, this.removals);
     // Another worker may have given the name a new type by a mapping that this one has yet to take.
-    if (outcome instanceof Refusal && this.updateMapping()) outcome = this.missPath.count(line, sink);
-    if (outcome instanceof Refusal) sink.reject(outcome, bytes.subarray(line.start, line.next - 1), lineNumber);
+    if (outcome instanceof Refusal && this.updateMapping()) outcome = this.missPath.count(line, sink, this.removals);
+    if (outcome instanceof Refusal) sink.reject(outcome, inbox.bytes.subarray(line.start, line.next - 1), lineNumber);
     return outcome === 'blank';
   }
 }

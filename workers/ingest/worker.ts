@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
-import { duplicateHandles, type Handle } from '../net/handles.js';
+import { TRANSPORTS } from '../../protocol/model/transports.js';
+import type { FromWorker, ToWorker } from '../messages/port.js';
+import type { Access, Mapping, WorkerTask } from '../messages/task.js';
+import { type Bound, duplicateHandles } from '../net/handles.js';
 import { duplicate, loadLibc } from '../net/libc.js';
-import { Transport } from '../store/stats.js';
 import { Context } from './context.js';
 import { CoordinatorLink } from './coordinator-link.js';
-import { HttpIngest } from './transports/http/port.js';
-import type { FromWorker, Mapping, ToWorker, WorkerTask } from '../messages/messages.js';
-import { PlainDatagrams } from './transports/datagrams/plain.js';
+import { LineCache } from './scan/line-cache.js';
+import { SERVERS } from './transports/index.js';
 import { Relay } from './transports/relay.js';
-import { TcpLines } from './transports/tcp.js';
-import { TunedDatagrams } from './transports/datagrams/tuned.js';
+import type { TransportServer } from './transports/server.js';
 
 /** At a stop, connections are read until they have been quiet for one step, or for the longest wait. */
 const DRAIN_STEP_MS = 20;
@@ -40,14 +40,14 @@ class IngestWorker {
   private readonly context: Context;
   private readonly link: CoordinatorLink;
   private readonly relay: Relay | undefined;
-  private readonly tcp: TcpLines;
-  private readonly http: HttpIngest;
-  private readonly datagrams: PlainDatagrams[] = [];
+  private readonly servers: TransportServer[] = [];
+  private access: Access;
 
   constructor(private readonly task: WorkerTask) {
     const { settings, mapping, mappingPort } = task;
     const options = {
       lines: settings.lines,
+      cache: new LineCache(),
       mapping,
       takeMapping: () => latestOn(mappingPort),
       isSettled: () => process.uptime() >= settings.settledAtSeconds,
@@ -55,41 +55,34 @@ class IngestWorker {
     this.context = new Context(task.memory, task.id, options, (message) => this.post(message));
     this.link = new CoordinatorLink(task.port);
     this.relay = settings.relay && new Relay(this.context, settings.relay);
-    this.tcp = new TcpLines(this.context, settings, this.relay);
-    this.http = new HttpIngest(this.context, settings, this.link, task.access);
+    this.access = task.access;
   }
 
   async start(): Promise<void> {
-    const { context, relay } = this;
+    const { context, link, relay, servers } = this;
     const { sockets, settings } = this.task;
     const libc = settings.isNative ? loadLibc() : undefined;
-    const kinds = sockets.map(
-      ({ transport, fd }) => ({ fd, kind: transport === 'udp' ? 'datagram' : 'stream' }) as const,
-    );
-    const handles: Handle[] = libc ? [] : await duplicateHandles(kinds);
-    let readBufferBytes: number | undefined;
-    for (const [index, { transport, fd }] of sockets.entries()) {
-      if (transport === 'tcp' || transport === 'http') {
-        const bound = libc ? { fd: duplicate(libc, fd) } : handles[index];
-        await (transport === 'tcp' ? this.tcp : this.http.port).listen(bound);
-        continue;
-      }
-      const kind = transport === 'udp' ? Transport.Udp : Transport.Unixgram;
-      const reader = libc
-        ? new TunedDatagrams(context, kind, relay, libc, fd)
-        : new PlainDatagrams(context, kind, relay);
-      if (!libc) reader.open(handles[index]);
-      readBufferBytes = Math.min(reader.growBuffer(settings.readBufferBytes), readBufferBytes ?? Infinity);
-      this.datagrams.push(reader);
+    const own: Bound[] = libc
+      ? sockets.map(({ transport, fd }) => ({ fd: transport.kind === 'stream' ? duplicate(libc, fd) : fd }))
+      : await duplicateHandles(sockets.map(({ transport, fd }) => ({ kind: transport.kind, fd })));
+    for (const transport of TRANSPORTS) {
+      const served = own.filter((_, i) => sockets[i].transport.name === transport.name);
+      if (served.length === 0) continue;
+      const options = { transport, context, settings, access: this.access, link, relay, libc };
+      const server = new SERVERS[transport.name](options);
+      servers.push(server);
+      for (const socket of served) await server.listen(socket);
     }
+    const readBufferBytes = Math.min(...servers.map((server) => server.readBufferBytes ?? Infinity));
     this.post({ type: 'ready', readBufferBytes });
   }
 
   receive(message: Exclude<ToWorker, { type: 'stop' }>): void {
-    if (message.type === 'verdicts') {
-      for (const [ticket, verdict] of message.verdicts) this.link.settle(ticket, verdict);
+    if (message.type === 'replies') {
+      for (const [ticket, reply] of message.replies) this.link.settle(ticket, reply);
     } else if (message.type === 'access') {
-      this.http.port.renew(message.access.security, message.access.token);
+      this.access = message.access;
+      for (const server of this.servers) server.renew?.(message.access);
       this.post({ type: 'access' });
     } else {
       // An idle worker too must empty its port of mappings.
@@ -99,23 +92,20 @@ class IngestWorker {
   }
 
   async stop(): Promise<void> {
-    const { tcp, http, relay } = this;
+    const { servers, relay } = this;
     const deadlineMs = performance.now() + MAX_DRAIN_MS;
     const waitUntil = async (isDone: () => boolean, untilMs = deadlineMs): Promise<void> => {
       do await sleep(DRAIN_STEP_MS);
       while (!isDone() && performance.now() < untilMs);
     };
     let seen = -1;
-    const isQuiet = (): boolean => seen === (seen = tcp.activity + http.connections.bytesRead);
+    const isQuiet = (): boolean => seen === (seen = servers.reduce((sum, { activity = 0 }) => sum + activity, 0));
 
     // Connections that wait in the kernel's queue may hold lines, so accepting goes on for a moment.
     await waitUntil(isQuiet, performance.now() + MAX_DRAIN_MS / 10);
-    tcp.stopAccepting();
-    http.port.stopAccepting();
-    await waitUntil(() => isQuiet() && http.port.pending === 0);
-    tcp.connections.destroyAll();
-    http.connections.destroyAll();
-    await Promise.all(this.datagrams.map((reader) => reader.stop()));
+    for (const server of servers) server.stopAccepting?.();
+    await waitUntil(() => isQuiet() && !servers.some(({ isBusy }) => isBusy));
+    await Promise.all(servers.map(async (server) => server.close()));
     relay?.flush();
     await waitUntil(() => relay?.isIdle ?? true);
     relay?.close();

@@ -1,17 +1,18 @@
 import type { Slots } from '../store/slots.js';
 
-/** The numbers of one change in a batch on its way to the coordinator. */
+/** A batch goes to the coordinator as a list of numbers, with these for each value. */
 export const enum Change {
   /** The slot and its generation, so that the coordinator notices if the series was removed meanwhile. */
   Series,
   Value,
-  /** A timer's weight; for a gauge, 1 if the value is a change. */
-  Detail,
+  /** The sample's weight, which is above 0. It is negated if the value is relative. */
+  Weight,
   Numbers,
 }
 
 const SLOTS = 2 ** 26;
 
+/** Packs a slot and its present generation into one number. */
 export function seriesOf(slots: Slots, slot: number): number {
   return slots.generation(slot) * SLOTS + slot;
 }

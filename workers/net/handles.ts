@@ -4,9 +4,8 @@ import { fork } from 'node:child_process';
 import dgram from 'node:dgram';
 import net, { isIPv4 } from 'node:net';
 import { getSystemErrorName } from 'node:util';
+import type { SocketKind } from '../../protocol/model/transports.js';
 import type { InetAddress } from './socket-address.js';
-
-export type SocketKind = 'datagram' | 'stream';
 
 /** How many connections may wait in the kernel to be accepted. */
 export const BACKLOG = 4096;

@@ -2,12 +2,12 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Server as TlsServer } from 'node:tls';
-import { Authenticator } from './authenticator.js';
 import { Problem } from '../../protocol/api/problem.js';
-import { sendProblem } from './reply.js';
-import { renewTls, type WebSecurity } from './security.js';
+import { Authenticator } from './authenticator.js';
 import type { Connections } from './connections.js';
 import { BACKLOG, type Bound } from './handles.js';
+import { sendProblem } from './reply.js';
+import { renewTls, type WebSecurity } from './security.js';
 
 export interface HttpPortOptions {
   readonly security: WebSecurity;

@@ -1,4 +1,5 @@
-import { Control, type SharedMemory } from './layout.js';
+import { Control } from './layout.js';
+import type { SharedMemory } from './memory.js';
 
 export const enum ArenaId {
   Slots,

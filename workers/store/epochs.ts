@@ -1,4 +1,5 @@
-import { Control, type SharedMemory, Writer } from './layout.js';
+import { Control, Writer } from './layout.js';
+import type { SharedMemory } from './memory.js';
 
 /** The workers' epochs at one moment. */
 export type Ticket = Int32Array;

@@ -1,4 +1,5 @@
-import type { SharedMemory } from './layout.js';
+import { Parent } from './layout.js';
+import type { SharedMemory } from './memory.js';
 
 /** What a slot is looked up by: a parent and some bytes. One object serves look-up after look-up. */
 export class Key {
@@ -18,6 +19,10 @@ export class Key {
 
   get wordCount(): number {
     return (this.length + 3) >> 2;
+  }
+
+  setMetric(name: string): this {
+    return this.setText(Parent.OfMetric, name);
   }
 
   setText(parent: number, text: string): this {

@@ -20,8 +20,6 @@
  * acknowledged batches. A gauge lives in that lane alone. Lanes are separate regions, so no two writers share a
  * cache line.
  */
-import { randomInt } from 'node:crypto';
-import { MeterdError } from '../../protocol/model/error.js';
 
 /** The words of a slot. All but `Stamp`, `Shape`, `Members` and `Confirmed` are fixed once it is published. */
 export const enum Slot {
@@ -43,23 +41,6 @@ export const enum Slot {
   /** The last version of the mapping under which a line resolved to it; 0 if it only came from the journal. */
   Confirmed,
   Words,
-}
-
-/**
- *     Free ─▶ Resolved ─▶ Exposed ⇄ Dying        Writers take every step up to Evicted, but for Exposed ─▶ Dying.
- *                 └──────────┴────────┴─▶ (Evicted) ─▶ Retired ─▶ Free       The coordinator takes the others.
- */
-export const enum State {
-  Free,
-  /** A series that nothing was written to yet, or a metric that has yet to check its neighbours' names. */
-  Resolved,
-  Exposed,
-  /** Silent for its ttl. The next write brings it back. */
-  Dying,
-  /** Gave way to another type or other buckets. From here on, look-ups pass it by. */
-  Evicted,
-  Retired,
-  Mask = 7,
 }
 
 export const enum Parent {
@@ -100,7 +81,7 @@ export const enum Writer {
   /** The private slot for which it is claiming room, or 0; and what it holds so far. */
   ClaimSlot,
   ClaimStage,
-  /** 1 + the tick at which it began its oldest batch that has no verdict yet, or 0. */
+  /** 1 + the tick at which it began its oldest batch that has no reply yet, or 0. */
   OpenSince,
   /** How many of those batches have lost a series on their way, and are read again. */
   Retried,
@@ -111,56 +92,17 @@ export const enum Size {
   UnitBytes = 16,
   UnitWords = 4,
   IndexBucketWords = 16,
-  /** Float64 cells of statistics for each writer. */
-  StatCells = 128,
-}
-
-export interface Limits {
-  readonly workers: number;
-  readonly maxSeries: number;
-  readonly maxSeriesPerMetric: number;
-  readonly maxMemoryBytes: number;
-}
-
-/** What the journal holds. It must fit even if the limits were lowered since. */
-export interface Stored {
-  readonly slots: number;
-  readonly heapBytes: number;
-  readonly cells: number;
-}
-
-/** Plain data, so that it can be posted to a worker. */
-export interface SharedMemory {
-  readonly limits: Limits;
-  readonly hashSeed: number;
-  /** Tests clear bits of it to make hashes collide. */
-  readonly hashMask: number;
-  readonly slotCapacity: number;
-  readonly control: SharedArrayBuffer;
-  readonly index: SharedArrayBuffer;
-  readonly slots: SharedArrayBuffer;
-  /** A byte for each slot, set by a write that its totals would not show. */
-  readonly touched: SharedArrayBuffer;
-  readonly heap: SharedArrayBuffer;
-  readonly lanes: readonly SharedArrayBuffer[];
-  /** For each arena, a word for each unit: the next block in its free list. */
-  readonly links: readonly SharedArrayBuffer[];
-  readonly stats: SharedArrayBuffer;
 }
 
 /** Series that exist may take new pages past the memory limit, up to this share of it. */
 export const MEMORY_HEADROOM = 1.25;
-const MAX_HEAP_BYTES = 2 ** 31 - 4096;
-/** For shapes, and for slots that wait to be reused. */
-const SPARE_SLOTS = 16_384;
-
 /** Where one of a writer's words is in the control region. */
 export function wordOf(writer: number, word: Writer): number {
   return Control.Writers + writer * Writer.Words + word;
 }
 
-/** What one cell of a series costs: it is in every lane, and twice in the coordinator's catalog. */
-export function cellBytes({ workers }: Limits): number {
+/** What one cell of a series costs: it is in every lane, and twice more on the main thread, as recorded and as shown. */
+export function cellBytes(workers: number): number {
   return 8 * (workers + 3);
 }
 
@@ -170,34 +112,4 @@ export function indexLevels(slotCapacity: number): number[] {
   while (levels[levels.length - 1] * Size.IndexBucketWords < 2 * slotCapacity)
     levels.push(levels[levels.length - 1] * 4);
   return levels;
-}
-
-export function createMemory(limits: Limits, stored: Stored = { slots: 0, heapBytes: 0, cells: 0 }): SharedMemory {
-  const writers = limits.workers + 1;
-  // At worst each series has a metric of its own, and each metric an overflow series.
-  const slotCapacity = Math.max(3 * limits.maxSeries, 2 * stored.slots) + SPARE_SLOTS;
-  const roomBytes = limits.maxMemoryBytes * MEMORY_HEADROOM;
-  const heapUnits = Math.floor(Math.min(roomBytes + stored.heapBytes, MAX_HEAP_BYTES) / Size.UnitBytes);
-  const cells = Math.min(Math.ceil(roomBytes / cellBytes(limits)) + stored.cells, 2 ** 28);
-  const indexBuckets = indexLevels(slotCapacity).reduce((sum, buckets) => sum + buckets);
-  const region = (bytes: number): SharedArrayBuffer => new SharedArrayBuffer(bytes);
-  try {
-    return {
-      limits,
-      hashSeed: randomInt(2 ** 31),
-      hashMask: -1,
-      slotCapacity,
-      control: region(4 * (Control.Writers + writers * Writer.Words)),
-      index: region(4 * 2 * indexBuckets * Size.IndexBucketWords),
-      slots: region(4 * slotCapacity * Slot.Words),
-      touched: region(slotCapacity),
-      heap: region(heapUnits * Size.UnitBytes),
-      lanes: Array.from({ length: writers }, () => region(8 * cells)),
-      links: [slotCapacity, heapUnits, cells].map((units) => region(4 * units)),
-      stats: region(8 * writers * Size.StatCells),
-    };
-  } catch (cause) {
-    const advice = 'lower --limits.max-memory or --limits.max-series';
-    throw new MeterdError('no_memory', `the system refuses to reserve the shared memory: ${advice}`, { cause });
-  }
 }

@@ -1,11 +1,12 @@
-import type { Target } from '../../protocol/lines/interpreter.js';
-import { Refusal } from '../../protocol/model/refusal.js';
 import type { Mapper } from '../../protocol/mapping/mapper.js';
-import { type Kind, sameLayout, statTypeOf } from '../../protocol/model/shape.js';
+import { KINDS } from '../../protocol/model/kinds/index.js';
+import { Refusal } from '../../protocol/model/refusal.js';
+import type { Target } from '../../protocol/model/sample.js';
+import { type Kind, sameLayout } from '../../protocol/model/shape.js';
 import { Key } from './key.js';
-import { Parent, Slot, State } from './layout.js';
+import { Slot } from './layout.js';
 import type { SlotTable } from './slot-table.js';
-import type { Slots } from './slots.js';
+import { type Slots, State } from './slots.js';
 
 /** What decides whether a metric that exists gives way to a line that it is in the way of. */
 export interface Policy {
@@ -18,12 +19,8 @@ export interface Policy {
 
 export const NO_ROOM = new Refusal('series_limit', 'a limit on series or memory is reached');
 
-const SUFFIXES: Record<Kind, readonly string[]> = {
-  counter: [],
-  gauge: [],
-  summary: ['_sum', '_count'],
-  histogram: ['_sum', '_count', '_bucket'],
-};
+/** Every ending that some kind of metric claims. */
+const SUFFIXES = Object.values(KINDS).flatMap(({ suffixes }) => suffixes);
 
 /**
  * Gives each name to one metric. A timer `x` also takes `x_sum` and `x_count`, and no single swap can claim them
@@ -41,7 +38,7 @@ export class MetricNames {
 
   /** The metric of that name, or 0. */
   find(name: string): number {
-    return this.table.index.find(this.key.setText(Parent.OfMetric, name));
+    return this.table.index.find(this.key.setMetric(name));
   }
 
   /** Returns the target's metric, making it if need be. */
@@ -58,7 +55,7 @@ export class MetricNames {
         if (rival) return this.conflictWith(rival);
         if (!table.quota.hasRoom(0)) return NO_ROOM;
         this.rivalsOf(name, shape.kind).forEach((each) => this.yields(each, target, policy) && this.evict(each));
-        metric = table.addMetric(this.key.setText(Parent.OfMetric, name), shapeSlot, source, policy.mappingVersion);
+        metric = table.addMetric(this.key.setMetric(name), shapeSlot, source, policy.mappingVersion);
         if (metric === 0) return NO_ROOM;
       }
       if (!this.decide(metric)) continue;
@@ -81,7 +78,7 @@ export class MetricNames {
     const known = this.find(name);
     if (known !== 0 && this.slots.shapeOf(known).kind === kind) return known;
     for (const rival of [known, ...this.rivalsOf(name, kind)]) if (rival !== 0) this.evict(rival);
-    const metric = this.table.addMetric(this.key.setText(Parent.OfMetric, name), shapeSlot, source, 0);
+    const metric = this.table.addMetric(this.key.setMetric(name), shapeSlot, source, 0);
     if (metric !== 0) this.slots.advance(metric, State.Resolved, State.Exposed);
     return metric;
   }
@@ -109,10 +106,10 @@ export class MetricNames {
 
   /** The metrics of other names whose samples would be mistaken for this one's, or the reverse. */
   private rivalsOf(name: string, kind: Kind): number[] {
-    const rivals = SUFFIXES[kind].map((suffix) => this.find(name + suffix)).filter(Boolean);
-    const suffix = SUFFIXES.histogram.find((each) => name.endsWith(each));
+    const rivals = KINDS[kind].suffixes.map((suffix) => this.find(name + suffix)).filter(Boolean);
+    const suffix = SUFFIXES.find((each) => name.endsWith(each));
     const stem = suffix ? this.find(name.slice(0, -suffix.length)) : 0;
-    if (suffix && stem !== 0 && SUFFIXES[this.slots.shapeOf(stem).kind].includes(suffix)) rivals.push(stem);
+    if (suffix && stem !== 0 && KINDS[this.slots.shapeOf(stem).kind].suffixes.includes(suffix)) rivals.push(stem);
     return rivals;
   }
 
@@ -122,9 +119,10 @@ export class MetricNames {
     if (confirmed >= policy.mappingVersion) return false;
     if (confirmed === 0 && policy.isSettled()) return true;
     const [name, shape, source] = [slots.keyText(metric), slots.shapeOf(metric), slots.source(metric)];
-    const type = statTypeOf(shape.kind);
+    const type = KINDS[shape.kind].statType;
     // Two unmapped timers of one name differ only if the mapping's defaults have changed.
-    if (source === '') return target.source !== '' || (name === target.name && type === statTypeOf(target.shape.kind));
+    if (source === '')
+      return target.source !== '' || (name === target.name && type === KINDS[target.shape.kind].statType);
     const now = policy.mapper.map(source, type);
     return now.drop || now.name !== name || !sameLayout(now.shape, shape);
   }

@@ -1,4 +1,5 @@
-import { type SharedMemory, wordOf, Writer } from './layout.js';
+import { wordOf, Writer } from './layout.js';
+import type { SharedMemory } from './memory.js';
 import { currentTick, Tick } from './pages.js';
 
 export interface OpenBatch {
@@ -7,7 +8,7 @@ export interface OpenBatch {
 }
 
 /**
- * Batches that are being read or wait for their verdict. A batch holds no slot, and is read again if it loses one. So
+ * Batches that are being read or wait for their reply. A batch holds no slot, and is read again if it loses one. So
  * that this comes to an end, the coordinator puts off the removals that can wait.
  */
 export class OpenBatches {

@@ -80,11 +80,11 @@ export class Pages {
     return page !== 0;
   }
 
-  /** Merges the pages that have not expired by `now`, of one writer or of all. */
-  read(owner: number, now: number, writer?: number): Bins {
+  /** Merges the pages of all writers that have not expired by `now`. */
+  read(owner: number, now: number): Bins {
     const { words } = this;
     const found: number[] = [];
-    for (const heads of writer === undefined ? this.heads : [this.heads[writer]]) {
+    for (const heads of this.heads) {
       for (let page = Atomics.load(heads, owner * 2); page !== 0; page = words[page + Page.Next]) {
         if (Atomics.load(words, page + Page.Expires) > now) found.push(page);
       }
@@ -109,11 +109,8 @@ export class Pages {
     return bins;
   }
 
-  /** Makes this writer's native bins equal to `bins`. */
-  setNative(owner: number, bins: Bins): void {
-    for (let page = this.heads[this.table.writer][owner * 2]; page !== 0; page = this.words[page + Page.Next]) {
-      this.words.fill(0, page + Page.Weights, page + Page.Words);
-    }
+  /** Adds native bins from the journal to this writer's lane. */
+  restoreNative(owner: number, bins: Bins): void {
     for (let i = 0; i < bins.length; i += 2) {
       const key = (bins[i] / Page.NativeBins) | 0 | this.writerBits;
       // What was counted once must come back, whatever the limit is now.

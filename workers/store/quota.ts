@@ -1,4 +1,5 @@
-import { Bit, Control, type Limits, type SharedMemory, MEMORY_HEADROOM, Size, Slot, wordOf, Writer } from './layout.js';
+import { Bit, Control, MEMORY_HEADROOM, Size, Slot, wordOf, Writer } from './layout.js';
+import type { Limits, SharedMemory } from './memory.js';
 
 export const enum Claim {
   Granted,

@@ -1,8 +1,9 @@
 import { Epochs, type Ticket } from './epochs.js';
 import type { Lanes } from './lanes.js';
-import { Slot, State } from './layout.js';
+import { Slot } from './layout.js';
 import { OpenBatches } from './open-batches.js';
 import type { SlotTable } from './slot-table.js';
+import { State } from './slots.js';
 
 /** Fewer tombstones than this are not worth a rebuild of the index. */
 const MIN_TOMBSTONES = 512;
@@ -18,6 +19,7 @@ const FREED_PER_SLICE = SLICE_ENTRIES / 8;
 export class Reclaimer {
   readonly openBatches: OpenBatches;
   private readonly epochs: Epochs;
+  private readonly freeListeners: ((slot: number) => void)[] = [];
   private retired: number[] = [];
   private readonly waiting: { slots: number[]; ticket: Ticket }[] = [];
   private tombstones = 0;
@@ -28,10 +30,14 @@ export class Reclaimer {
   constructor(
     private readonly table: SlotTable,
     private readonly lanes: Lanes,
-    private readonly onFree: (slot: number) => void,
   ) {
     this.epochs = new Epochs(table.memory);
     this.openBatches = new OpenBatches(table.memory, table.writer);
+  }
+
+  /** `listener` is told of each slot just before it is freed. It may come back as any series or metric. */
+  onFree(listener: (slot: number) => void): void {
+    this.freeListeners.push(listener);
   }
 
   /** Retires a published series if it is still in the state `from`, and its metric if that was the last one. */
@@ -44,8 +50,10 @@ export class Reclaimer {
 
   retireMetricIfEmpty(metric: number): void {
     const { slots, quota, index } = this.table;
+    if (slots.get(metric, Slot.Members) > 0) return;
     const state = slots.state(metric);
-    if (state === State.Free || state === State.Retired) return;
+    // A worker may be reusing a free slot for something else, so look again after the state.
+    if (state === State.Free || state === State.Retired || !slots.isMetric(metric)) return;
     if (state === State.Resolved && !index.has(metric)) return;
     if (!quota.closeIfEmpty(metric)) return;
     while (!this.takeOut(metric, slots.state(metric)));
@@ -70,7 +78,7 @@ export class Reclaimer {
       for (const slot of waiting[0].slots) {
         const isSeries = table.slots.get(slot, Slot.Parent) > 0;
         if (isSeries) this.lanes.clear(slot, table.slots.get(slot, Slot.Cell), table.slots.shapeOf(slot));
-        this.onFree(slot);
+        for (const listener of this.freeListeners) listener(slot);
         table.free(slot);
       }
       freed += waiting.shift()!.slots.length;

@@ -1,13 +1,14 @@
+import { KINDS } from '../../protocol/model/kinds/index.js';
 import { labelText } from '../../protocol/model/label-text.js';
-import type { Target } from '../../protocol/lines/interpreter.js';
-import { NO_ERROR } from '../../protocol/lines/json-event.js';
-import { OVERFLOW_LABEL } from '../../protocol/model/names.js';
+import { NO_ERROR, OVERFLOW_LABEL } from '../../protocol/model/names.js';
 import { Refusal } from '../../protocol/model/refusal.js';
+import type { Target } from '../../protocol/model/sample.js';
 import { sameLayout } from '../../protocol/model/shape.js';
 import { Key } from './key.js';
-import { Slot, State } from './layout.js';
+import { Slot } from './layout.js';
 import { MetricNames, NO_ROOM, type Policy } from './metric-names.js';
 import { NoSlot, type SlotTable } from './slot-table.js';
+import { State } from './slots.js';
 
 /** How often a writer waits, at a limit, for others' claims to settle. It bounds the wait for a dead worker. */
 const MAX_PAUSES = 50;
@@ -50,7 +51,7 @@ export class Resolver {
         continue;
       }
       if (metric instanceof Refusal) return metric;
-      if (slot === NoSlot.Full && target.shape.kind !== 'gauge') {
+      if (slot === NoSlot.Full && KINDS[target.shape.kind].isCumulative) {
         slot = this.series(metric, this.overflowText(target), shapeSlot, true, policy);
       }
       if (slot !== NoSlot.MetricClosed) return slot || NO_ROOM;

@@ -1,6 +1,7 @@
 import type { Key } from './key.js';
-import { Control, indexLevels, type SharedMemory, Size, Slot, State } from './layout.js';
-import type { Slots } from './slots.js';
+import { Control, indexLevels, Size, Slot } from './layout.js';
+import type { SharedMemory } from './memory.js';
+import { type Slots, State } from './slots.js';
 
 const enum IndexEntry {
   Empty = 0,

@@ -1,10 +1,13 @@
-import { type Shape, totalsOf } from '../../protocol/model/shape.js';
+import assert from 'node:assert';
+import { KINDS, totalsOf } from '../../protocol/model/kinds/index.js';
+import type { Shape } from '../../protocol/model/shape.js';
 import { Arena, ArenaId, sizeClassOf, unitsOf } from './arena.js';
 import { Key } from './key.js';
-import { Bit, cellBytes, type SharedMemory, Parent, Size, Slot, State } from './layout.js';
+import { Bit, cellBytes, Parent, Size, Slot } from './layout.js';
+import type { SharedMemory } from './memory.js';
 import { Claim, Quota } from './quota.js';
 import { SlotIndex } from './slot-index.js';
-import { Slots } from './slots.js';
+import { Slots, State } from './slots.js';
 
 /** Returned in place of a slot. */
 export const enum NoSlot {
@@ -12,10 +15,9 @@ export const enum NoSlot {
   MetricClosed = -1,
 }
 
-/** A series' cells: its totals, and for a timer one more, which leads to its pages. */
+/** A series' cells: its totals, and if it has bins one more, which leads to their pages. */
 function cellsOf(shape: Shape): number {
-  const totals = totalsOf(shape);
-  return totals === 1 ? 1 : totals + 1;
+  return totalsOf(shape) + Number(KINDS[shape.kind].hasBins);
 }
 
 /**
@@ -45,7 +47,7 @@ export class SlotTable {
     this.heapArena = new Arena(memory, ArenaId.Heap);
     this.cellArena = new Arena(memory, ArenaId.Cells);
     this.shapeKey = new Key(memory);
-    this.cellBytes = cellBytes(memory.limits);
+    this.cellBytes = cellBytes(memory.limits.workers);
   }
 
   /** Every slot lies below this. */
@@ -98,6 +100,7 @@ export class SlotTable {
   /** Only for the coordinator, once no thread can use the slot and its cells are zero. */
   free(slot: number): void {
     const { slots } = this;
+    assert(slots.state(slot) === State.Retired, 'only a retired slot is freed');
     this.quota.use(-this.bytesOf(slot));
     if (slots.get(slot, Slot.Parent) > 0) this.cellArena.free(slots.get(slot, Slot.Cell), this.cellClassOf(slot));
     this.heapArena.free(slots.get(slot, Slot.KeyAt), this.keyClassOf(slot));

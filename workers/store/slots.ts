@@ -1,6 +1,25 @@
 import type { Shape } from '../../protocol/model/shape.js';
+import type { Span } from '../../protocol/wire/span.js';
 import type { Key } from './key.js';
-import { Bit, Control, type SharedMemory, Size, Slot, State } from './layout.js';
+import { Bit, Control, Parent, Size, Slot } from './layout.js';
+import type { SharedMemory } from './memory.js';
+
+/**
+ *     Free ─▶ Resolved ─▶ Exposed ⇄ Dying        Writers take every step up to Evicted, but for Exposed ─▶ Dying.
+ *                 └──────────┴────────┴─▶ (Evicted) ─▶ Retired ─▶ Free       The coordinator takes the others.
+ */
+export const enum State {
+  Free,
+  /** A series that nothing was written to yet, or a metric that has yet to check its neighbours' names. */
+  Resolved,
+  Exposed,
+  /** Silent for its ttl. The next write brings it back. */
+  Dying,
+  /** Gave way to another type or other buckets. From here on, look-ups pass it by. */
+  Evicted,
+  Retired,
+  Mask = 7,
+}
 
 /** One thread's view of the slots and their keys. */
 export class Slots {
@@ -35,6 +54,30 @@ export class Slots {
 
   swap(slot: number, word: Slot, from: number, to: number): boolean {
     return Atomics.compareExchange(this.words, slot * Slot.Words + word, from, to) === from;
+  }
+
+  /** The metric of a series. It is 0 or less for a slot that holds no series. */
+  metricOf(slot: number): number {
+    return this.get(slot, Slot.Parent);
+  }
+
+  isMetric(slot: number): boolean {
+    return this.get(slot, Slot.Parent) === Parent.OfMetric;
+  }
+
+  /** A series' first cell in the lanes. */
+  cellOf(slot: number): number {
+    return this.get(slot, Slot.Cell);
+  }
+
+  /** The slot that holds the shape of a series or a metric. */
+  shapeSlotOf(slot: number): number {
+    return this.get(slot, Slot.Shape);
+  }
+
+  /** `state` by a plain read, which is quicker and may be out of date. */
+  recentState(slot: number): State {
+    return this.get(slot, Slot.Stamp) & State.Mask;
   }
 
   state(slot: number): State {
@@ -93,6 +136,12 @@ export class Slots {
   keyText(slot: number): string {
     const start = this.keyStart(slot);
     return this.heap.toString('utf8', start, start + this.keyLength(slot));
+  }
+
+  /** Points a span over `heapWords` at the bytes of `keyText`. They are borrowed until the slot is removed. */
+  pointAtKey(slot: number, span: Span): void {
+    span.at = this.get(slot, Slot.KeyAt) * Size.UnitWords;
+    span.length = this.keyLength(slot);
   }
 
   /** Where the length of a metric's source stands in the heap. */

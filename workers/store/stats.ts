@@ -1,13 +1,5 @@
-import { type SharedMemory, Size } from './layout.js';
-
-export const TRANSPORTS = ['udp', 'tcp', 'http', 'unixgram'] as const;
-
-export const enum Transport {
-  Udp,
-  Tcp,
-  Http,
-  Unixgram,
-}
+import { type Reason, REASONS } from '../../protocol/model/refusal.js';
+import { type TransportName, TRANSPORTS } from '../../protocol/model/transports.js';
 
 /** The codes with which the ingestion port refuses a request before it reads a line of it. */
 export const COUNTED_PROBLEMS = [
@@ -20,74 +12,96 @@ export const COUNTED_PROBLEMS = [
   'bad_request',
 ] as const;
 
-/** The upper bounds of `meterd_batch_lines`. */
+/** The upper bounds of `meterd_batch_lines`. They are the powers of 4, which `addBatch` relies on. */
 export const BATCH_BOUNDS = [1, 4, 16, 64, 256, 1024, 4096, 16384, 65536];
 
-/** A writer's cells. Where several follow one name, they go by transport unless said otherwise. */
+/** The cells that a thread has once. */
 export const enum Stat {
-  Lines = 0,
-  /** By reason, in the order of `REASONS`. */
-  Rejected = Lines + 4,
-  Overflowed = Rejected + 16,
+  Overflowed,
   TagsIgnored,
   DroppedByRule,
   SketchDrops,
   RelayDatagrams,
   RelayLines,
   RelayDrops,
-  /** For each transport, a cell for each bucket. */
-  Batches,
-  BatchBuckets = 10,
-  ConnectionsAccepted = Batches + 4 * BatchBuckets,
-  ConnectionsRefused = ConnectionsAccepted + 4,
-  /** In the order of `COUNTED_PROBLEMS`. */
-  Problems = ConnectionsRefused + 4,
-  /** From here on, levels, which die with their worker. */
-  Connections = Problems + 8,
-  BytesInFlight = Connections + 4,
+  BytesInFlight,
   End,
 }
 
-/** The daemon's own counts. Like a lane, each writer's cells are written by it alone, and outlive it. */
+/** The cells that a thread has for each transport. */
+export const enum TransportStat {
+  Lines,
+  Connections,
+  ConnectionsAccepted,
+  ConnectionsRefused,
+  /** The first of a cell for each bucket of `meterd_batch_lines`. */
+  Batches,
+  BatchBuckets = 10,
+  End = Batches + BatchBuckets,
+}
+
+const REJECTED_AT = Stat.End;
+const PROBLEMS_AT = REJECTED_AT + REASONS.length;
+const TRANSPORTS_AT = PROBLEMS_AT + COUNTED_PROBLEMS.length;
+/** For each thread. A multiple of 16 cells keeps two threads off one cache line. */
+export const STAT_CELLS = 16 * Math.ceil((TRANSPORTS_AT + TRANSPORTS.length * TransportStat.End) / 16 + 1);
+
+/** The cell that counts the lines refused for `reason`. */
+export function rejectedStat(reason: Reason): number {
+  return REJECTED_AT + REASONS.indexOf(reason);
+}
+
+/** The cell that counts the requests refused with `code`. */
+export function problemStat(code: (typeof COUNTED_PROBLEMS)[number]): number {
+  return PROBLEMS_AT + COUNTED_PROBLEMS.indexOf(code);
+}
+
+/** One of a transport's cells. */
+export function transportStat(name: TransportName, stat: TransportStat): number {
+  return TRANSPORTS_AT + TRANSPORTS.findIndex((each) => each.name === name) * TransportStat.End + stat;
+}
+
+/** The daemon's own counts. As with a lane, each thread writes only its own cells, and they outlive it. */
 export class Stats {
   private readonly cells: Float64Array;
   private readonly base: number;
 
-  constructor(memory: SharedMemory, writer: number) {
-    this.cells = new Float64Array(memory.stats);
-    this.base = writer * Size.StatCells;
+  constructor(region: SharedArrayBuffer, writer: number) {
+    this.cells = new Float64Array(region);
+    this.base = writer * STAT_CELLS;
   }
 
   add(stat: number, amount: number): void {
     this.cells[this.base + stat] += amount;
   }
 
-  /** Counts one datagram, one read of a stream or one request. */
-  addBatch(transport: Transport, lines: number): void {
-    const bucket = lines <= 1 ? 0 : Math.min((33 - Math.clz32(lines - 1)) >> 1, Stat.BatchBuckets - 1);
-    this.cells[this.base + Stat.Lines + transport] += lines;
-    this.cells[this.base + Stat.Batches + transport * Stat.BatchBuckets + bucket]++;
+  /** Counts one datagram, one read of a stream or one request. `linesStat` is its transport's cell for lines. */
+  addBatch(linesStat: number, lines: number): void {
+    const bucket = lines <= 1 ? 0 : Math.min((33 - Math.clz32(lines - 1)) >> 1, TransportStat.BatchBuckets - 1);
+    this.cells[this.base + linesStat] += lines;
+    this.cells[this.base + linesStat + TransportStat.Batches + bucket]++;
   }
 
   of(writer: number, stat: number): number {
-    return this.cells[writer * Size.StatCells + stat];
+    return this.cells[writer * STAT_CELLS + stat];
   }
 
-  /** The sum over all writers. */
+  /** The sum over all threads. */
   total(stat: number): number {
     let sum = 0;
-    for (let at = stat; at < this.cells.length; at += Size.StatCells) sum += this.cells[at];
+    for (let at = stat; at < this.cells.length; at += STAT_CELLS) sum += this.cells[at];
     return sum;
   }
 
   /** How many batches of each size came over a transport, not cumulative. */
-  batches(transport: Transport): number[] {
-    const first = Stat.Batches + transport * Stat.BatchBuckets;
-    return Array.from({ length: Stat.BatchBuckets }, (_, bucket) => this.total(first + bucket));
+  batches(name: TransportName): number[] {
+    const first = transportStat(name, TransportStat.Batches);
+    return Array.from({ length: TransportStat.BatchBuckets }, (_, bucket) => this.total(first + bucket));
   }
 
-  /** Only once its thread has ended. */
+  /** Zeroes the connections and bytes that a worker held. Call it only once its thread has ended. */
   clearLevels(worker: number): void {
-    this.cells.fill(0, worker * Size.StatCells + Stat.Connections, worker * Size.StatCells + Stat.End);
+    const connections = TRANSPORTS.map(({ name }) => transportStat(name, TransportStat.Connections));
+    for (const stat of [Stat.BytesInFlight, ...connections]) this.cells[worker * STAT_CELLS + stat] = 0;
   }
 }

@@ -2,12 +2,12 @@ import { isUtf8 } from 'node:buffer';
 import { Batch, type BatchFacts } from '../../../protocol/client/batch.js';
 import type { Acknowledgement, LineRefusal } from '../../../protocol/client/attempt.js';
 import { Interpreter } from '../../../protocol/lines/interpreter.js';
-import { DEFAULT_API_LABEL, DEFAULT_EVENTS_METRIC } from '../../../protocol/lines/json-event.js';
 import { decodeLine, skipPadding } from '../../../protocol/lines/line-text.js';
 import { Reframer } from '../../../protocol/lines/reframer.js';
-import { Refusal } from '../../../protocol/model/refusal.js';
 import { NO_MAPPING } from '../../../protocol/mapping/config.js';
 import { Mapper } from '../../../protocol/mapping/mapper.js';
+import { DEFAULT_API_LABEL, DEFAULT_EVENTS_METRIC } from '../../../protocol/model/names.js';
+import { Refusal } from '../../../protocol/model/refusal.js';
 import { eachLine } from '../line-cutter.js';
 
 const NEWLINE = 10;

@@ -1,7 +1,7 @@
 import { Client, type Dispatcher } from 'undici';
+import { authorizationIn } from '../../../protocol/api/basic-auth.js';
 import { Dialer } from '../../../protocol/client/dialer.js';
 import { messageOf } from '../../../protocol/model/error.js';
-import { authorizationIn } from '../../../protocol/api/basic-auth.js';
 import { printable } from '../../../protocol/model/printable.js';
 import { formatDuration } from '../../../protocol/model/units.js';
 import type { RemoteWriteConfig } from '../../config/remote-write-config.js';
@@ -16,7 +16,7 @@ const TURNED_AWAY = new Set([401, 403, 404, 405, 407, 413, 415]);
 const ABOUT_CREDENTIALS = new Set([401, 403, 407]);
 
 export interface SendResult {
-  readonly verdict: 'accepted' | 'retry' | 'refused';
+  readonly outcome: 'accepted' | 'retry' | 'refused';
   /** False only if it is certain that the receiver kept nothing of the request. */
   readonly mayBeStored: boolean;
   /** For the log; holds no secret. */
@@ -58,7 +58,7 @@ export class Receiver {
       return await this.post(body, headers, attempt.signal);
     } catch (error) {
       const reason = printable(messageOf(attempt.signal.reason ?? error).trim());
-      return { verdict: 'retry', mayBeStored: headers !== undefined && this.dialer.hasConnected, reason };
+      return { outcome: 'retry', mayBeStored: headers !== undefined && this.dialer.hasConnected, reason };
     } finally {
       clearTimeout(timer);
     }
@@ -98,7 +98,7 @@ export class Receiver {
       const isSafe = (status === 307 || status === 308) && next.origin === this.url.origin;
       if (!isSafe || !this.config.followRedirects || redirects === MAX_REDIRECTS) {
         const reason = `HTTP ${status}: not following the redirect to ${next.origin}${next.pathname}`;
-        return { verdict: 'refused', mayBeStored: false, reason: reason.slice(0, MAX_REPLY_BYTES) };
+        return { outcome: 'refused', mayBeStored: false, reason: reason.slice(0, MAX_REPLY_BYTES) };
       }
       url = next;
     }
@@ -106,11 +106,11 @@ export class Receiver {
 
   private judge({ statusCode: status, headers }: Dispatcher.ResponseData, text: string): SendResult {
     const reason = text && !ABOUT_CREDENTIALS.has(status) ? `HTTP ${status}: ${text}` : `HTTP ${status}`;
-    if (status < 300) return { verdict: 'accepted', mayBeStored: true, reason };
+    if (status < 300) return { outcome: 'accepted', mayBeStored: true, reason };
     if (status >= 500 || (status === 429 && this.config.retryOn429)) {
-      return { verdict: 'retry', mayBeStored: true, reason, retryAfterMs: retryAfterMs(headers['retry-after']) };
+      return { outcome: 'retry', mayBeStored: true, reason, retryAfterMs: retryAfterMs(headers['retry-after']) };
     }
-    return { verdict: 'refused', mayBeStored: !TURNED_AWAY.has(status), reason };
+    return { outcome: 'refused', mayBeStored: !TURNED_AWAY.has(status), reason };
   }
 }
 

@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
 import { messageOf } from '../../../protocol/model/error.js';
+import { KINDS } from '../../../protocol/model/kinds/index.js';
 import type { Row } from '../../../protocol/model/row.js';
-import { pointsOf } from '../../../protocol/model/points.js';
-import { type SeriesNews, SeriesEncoder } from '../../../protocol/remote-write/series-encoder.js';
-import type { RemoteWriteConfig } from '../../config/remote-write-config.js';
+import { SeriesEncoder, type SeriesNews } from '../../../protocol/remote-write/series-encoder.js';
 import type { BufferPool } from '../../commit/buffer-pool.js';
-import { pausesFor } from '../../series/wait.js';
+import type { RemoteWriteConfig } from '../../config/remote-write-config.js';
+import { pausesFor } from '../../series/pacing.js';
 import { Receiver } from './receiver.js';
 import { RequestBuilder } from './request-builder.js';
 import { SampleClock } from './sample-clock.js';
@@ -180,6 +180,6 @@ export class RemoteWriter {
     }
     const isNew = zeroFirst && row.id > Math.max(this.highestPushedId, source.lastRestoredId);
     if (queue.sizeBytes <= MAX_QUEUE_BYTES_FOR_REMOVED) builder.add(row, { isNew, isRemoved: true });
-    else this.stats.droppedSamples.queue_full += 2 * pointsOf(row).length;
+    else this.stats.droppedSamples.queue_full += 2 * KINDS[row.shape.kind].pointValues(row).length;
   }
 }

@@ -1,7 +1,7 @@
 import { compressSync } from 'snappy';
-import type { AppendBuffer } from '../../../protocol/wire/append-buffer.js';
 import type { Row } from '../../../protocol/model/row.js';
-import { type SeriesNews, REPORT_SPAN_MS, type SeriesEncoder } from '../../../protocol/remote-write/series-encoder.js';
+import { REPORT_SPAN_MS, type SeriesEncoder, type SeriesNews } from '../../../protocol/remote-write/series-encoder.js';
+import type { AppendBuffer } from '../../../protocol/wire/append-buffer.js';
 import type { BufferPool } from '../../commit/buffer-pool.js';
 import type { SampleClock } from './sample-clock.js';
 

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { formatDuration } from '../../../protocol/model/units.js';
 import type { RemoteWriteConfig } from '../../config/remote-write-config.js';
-import type { SendResult, Receiver } from './receiver.js';
+import type { Receiver, SendResult } from './receiver.js';
 import type { CompressedRequest } from './request-builder.js';
 import type { WriteStats } from './write-stats.js';
 
@@ -82,12 +82,12 @@ export class SendQueue {
         this.discard();
         continue;
       }
-      const outcome = await this.receiver.send(entry.body);
+      const result = await this.receiver.send(entry.body);
       if (this.isClosed) break;
-      this.record(entry, outcome);
-      if (outcome.verdict !== 'retry') this.remove(1);
+      this.record(entry, result);
+      if (result.outcome !== 'retry') this.remove(1);
       else if (--this.attemptsLeft === 0) this.close();
-      else await this.backOff(outcome.retryAfterMs);
+      else await this.backOff(result.retryAfterMs);
     }
     this.isSending = false;
   }
@@ -107,14 +107,14 @@ export class SendQueue {
     for (const resolve of this.waiters.splice(0)) resolve();
   }
 
-  private record(entry: QueuedRequest, { verdict, mayBeStored, reason }: SendResult): void {
+  private record(entry: QueuedRequest, { outcome, mayBeStored, reason }: SendResult): void {
     const { stats, log } = this;
     const url = this.receiver.name;
-    stats.requests[verdict]++;
-    this.failuresInARow = verdict === 'retry' ? this.failuresInARow + 1 : 0;
+    stats.requests[outcome]++;
+    this.failuresInARow = outcome === 'retry' ? this.failuresInARow + 1 : 0;
     if (mayBeStored) this.highestStoredId = Math.max(this.highestStoredId, entry.highestId);
 
-    if (verdict === 'accepted') {
+    if (outcome === 'accepted') {
       stats.samples += entry.samples;
       stats.sentBytes += entry.body.length;
       stats.lastSuccessMs = Date.now();
@@ -123,11 +123,11 @@ export class SendQueue {
       this.owesRecoveryNote = false;
       return;
     }
-    if (verdict === 'refused') stats.droppedSamples.refused += entry.samples;
-    if (performance.now() - this.warnedAtMs[verdict] < WARNING_INTERVAL_MS) return;
-    this.warnedAtMs[verdict] = performance.now();
+    if (outcome === 'refused') stats.droppedSamples.refused += entry.samples;
+    if (performance.now() - this.warnedAtMs[outcome] < WARNING_INTERVAL_MS) return;
+    this.warnedAtMs[outcome] = performance.now();
     this.owesRecoveryNote = true;
-    log.warn({ url, reason }, verdict === 'retry' ? 'remote write failed and will retry' : 'remote write was refused');
+    log.warn({ url, reason }, outcome === 'retry' ? 'remote write failed and will retry' : 'remote write was refused');
   }
 
   private backOff(retryAfterMs = 0): Promise<void> {

@@ -1,14 +1,16 @@
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
 import type { Row } from '../../../protocol/model/row.js';
-import type { Configuration } from '../../config/configuration.js';
 import type { BufferPool } from '../../commit/buffer-pool.js';
-import type { Coordinator } from '../../commit/coordinator.js';
+import type { Configuration } from '../../config/configuration.js';
+import type { SeriesReader } from '../../series/series-reader.js';
 import { RemoteWriter, type SeriesSource } from './remote-writer.js';
 
-interface Options {
+interface RemoteWriteStart {
   readonly configuration: Configuration;
-  readonly coordinator: Coordinator;
+  readonly series: SeriesReader;
+  /** Brings `series` up to date. */
+  readonly refresh: () => Promise<void>;
   readonly pool: BufferPool;
   readonly webPort: number | undefined;
   readonly ownRows: () => Row[];
@@ -16,20 +18,19 @@ interface Options {
   readonly log: Logger;
 }
 
-/** Starts pushing what the coordinator shows. */
-export function startRemoteWrite(options: Options): RemoteWriter {
-  const { configuration, coordinator, pool, webPort, ownRows, hasBacklog, log } = options;
+/** Starts pushing the series. */
+export function startRemoteWrite(options: RemoteWriteStart): RemoteWriter {
+  const { configuration, series, refresh, pool, webPort, ownRows, hasBacklog, log } = options;
   const { settings } = configuration;
-  const { catalog } = coordinator.ledger;
   const source: SeriesSource = {
-    refresh: () => coordinator.refresh(),
+    refresh,
     *rows() {
-      const listing = catalog.listing();
-      for (const slot of listing.slots) if (catalog.isIn(listing, slot)) yield catalog.row(slot);
+      const listing = series.list();
+      for (const ref of listing.refs) if (series.isIn(listing, ref)) yield series.row(ref);
     },
     ownRows,
-    lastRestoredId: coordinator.lastRestoredId,
-    onRemoved: (listener) => catalog.listeners.push({ removed: (slot) => listener(catalog.row(slot)) }),
+    lastRestoredId: series.lastRestoredId,
+    onRemoved: (listener) => series.watch({ removed: (ref) => listener(series.row(ref)) }),
   };
   const instance = webPort === undefined ? hostname() : `${hostname()}:${webPort}`;
   const writer = new RemoteWriter({

@@ -1,5 +1,5 @@
 import type { Row } from '../../../protocol/model/row.js';
-import { byKey, metric, type Values } from '../../telemetry/own-metric.js';
+import { byKey, metric, type Values } from '../../telemetry/own-metrics.js';
 
 /** What remote write reports about itself. */
 export class WriteStats {

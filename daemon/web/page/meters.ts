@@ -1,5 +1,5 @@
 import type { ApiErrors, ListedMeter, MeterList } from '../../../protocol/api/web-port.js';
-import { drawChart, type Line } from './chart.js';
+import { drawChart } from './chart.js';
 import { bar, breakable, byId, element, show } from './dom.js';
 import { counted, decimal, percent, visible, whole } from './format.js';
 import { Trends } from './trends.js';
@@ -7,34 +7,37 @@ import { Trends } from './trends.js';
 const COLOURS = ['c1', 'c2', 'c3', 'c4', 'c5', 'c6'];
 const MAX_SHOWN_LABELS = 6;
 const HIGH_ERROR_RATIO = 0.05;
-const trends = new Trends();
-let lines: Line[] = [];
-let drawnMs = 0;
-/** By meter. One keeps its colour for as long as it stays in the chart. */
-let colours = new Map<string, string>();
 
-export function showMeters({ meters, total }: MeterList, nowMs: number): void {
-  for (const meter of meters) trends.record(keyOf(meter), nowMs, meter.count);
-  const charted = meters.slice(0, COLOURS.length);
-  const kept = charted.map((meter) => colours.get(keyOf(meter)));
-  const free = COLOURS.filter((colour) => !kept.includes(colour));
-  colours = new Map(charted.map((meter, i) => [keyOf(meter), kept[i] ?? free.shift()!]));
-  lines = charted.map((meter) => ({
-    colour: colours.get(keyOf(meter))!,
-    name: visible(`${apiName(meter.api)} ${meter.error ?? ''}`),
-    points: trends.rates(keyOf(meter)),
-  }));
-  drawnMs = nowMs;
-  redrawChart();
+/** The table of meters, and the chart of the first few. */
+export class MeterPanel {
+  private readonly trends = new Trends();
+  /** By meter. One keeps its colour for as long as it stays in the chart. */
+  private colours = new Map<string, string>();
+  private redraw = (): void => undefined;
 
-  show(byId('meter-rows'), ...meters.map(meterRow));
-  const shown = meters.length < total ? `The first ${meters.length} of ` : '';
-  const summary = `${shown}${counted(total, 'meter')}. Rates are events per second.`;
-  show(byId('meter-note'), total === 0 ? 'No meter matches.' : summary);
-}
+  constructor() {
+    new ResizeObserver(() => this.redraw()).observe(byId('chart'));
+  }
 
-export function redrawChart(): void {
-  drawChart(byId<SVGElement>('chart'), lines, drawnMs);
+  show({ meters, total }: MeterList, nowMs: number): void {
+    for (const meter of meters) this.trends.record(keyOf(meter), nowMs, meter.count);
+    const charted = meters.slice(0, COLOURS.length);
+    const kept = charted.map((meter) => this.colours.get(keyOf(meter)));
+    const free = COLOURS.filter((colour) => !kept.includes(colour));
+    const colours = (this.colours = new Map(charted.map((meter, i) => [keyOf(meter), kept[i] ?? free.shift()!])));
+    const lines = charted.map((meter) => ({
+      colour: colours.get(keyOf(meter))!,
+      name: visible(`${apiName(meter.api)} ${meter.error ?? ''}`),
+      points: this.trends.rates(keyOf(meter)),
+    }));
+    this.redraw = () => drawChart(byId<SVGElement>('chart'), lines, nowMs);
+    this.redraw();
+
+    show(byId('meter-rows'), ...meters.map((meter) => meterRow(meter, colours.get(keyOf(meter)))));
+    const shown = meters.length < total ? `The first ${meters.length} of ` : '';
+    const summary = `${shown}${counted(total, 'meter')}. Rates are events per second.`;
+    show(byId('meter-note'), total === 0 ? 'No meter matches.' : summary);
+  }
 }
 
 export function showApis(apis: readonly ApiErrors[]): void {
@@ -57,10 +60,10 @@ export function showApis(apis: readonly ApiErrors[]): void {
   show(byId('apis'), ...items);
 }
 
-function meterRow(meter: ListedMeter): HTMLElement {
+function meterRow(meter: ListedMeter, colour = ''): HTMLElement {
   const labels = Object.entries(meter.labels).map(([name, value]) => visible(`${name}=${value}`, 60));
   if (labels.length > MAX_SHOWN_LABELS) labels.splice(MAX_SHOWN_LABELS, Infinity, '…');
-  const swatch = element('i', `swatch ${colours.get(keyOf(meter)) ?? ''}`);
+  const swatch = element('i', `swatch ${colour}`);
   const api = element('bdi', '', visible(apiName(meter.api)));
   return element(
     'tr',

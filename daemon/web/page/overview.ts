@@ -1,16 +1,15 @@
 import type { Status } from '../../../protocol/api/web-port.js';
 import { bar, byId, type Child, element, show } from './dom.js';
 import { bytes, compact, counted, decimal, duration, percent, whole } from './format.js';
-import { Trends } from './trends.js';
+import type { Trends } from './trends.js';
 
 type Tone = 'good' | 'warn' | 'bad';
 type Notice = readonly [tone: Tone, text: string];
 
 const NEARLY_FULL = 0.9;
-const trends = new Trends();
 
 /** The top of the page: is anything wrong now, and the few figures that say so. */
-export function showOverview(status: Status, nowMs: number): void {
+export function showOverview(status: Status, trends: Trends, nowMs: number): void {
   const { lines, datagrams } = status;
   const totals = {
     received: sum(lines.byTransport),
@@ -38,7 +37,7 @@ export function showOverview(status: Status, nowMs: number): void {
     room('Series memory', memoryUsedBytes / memoryLimitBytes, bytes(memoryUsedBytes), bytes(memoryLimitBytes)),
   );
 
-  const notices = noticesOf(status);
+  const notices = noticesOf(status, trends);
   const worst = (['bad', 'warn'] as const).find((tone) => notices.some((notice) => notice[0] === tone));
   showHealth(worst ?? 'good', worst ? 'Needs attention' : 'Healthy', notices);
   show(byId('about'), `${status.version} · up ${duration(status.uptimeSeconds)}`);
@@ -52,7 +51,7 @@ export function showHealth(tone: Tone, label: string, notices: readonly Notice[]
   document.title = `${tone === 'good' ? '' : `${label} · `}meterd · ${location.host}`;
 }
 
-function noticesOf(status: Status): Notice[] {
+function noticesOf(status: Status, trends: Trends): Notice[] {
   const notices: Notice[] = [];
   if (!status.journal.healthy) {
     notices.push([

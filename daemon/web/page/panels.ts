@@ -1,8 +1,7 @@
-import type { Reject, Status, Transport } from '../../../protocol/api/web-port.js';
+import type { Reject, Status } from '../../../protocol/api/web-port.js';
+import type { TransportName } from '../../../protocol/model/transports.js';
 import { byId, type Child, element, note, show, table } from './dom.js';
 import { bytes, clock, counted, decimal, visible, whole } from './format.js';
-
-const TRANSPORTS: Record<Transport, string> = { udp: 'UDP', tcp: 'TCP', http: 'HTTP', unixgram: 'Unix socket' };
 
 export function showPanels(status: Status): void {
   show(byId('received'), ...received(status));
@@ -32,11 +31,12 @@ export function showRejects(rejects: readonly Reject[]): void {
 }
 
 function received({ listeners, lines, batches, datagrams }: Status): Child[] {
-  const rows = (Object.keys(TRANSPORTS) as Transport[]).flatMap((transport) => {
+  const rows = (Object.keys(batches) as TransportName[]).flatMap((transport) => {
     const address = listeners[transport];
     if (address === null) return [];
     const batch = batches[transport];
-    const name = element('span', 'name', TRANSPORTS[transport], ' ', element('small', 'muted', address));
+    const title = transport === 'unixgram' ? 'Unix socket' : transport.toUpperCase();
+    const name = element('span', 'name', title, ' ', element('small', 'muted', address));
     return [[name, whole(lines.byTransport[transport]), batch.count ? decimal(batch.lines / batch.count) : '–']];
   });
   const headings = ['Listener', 'Lines', 'Per batch'];

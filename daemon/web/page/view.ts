@@ -3,62 +3,61 @@ import { byId } from './dom.js';
 const ROWS = 100;
 const MAX_SEARCH_WORDS = 8;
 const TYPING_PAUSE_MS = 150;
-const search = byId<HTMLInputElement>('search');
-const errorsOnly = byId<HTMLInputElement>('errors-only');
-const sortButtons = Array.from(document.querySelectorAll<HTMLElement>('[data-sort]'));
-let sort = 'm1Rate';
+const DEFAULT_SORT = 'm1Rate';
 
-/** The filter and the order, as parameters of `/v1/meters`. */
-export function meterQuery(): string {
-  return String(new URLSearchParams([...choices(), ['limit', String(ROWS)]]));
-}
+/** The reader's filter and order. They are kept in the address, so that a link shows a colleague the same meters. */
+export class MeterView {
+  private readonly search = byId<HTMLInputElement>('search');
+  private readonly errorsOnly = byId<HTMLInputElement>('errors-only');
+  private readonly sortButtons = Array.from(document.querySelectorAll<HTMLElement>('[data-sort]'));
+  private sort = DEFAULT_SORT;
 
-/** Keeps the reader's choices in the address, so that a link shows a colleague the same meters. */
-export function watchView(onChange: () => void): void {
-  const changed = (): void => {
-    history.replaceState(null, '', `#${String(new URLSearchParams(choices()))}`);
-    markOrder();
-    onChange();
-  };
-  let typing: number | undefined;
-  search.addEventListener('input', () => {
-    clearTimeout(typing);
-    typing = setTimeout(changed, TYPING_PAUSE_MS);
-  });
-  errorsOnly.addEventListener('change', changed);
-  for (const button of sortButtons) {
-    button.addEventListener('click', () => {
-      sort = button.dataset.sort!;
-      changed();
+  constructor(onChange: () => void) {
+    const changed = (sort = this.sort): void => {
+      this.setSort(sort);
+      history.replaceState(null, '', `#${String(new URLSearchParams(this.choices()))}`);
+      onChange();
+    };
+    let typing: number | undefined;
+    this.search.addEventListener('input', () => {
+      clearTimeout(typing);
+      typing = setTimeout(changed, TYPING_PAUSE_MS);
     });
+    this.errorsOnly.addEventListener('change', () => changed());
+    for (const button of this.sortButtons) button.addEventListener('click', () => changed(button.dataset.sort));
+    addEventListener('hashchange', () => {
+      this.readAddress();
+      onChange();
+    });
+    this.readAddress();
   }
-  addEventListener('hashchange', () => {
-    readAddress();
-    onChange();
-  });
-  readAddress();
-}
 
-function choices(): string[][] {
-  const words = search.value.trim().split(/\s+/, MAX_SEARCH_WORDS).join(' ');
-  return [
-    ...(words ? [['search', words]] : []),
-    ...(errorsOnly.checked ? [['errorsOnly', 'true']] : []),
-    ...(sort === 'm1Rate' ? [] : [['sort', sort]]),
-  ];
-}
+  /** The parameters of `/v1/meters`. */
+  get query(): string {
+    return String(new URLSearchParams([...this.choices(), ['limit', String(ROWS)]]));
+  }
 
-function readAddress(): void {
-  const saved = new URLSearchParams(location.hash.slice(1));
-  search.value = saved.get('search') ?? '';
-  errorsOnly.checked = saved.get('errorsOnly') === 'true';
-  sort = sortButtons.find((button) => button.dataset.sort === saved.get('sort'))?.dataset.sort ?? 'm1Rate';
-  markOrder();
-}
+  private choices(): string[][] {
+    const words = this.search.value.trim().split(/\s+/, MAX_SEARCH_WORDS).join(' ');
+    return [
+      ...(words ? [['search', words]] : []),
+      ...(this.errorsOnly.checked ? [['errorsOnly', 'true']] : []),
+      ...(this.sort === DEFAULT_SORT ? [] : [['sort', this.sort]]),
+    ];
+  }
 
-function markOrder(): void {
-  const direction = sort === 'api' || sort === 'error' ? 'ascending' : 'descending';
-  for (const { dataset, parentElement } of sortButtons) {
-    parentElement!.ariaSort = dataset.sort === sort ? direction : null;
+  private readAddress(): void {
+    const saved = new URLSearchParams(location.hash.slice(1));
+    this.search.value = saved.get('search') ?? '';
+    this.errorsOnly.checked = saved.get('errorsOnly') === 'true';
+    this.setSort(this.sortButtons.find(({ dataset }) => dataset.sort === saved.get('sort'))?.dataset.sort);
+  }
+
+  private setSort(sort = DEFAULT_SORT): void {
+    this.sort = sort;
+    const direction = sort === 'api' || sort === 'error' ? 'ascending' : 'descending';
+    for (const { dataset, parentElement } of this.sortButtons) {
+      parentElement!.ariaSort = dataset.sort === sort ? direction : null;
+    }
   }
 }

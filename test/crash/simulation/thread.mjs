@@ -1,22 +1,13 @@
 // Runs schedules, and posts the faults that happened in each. It has a thread of its own, because it replaces globals
 // and because the collector would otherwise walk through tap's heap at every restart.
 import crypto from 'node:crypto';
-import { createRequire } from 'node:module';
 import { parentPort, workerData } from 'node:worker_threads';
+import { LineCache } from '../../../workers/ingest/scan/line-cache.ts';
 import { seededRandom } from '../../support/random.mjs';
+import { World } from './world.mjs';
 
 // One worker lives at a time, so all share one cache, which takes longer to make than a whole schedule to run.
-// A module's exports cannot be assigned to, so they are replaced as a whole, before the pipeline is loaded.
-const require = createRequire(import.meta.url);
-const cachePath = require.resolve('../../../workers/ingest/scan/line-cache.ts');
-const caches = require(cachePath);
-const cache = new caches.LineCache();
-function LineCache() {
-  cache.clear();
-  return cache;
-}
-require.cache[cachePath].exports = { ...caches, LineCache };
-const { World } = await import('./world.mjs');
+const cache = new LineCache();
 Date.now = () => 1_800_000_000_000;
 
 const schedules = [];
@@ -26,7 +17,7 @@ for (const seed of workerData) {
   // So that salts and generations follow the seed too.
   crypto.randomInt = (low, high) => (high ? low : 0) + Math.floor(random() * (high ? high - low : low));
   try {
-    await new World(random, (fault) => faults.push(fault), seed % 500 === 0).run();
+    await new World(random, (fault) => faults.push(fault), seed % 500 === 0, cache).run();
   } catch (cause) {
     throw new Error(`SIMULATION_SEED=${seed}: ${cause.message}`, { cause });
   }

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { setImmediate as turn } from 'node:timers/promises';
+import { labelText } from '../../../protocol/model/label-text.ts';
 import { FaultyDisk, systemError } from '../../support/faulty-disk.mjs';
 import { openJournaled } from '../../support/journaled.mjs';
 import { ManualClock } from '../../support/manual-clock.mjs';
@@ -39,8 +40,8 @@ export class World {
   ];
 
   /** `note` is told of each fault, so that the test can see that every kind happened. */
-  constructor(random, note, hasCrowd) {
-    Object.assign(this, { random, note });
+  constructor(random, note, hasCrowd, cache) {
+    Object.assign(this, { random, note, cache });
     this.#disk = new FaultyDisk(random);
     this.#limits = hasCrowd ? {} : { maxSeries: 100, maxMemoryBytes: 256 << 10 };
     if (hasCrowd) this.#witnesses.push(new CrowdWitness());
@@ -74,15 +75,15 @@ export class World {
   }
 
   samples() {
-    const { catalog, slots } = this.#process.ledger;
+    const { series } = this.#process;
     const samples = {};
-    for (const slot of catalog.listing().slots) {
-      if (slots.keyLength(slot) === CrowdWitness.LABEL_BYTES) {
-        samples.crowd = (samples.crowd ?? 0) + catalog.value(slot);
+    for (const ref of series.list().refs) {
+      if (series.labelBytes(ref).length === CrowdWitness.LABEL_BYTES) {
+        samples.crowd = (samples.crowd ?? 0) + series.value(ref);
         continue;
       }
-      const { name, value, observed } = catalog.row(slot);
-      const labels = slots.keyLength(slot) > 0 ? `{${slots.keyText(slot)}}` : '';
+      const { name, value, observed, ...row } = series.row(ref);
+      const labels = row.labels.length > 0 ? `{${labelText(row.labels)}}` : '';
       const key = `${name}${observed ? '_sum' : ''}${labels}`;
       assert.ok(!(key in samples), 'no series is shown twice');
       samples[key] = value;
@@ -148,16 +149,17 @@ export class World {
       clock: process.clock,
       minSegmentBytes: this.random() < 0.7 ? 0 : 1 << 20,
       limits: this.#limits,
+      cache: this.cache,
       onFatal: (error) => this.#onFatal(process, error),
     };
     this.daemon = undefined;
     const opening = openJournaled(disk, options).catch(options.onFatal);
     this.ask(opening, (daemon) => {
       if (!(this.daemon = daemon)) return;
-      const { catalog } = (process.ledger = daemon.coordinator.ledger);
+      const series = (process.series = daemon.coordinator.series);
       // Only this changes what is shown, so the steps without it need no check.
-      const publish = catalog.publish.bind(catalog);
-      catalog.publish = () => ((process.checked = undefined), publish());
+      const publish = series.publish.bind(series);
+      series.publish = () => ((process.checked = undefined), publish());
       if (daemon.segment?.tornBytes) this.note('a torn tail');
       if (!daemon.coordinator.isHealthy) this.note('a start that cannot write');
       this.#check('restart');
@@ -206,6 +208,6 @@ export class World {
     const { clock, call } = this.#process;
     this.uptimeMs += ms;
     clock.advance(ms);
-    if (call && this.daemon?.coordinator.committer.isStalled) this.note(`a stall in ${call.label}`);
+    if (call && this.daemon?.coordinator.state.name === 'stalled') this.note(`a stall in ${call.label}`);
   }
 }

@@ -84,6 +84,21 @@ t.test('live values leave out a batch whose slow write may yet fail', async (t) 
   }
 });
 
+t.test('a series neither expires nor is given back while its batch waits for a slow disk', async (t) => {
+  const daemon = await holdable();
+  const { coordinator, clock, hold, shown, post } = daemon;
+  await post('brief:1|c');
+  const [held, answer] = [hold('sync'), post('brief:1|c\nfresh:1|c\nlevel:3|g')];
+  const sync = await held;
+  for (let i = 0; i < 4; i++) await (clock.advance(5000), coordinator.sweep());
+  t.same(shown(), { brief: 1 });
+  sync.resolve();
+  t.match(await answer, { outcome: 'done' });
+  await sweepAfter(daemon, 1000);
+  t.same([coordinator.isHealthy, shown()], [true, { brief: 2, fresh: 1, level: 3 }]);
+  t.same((await openJournaled(daemon.disk.mount())).shown(), shown());
+});
+
 t.test('a disk that hangs while a failed write is cut off blinds nobody', async (t) => {
   const { disk, clock, hold, shown, send, post } = await holdable();
   const held = hold('truncate');

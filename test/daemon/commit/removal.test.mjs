@@ -42,7 +42,7 @@ t.test('a removal whose write fails says that it may hold, and is on disk once t
       if (isFull && what === 'write') throw systemError('ENOSPC', what);
     }),
   );
-  const remove = (metric) => removeSeries(daemon, new URLSearchParams({ metric }));
+  const remove = (metric) => removeSeries(daemon.coordinator, new URLSearchParams({ metric }));
   const afterCrash = async () => (await openJournaled(new FaultyDisk(undefined, disk.files).mount())).shown();
   await daemon.post('first:1|c\nsecond:1|c');
 
@@ -62,23 +62,22 @@ t.test('many series are deleted, and expire, a slice at a time', async (t) => {
   const memory = makeMemory();
   let nowMs = 0;
   const coordinator = makeCoordinator(memory, { clock: { ...systemClock, nowMs: () => nowMs }, statsdTtlMs: 1000 });
-  const { ledger } = coordinator;
   const removals = {
-    deleted: async () => t.equal(await removeSeries({ coordinator }, new URLSearchParams('metric=n')), 20_000),
+    deleted: async () => t.equal(await removeSeries(coordinator, new URLSearchParams('metric=n')), 20_000),
     expired: () => ((nowMs += 1000), coordinator.sweep()),
   };
   for (const [cause, remove] of Object.entries(removals)) {
     makeWorker(memory).send(many(20_000, (i) => `n:1|c|#u:${i}`));
     await coordinator.sweep();
-    t.ok((await largestStep(() => ledger.removed[cause], remove)) < 10_000, cause);
-    t.strictSame([ledger.removed[cause], shown(coordinator)], [20_000, {}]);
+    t.ok((await largestStep(() => coordinator.figures.removed[cause], remove)) < 10_000, cause);
+    t.strictSame([coordinator.figures.removed[cause], shown(coordinator)], [20_000, {}]);
   }
 });
 
 t.test('metrics that give way all through a sweep are never shown twice, and cost no search each', async (t) => {
   const memory = makeMemory();
   const coordinator = makeCoordinator(memory);
-  const { ledger } = coordinator;
+  const { series, table } = coordinator;
   const { config } = parseMapping('defaults: {observer_type: histogram}', 'mapping.yml');
   const worker = makeWorker(memory, 0, { takeMapping: () => ({ config, version: 2 }) });
   worker.send(many(200, (i) => `t${i}:1|h`));
@@ -88,11 +87,11 @@ t.test('metrics that give way all through a sweep are never shown twice, and cos
 
   // As another thread would, the worker replaces one more metric whenever the sweep takes in a new series.
   let [next, looks] = [100, 0];
-  const [adopt, state] = [ledger.catalog.adopt.bind(ledger.catalog), ledger.slots.state.bind(ledger.slots)];
-  ledger.catalog.adopt = (...args) => (adopt(...args), next < 200 && worker.send(`t${next++}:5|h`));
-  ledger.slots.state = (slot) => (looks++, state(slot));
+  const [adopt, state] = [series.adopt.bind(series), table.slots.state.bind(table.slots)];
+  series.adopt = (...args) => (adopt(...args), next < 200 && worker.send(`t${next++}:5|h`));
+  table.slots.state = (slot) => (looks++, state(slot));
   await coordinator.sweep();
-  t.ok(looks < 20 * ledger.table.top, `${looks} looks at ${ledger.table.top} slots`);
+  t.ok(looks < 20 * table.top, `${looks} looks at ${table.top} slots`);
   t.notOk(Object.entries(shown(coordinator)).some(([key, value]) => key.endsWith('_sum') && value !== 5));
   await coordinator.sweep();
   t.equal(Object.values(shown(coordinator)).filter((value) => value === 5).length, 200);
@@ -111,7 +110,7 @@ t.test('a batch keeps the slots that it made, however long it takes to read', as
 
   batch('lost:1|c');
   for (let i = 0; i < 3; i++) await context.fairQueue.next();
-  t.equal(coordinator.ledger.table.quota.series, 5, 'and once it is answered, it holds up no other slot');
+  t.equal(coordinator.table.quota.series, 5, 'and once it is answered, it holds up no other slot');
 });
 
 t.test('neither refused batches nor expiry can keep taking series from under a batch', async (t) => {
@@ -137,7 +136,7 @@ t.test('series come and go at every step of a rebuild of the index', async (t) =
   const memory = makeMemory();
   const coordinator = makeCoordinator(memory);
   const { ledger } = coordinator;
-  const { index, slots } = ledger.table;
+  const { index, slots } = coordinator.table;
   const worker = makeWorker(memory);
   const expected = {};
   // No two lines are spelt alike, so each goes through the index.
@@ -152,7 +151,7 @@ t.test('series come and go at every step of a rebuild of the index', async (t) =
     mark(made++);
     mark((made * 7) % 3000);
     await coordinator.sweep();
-    const listed = ledger.catalog.listing().slots;
+    const listed = coordinator.series.list().refs;
     const slot = listed[(made * 13) % listed.length];
     const wasThere = listed.every((each) => index.has(each));
     delete expected[`n{${slots.keyText(slot)}}`];
@@ -173,7 +172,7 @@ t.test('a line that overflowed for lack of memory gets its own series once a rem
   send(`n:1|c\n${many(1000, (i) => `filler:1|c|#u:${i}`)}`);
   // The memory is freed only after this batch.
   context.pipeline.enter();
-  await removeSeries({ coordinator }, new URLSearchParams('metric=filler'));
+  await removeSeries(coordinator, new URLSearchParams('metric=filler'));
   context.pipeline.leave();
   send(many(3, () => 'n:1|c|#u:late'));
   await coordinator.sweep();

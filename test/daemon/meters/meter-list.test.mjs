@@ -6,7 +6,7 @@ import { errorRatios, listMeters } from '../../../daemon/meters/meter-list.ts';
 function sourceOf(meters, apiLabel = 'api') {
   return {
     apiLabel,
-    slots: () => meters.keys(),
+    refs: () => meters.keys(),
     labelsOf: (slot) => Object.entries(meters[slot][0]),
     countOf: (slot) => meters[slot][1],
     ratesOf: (slot) => ({ m1Rate: meters[slot][2], m5Rate: slot, m15Rate: 1 / (slot + 1), meanRate: slot % 3 }),

@@ -100,7 +100,7 @@ t.test('meters that come and go match the definition', async (t) => {
       const ticks = model.get(slot)?.ticks ?? [];
       return isNear(averagesOf(rates.read(slot, 0, nowMs)), ticks.length > 0 ? definition(ticks) : [0, 0, 0]);
     };
-    return String(rates.slots().sort()) === String([...model.keys()].sort()) && [0, 1, 2, 3, 4, 5].every(matches);
+    return String(rates.refs().sort()) === String([...model.keys()].sort()) && [0, 1, 2, 3, 4, 5].every(matches);
   });
   t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 200 }));
 });

@@ -2,7 +2,7 @@ import { createSocket } from 'node:dgram';
 import t from 'tap';
 import { Listeners } from '../../../daemon/supervisor/listeners.ts';
 import { NativeSockets } from '../../../daemon/supervisor/native-sockets.ts';
-import { pausesFor } from '../../../daemon/series/wait.ts';
+import { pausesFor } from '../../../daemon/series/pacing.ts';
 import { loadLibc } from '../../../workers/net/libc.ts';
 import { needsThat } from '../../support/programs.mjs';
 

@@ -28,7 +28,7 @@ t.test('mark takes what a daemon takes, and the daemon gets the same totals', as
   const add = (totals, line) => {
     const meaning = interpreter.interpretEvent(line);
     if (meaning instanceof Refusal) return false;
-    const [{ target, value }] = meaning.steps;
+    const [{ target, value }] = meaning.samples;
     const key = JSON.stringify(target.labels);
     totals[key] = (totals[key] ?? 0) + value;
     return true;

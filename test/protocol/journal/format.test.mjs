@@ -6,6 +6,7 @@ import { decodeFrame, encodeHeader, sealFrame } from '../../../protocol/journal/
 import { replay } from '../../../protocol/journal/replay.ts';
 import { parseMapping } from '../../../protocol/mapping/parser.ts';
 import { FaultyDisk } from '../../support/faulty-disk.mjs';
+import { rowsOf } from '../../support/worker.mjs';
 import { openJournaled } from '../../support/journaled.mjs';
 import { seededRandom } from '../../support/random.mjs';
 
@@ -190,8 +191,7 @@ t.test('odd labels, and the outermost native buckets, come back as they were', a
   const file = 'defaults: {observer_type: histogram, histogram_options: {native_histogram_bucket_factor: 1.001}}';
   const options = { mapping: parseMapping(file, 'mapping.yml').config };
   const disk = new FaultyDisk();
-  const rows = ({ coordinator: { ledger } }) =>
-    Array.from(ledger.catalog.listing().slots, (slot) => ledger.catalog.row(slot));
+  const rows = ({ coordinator }) => rowsOf(coordinator);
   const daemon = await openJournaled(disk.mount(), options);
   const errors = ['a"b', 'ends in \\', '\\"', 'x="y",z="', 'two\nlines', 'é😀', 'nul\0nul', 'x'.repeat(3000)];
   await daemon.post(errors.map((error) => JSON.stringify({ api: 'A', error })).join('\n'));

@@ -1,6 +1,5 @@
 import t from 'tap';
 import { Interpreter } from '../../../protocol/lines/interpreter.ts';
-import { fullness } from '../../../workers/ingest/scan/key-table.ts';
 import { makeCoordinator, makeMemory, makeWorker, shown } from '../../support/worker.mjs';
 
 /** A worker on a clock that the test moves. `send` returns how many of its lines had to be parsed. */
@@ -30,11 +29,11 @@ function setUp(t) {
     await coordinator.sweep();
     t.strictSame(shown(coordinator), expected, 'every total is exact');
   };
-  return { clock, send, checkTotals };
+  return { clock, send, checkTotals, fullness: () => worker.context.pipeline.cache.keys.fullness };
 }
 
 t.test('lines that come only once take a quarter of the cache at most', async (t) => {
-  const { send, checkTotals } = setUp(t);
+  const { send, checkTotals, fullness } = setUp(t);
   t.equal(send('early', 100), 100);
   t.equal(send('early', 100), 0, 'a small cache keeps a line at once');
   send('once', 10_000);
@@ -45,7 +44,7 @@ t.test('lines that come only once take a quarter of the cache at most', async (t
 });
 
 t.test('a full cache keeps the lines that are in use, and gives the room of the others to new ones', async (t) => {
-  const { clock, send, checkTotals } = setUp(t);
+  const { clock, send, checkTotals, fullness } = setUp(t);
   send('silent', 1000);
   send('busy', 1000);
   for (let round = 0; round < 2; round++) send('crowd', 8000);

@@ -20,7 +20,8 @@ t.test('a million short-lived series pass through a limit of 10,000, and memory 
   await coordinator.open(undefined);
   const threads = await Promise.all([0, 1].map((id) => startThread(memory, id)));
   t.teardown(() => Promise.all([coordinator.close(), ...threads.map(({ thread }) => thread.terminate())]));
-  const { table, removed } = coordinator.ledger;
+  const { table } = coordinator;
+  const { removed } = coordinator.figures;
 
   const rounds = [];
   for (let round = 100; round < 200; round++) {

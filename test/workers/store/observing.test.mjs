@@ -16,11 +16,11 @@ t.test('while all workers observe, every scrape agrees with itself and with the 
   const threads = await Promise.all([0, 1, 2, 3].map((id) => startThread(memory, id, { mapping })));
   t.teardown(() => Promise.all(threads.map(({ thread }) => thread.terminate())));
   const coordinator = makeCoordinator(memory);
-  const { catalog } = coordinator.ledger;
+  const { series } = coordinator;
   const scrape = async () => {
     await coordinator.sweep();
     const out = AppendBuffer.ofSize(1024);
-    Array.from(textBody({ catalog, listing: catalog.listing(), releasedId: Infinity, ownRows: [] }, out));
+    Array.from(textBody({ series, listing: series.list(), releasedId: Infinity, ownRows: [] }, out));
     const samples = parseScrape(out.contents().toString());
     return [...['1', '10', '100', '+Inf'].map((le) => samples[`v_bucket{le="${le}"}`] ?? 0), samples.v_count ?? 0];
   };
@@ -42,5 +42,5 @@ t.test('while all workers observe, every scrape agrees with itself and with the 
   t.strictSame(faults, []);
   t.ok(moves > 1, `${moves} scrapes saw it move`);
   t.strictSame(await scrape(), [400_000, 1_200_000, 1_600_000, 2_000_000, 2_000_000]);
-  t.equal(catalog.row(catalog.listing().slots[0]).observed.native.count, 2_000_000);
+  t.equal(series.row(series.list().refs[0]).observed.native.count, 2_000_000);
 });

@@ -1,8 +1,7 @@
 import t from 'tap';
 import { systemClock } from '../../../protocol/model/clock.ts';
-import { Slot } from '../../../workers/store/layout.ts';
 import { race, startThread } from '../../support/threads.mjs';
-import { makeCoordinator, makeMemory, removeAll, shown } from '../../support/worker.mjs';
+import { makeCoordinator, makeMemory, removeAll, rowsOf, shown } from '../../support/worker.mjs';
 
 const THREADS = 32;
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
@@ -14,7 +13,7 @@ async function setUp(t, workers, limits, change = {}, options = {}) {
   t.teardown(() => Promise.all(threads.map(({ thread }) => thread.terminate())));
   const coordinator = makeCoordinator(memory, options);
   const read = async () => (await coordinator.sweep(), shown(coordinator));
-  return { threads, coordinator, read, table: coordinator.ledger.table };
+  return { threads, coordinator, read, table: coordinator.table };
 }
 
 t.test(`${THREADS} threads, with only 8 different hashes`, async (t) => {
@@ -52,10 +51,7 @@ t.test(`${THREADS} threads, with only 8 different hashes`, async (t) => {
   // `shown` throws if a timer's sample and another metric have one name.
   await race(threads, (id) => ({ lines: [['t$:1|h', 't$_count:1|c', 't$_sum:1|g', 't$:1|c'][id % 4]], times: 50 }));
   await read();
-  const { catalog } = coordinator.ledger;
-  const kinds = new Map(
-    [...catalog.listing().slots].map((slot) => catalog.row(slot)).map((row) => [row.name, row.shape.kind]),
-  );
+  const kinds = new Map(rowsOf(coordinator).map((row) => [row.name, row.shape.kind]));
   const others = range(50, (i) => [kinds.has(`t${i}_count`), kinds.has(`t${i}_sum`)]);
   t.strictSame(
     others,
@@ -73,12 +69,12 @@ t.test('no count is lost or lands on another series while slots expire and are r
     { hashMask: 0x7ff },
     { statsdTtlMs: 1, clock: { ...systemClock, nowMs: () => nowMs } },
   );
-  const { catalog } = coordinator.ledger;
+  const { series } = coordinator;
   const expired = new Map();
-  catalog.listeners.push({
-    removed(slot) {
-      const key = catalog.labels(slot)[0][1];
-      expired.set(key, (expired.get(key) ?? 0) + catalog.written[table.slots.get(slot, Slot.Cell)]);
+  series.watch({
+    removed(ref) {
+      const key = series.labels(ref)[0][1];
+      expired.set(key, (expired.get(key) ?? 0) + series.value(ref));
     },
   });
 
@@ -100,15 +96,15 @@ t.test('no count is lost or lands on another series while slots expire and are r
     range(400, (i) => expired.get(String(i))),
     range(400, (i) => (i + 1) * THREADS * ROUNDS),
   );
-  t.ok(coordinator.ledger.removed.expired > 1000, `${coordinator.ledger.removed.expired} series expired`);
-  t.ok(table.top < coordinator.ledger.removed.expired, 'slots were reused');
+  t.ok(coordinator.figures.removed.expired > 1000, `${coordinator.figures.removed.expired} series expired`);
+  t.ok(table.top < coordinator.figures.removed.expired, 'slots were reused');
   t.equal(table.quota.series, 0);
 });
 
 t.test('a thread that is killed at any point blocks no other, and keeps no claim', async (t) => {
   const memory = makeMemory({ workers: 2, maxSeries: 300_000, maxSeriesPerMetric: 300_000, maxMemoryBytes: 256 << 20 });
   const coordinator = makeCoordinator(memory);
-  const { table, reclaimer } = coordinator.ledger;
+  const { table } = coordinator;
   const survivor = await startThread(memory, 0);
   t.teardown(() => survivor.thread.terminate());
   for (let round = 0; round < 15; round++) {
@@ -118,7 +114,7 @@ t.test('a thread that is killed at any point blocks no other, and keeps no claim
     victim.thread.postMessage({ lines, times: 5000 });
     while (table.quota.series < series + 1 + 37 * round);
     await victim.thread.terminate();
-    reclaimer.buryWorker(1);
+    coordinator.buryWorker(1);
     t.strictSame(await survivor.send({ lines, times: 1000 }), [], `round ${round}`);
     await coordinator.sweep();
     const samples = shown(coordinator);
@@ -126,7 +122,6 @@ t.test('a thread that is killed at any point blocks no other, and keeps no claim
     await removeAll(coordinator);
   }
   // What a victim resolved and never wrote is given back after a while.
-  for (let slot = 1; slot < table.top; slot++)
-    if (table.slots.get(slot, Slot.Parent) > 0) coordinator.ledger.abandon(slot);
+  for (let slot = 1; slot < table.top; slot++) if (table.slots.metricOf(slot) > 0) coordinator.ledger.abandon(slot);
   t.equal(table.quota.series, 0);
 });

@@ -1,9 +1,9 @@
 import t from 'tap';
 import { nativeBin, nativeBucketsOf, quantilesOf, sketchBin } from '../../../protocol/model/bins.ts';
 import { NO_MAPPING } from '../../../protocol/mapping/config.ts';
-import { Timer } from '../../../workers/store/lanes.ts';
+import { SummaryCells } from '../../../workers/store/kinds/summary.ts';
 import { seededRandom } from '../../support/random.mjs';
-import { makeCoordinator, makeMemory, makeWorker } from '../../support/worker.mjs';
+import { makeCoordinator, makeMemory, makeWorker, rowsOf } from '../../support/worker.mjs';
 
 const random = seededRandom(4);
 const normal = () => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
@@ -25,8 +25,7 @@ async function observed(lines) {
   workers.forEach((worker, part) => worker.send(third(part)));
   await coordinator.submit({ type: 'batch', changes: workers[0].batch(third(2)).changes, isRefused: false });
   await coordinator.sweep();
-  const { catalog } = coordinator.ledger;
-  return catalog.row(catalog.listing().slots[0]).observed;
+  return rowsOf(coordinator)[0].observed;
 }
 
 function assertNear(t, found, exact, what) {
@@ -60,19 +59,19 @@ t.test('a rate weighs in the quantiles too', async (t) => {
 t.test('the window slides, and its pages are used again', async (t) => {
   const { context } = makeWorker(makeMemory(), 0, { mapping: NO_MAPPING });
   const { lanes, table } = context;
-  const timer = Timer.of({ kind: 'summary', maxAgeMs: 1000, ageBuckets: 5 });
-  const weightAt = (tick) => lanes.bins(1, timer, tick).reduce((sum, number, i) => sum + (i % 2) * number, 0);
-  for (let tick = 0; tick < 1000; tick++) lanes.sketch(1, timer, 5, 1, tick);
+  const cells = new SummaryCells(lanes, { kind: 'summary', maxAgeMs: 1000, ageBuckets: 5 });
+  const weightAt = (tick) => cells.window(1, tick).reduce((sum, number, i) => sum + (i % 2) * number, 0);
+  for (let tick = 0; tick < 1000; tick++) cells.write(1, Float64Array.of(5), 1, 1, false, tick);
   t.strictSame([999, 1000, 1004, 1007, 1008].map(weightAt), [10, 8, 4, 2, 0]);
   t.equal(table.quota.usedBytes, 5 * 128);
 });
 
 t.test('a sketch keeps counting where 32 bits would stop', async (t) => {
   const { lanes } = makeWorker(makeMemory()).context;
-  const timer = Timer.of({ kind: 'summary', maxAgeMs: 60_000, ageBuckets: 1 });
-  lanes.sketch(1, timer, 5, 2 ** 24, 0);
-  for (let i = 0; i < 1000; i++) lanes.sketch(1, timer, 5, 1, 0);
-  t.equal(lanes.bins(1, timer, 0)[1], 2 ** 24 + 1000);
+  const cells = new SummaryCells(lanes, { kind: 'summary', maxAgeMs: 60_000, ageBuckets: 1 });
+  cells.write(1, Float64Array.of(5), 1, 2 ** 24, false, 0);
+  for (let i = 0; i < 1000; i++) cells.write(1, Float64Array.of(5), 1, 1, false, 0);
+  t.equal(cells.window(1, 0)[1], 2 ** 24 + 1000);
 });
 
 t.test('native buckets hold their upper bound, and merge in pairs past their limit', async (t) => {

@@ -13,7 +13,7 @@ function setUp(limits, options) {
     await coordinator.sweep();
     return shown(coordinator);
   };
-  return { memory, coordinator, table: coordinator.ledger.table, worker: makeWorker(memory), after };
+  return { memory, coordinator, table: coordinator.table, worker: makeWorker(memory), after };
 }
 
 const submit = (coordinator, { changes }, isRefused = false) =>

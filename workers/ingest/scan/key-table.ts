@@ -1,6 +1,4 @@
-// The memory of a thread's line cache. It lies in constants of this module, like the inbox, because the compiler
-// then knows each array's address and length. `countKnownLines` and `WarmUp` read it; all else is here.
-import { BYTES } from './inbox.js';
+import type { Inbox } from './inbox.js';
 
 /**
  * A line in the inbox, cut in three. Its key is all but its value: the head from `start` to `valueAt`, and the tail
@@ -11,7 +9,7 @@ export class ScannedLine {
   valueAt = 0;
   valueEnd = 0;
   next = 0;
-  /** How many numbers it has put in `VALUES`. With none, a 1 stands there. */
+  /** How many numbers it has put in the inbox's `values`. With none, a 1 stands there. */
   valueCount = 0;
   hash = 0;
   /** Its key's entry, or 0. */
@@ -20,9 +18,9 @@ export class ScannedLine {
 
 /** The words of an entry. */
 export const enum Cached {
-  /** The bytes of the head, and above them those of the tail. Where that overflows, the head reads as too short for a key. */
+  /** The length of the head in the low 16 bits, and of the tail above. No cached key is long enough to overflow it. */
   Size,
-  /** The count of removals at which the slot was last seen exposed, or `UNCHECKED`. */
+  /** The count of removals when the slot was last seen alive, or `UNCHECKED`. While it is current, so is the slot. */
   Checked,
   Slot,
   Generation,
@@ -57,98 +55,105 @@ export const UNCHECKED = -1;
 /** The entry 0 stands for none. */
 const FIRST_ENTRY = Cached.Key;
 
-export const TABLE = new Int32Array(Table.Places + 1);
-export const ENTRIES = new Int32Array(KeyLimit.Words);
-/** A chunk is compared as one Float64. It is never NaN, which no UTF-8 spells. */
-export const CHUNKS = new Float64Array(ENTRIES.buffer);
-const entryBytes = new Uint8Array(ENTRIES.buffer);
-/** The hash of each entry, in their order. Only `relink` reads them. */
-const hashes = new Int32Array(Table.Places / 2);
-let used = 0;
-let count = 0;
+/** The keys of cached lines, in a hash table. Its arrays are public because the hot loop searches them itself. */
+export class KeyTable {
+  readonly places = new Int32Array(Table.Places + 1);
+  readonly entries = new Int32Array(KeyLimit.Words);
+  /** `entries` again, so that eight bytes are compared at once. No UTF-8 spells a NaN. */
+  readonly chunks = new Float64Array(this.entries.buffer);
+  usedWords = 0;
+  private readonly entryBytes = new Uint8Array(this.entries.buffer);
+  /** The hash of each entry, in their order. Only `relink` reads them. */
+  private readonly hashes = new Int32Array(Table.Places / 2);
+  private count = 0;
 
-export function clearKeys(): void {
-  [used, count] = [FIRST_ENTRY, 0];
-  relink(1024);
-}
+  constructor(private readonly inbox: Inbox) {}
 
-export function usedWords(): number {
-  return used;
-}
-
-/** From 0 to 1, at which the longest key might not fit. */
-export function fullness(): number {
-  return Math.min(used / (KeyLimit.Words - Cached.Key - KeyLimit.KeyBytes), 1);
-}
-
-/** Has every entry checked at its next use. So those that stay unchecked were not used since. */
-export function uncheckKeys(): void {
-  for (let entry = FIRST_ENTRY; entry < used; entry += wordsOf(entry)) ENTRIES[entry + Cached.Checked] = UNCHECKED;
-}
-
-/** Moves the other entries together. */
-export function dropUncheckedKeys(): void {
-  const end = used;
-  [used, count] = [FIRST_ENTRY, 0];
-  for (let entry = FIRST_ENTRY, words: number, i = 0; entry < end; entry += words, i++) {
-    words = wordsOf(entry);
-    if (ENTRIES[entry + Cached.Checked] === UNCHECKED) continue;
-    if (used < entry) ENTRIES.copyWithin(used, entry, entry + words);
-    hashes[count++] = hashes[i];
-    used += words;
+  /** From 0 to 1, at which the longest key might not fit. */
+  get fullness(): number {
+    return Math.min(this.usedWords / (KeyLimit.Words - Cached.Key - KeyLimit.KeyBytes), 1);
   }
-  relink(TABLE[Table.MaskAt] + 1);
-}
 
-/** Makes an entry for a line that has none, if the table is not full. Returns 0 if its key cannot be kept. */
-export function addKey({ hash, start, valueAt, valueEnd, next }: ScannedLine): number {
-  const entry = used;
-  if (next - start > KeyLimit.KeyBytes) return 0;
-  const tail = copy(start, valueAt, entry + Cached.Key, entry + Cached.HeadLow);
-  const end = copy(valueEnd, next, tail, entry + Cached.TailLow);
-  // As numbers, 0 and -0 are equal, so eight NULs would match other bytes.
-  for (let word = entry + Cached.Key; word < end; word += 2) if (CHUNKS[word >> 1] === 0) return 0;
-  if (count * 2 > TABLE[Table.MaskAt]) relink(2 * (TABLE[Table.MaskAt] + 1));
-  if (!link(entry, hash)) return 0;
-  ENTRIES[entry + Cached.Size] = (valueAt - start) | ((next - valueEnd) << 16);
-  hashes[count++] = hash;
-  used = end;
-  return entry;
+  clear(): void {
+    [this.usedWords, this.count] = [FIRST_ENTRY, 0];
+    this.relink(1024);
+  }
+
+  /** Has every entry checked at its next use. So those that stay unchecked were not used since. */
+  uncheckAll(): void {
+    for (let entry = FIRST_ENTRY; entry < this.usedWords; entry += this.wordsOf(entry)) {
+      this.entries[entry + Cached.Checked] = UNCHECKED;
+    }
+  }
+
+  /** Drops the entries that are unchecked, and moves the others together. */
+  dropUnchecked(): void {
+    const { entries, hashes, usedWords: end } = this;
+    [this.usedWords, this.count] = [FIRST_ENTRY, 0];
+    for (let entry = FIRST_ENTRY, words: number, i = 0; entry < end; entry += words, i++) {
+      words = this.wordsOf(entry);
+      if (entries[entry + Cached.Checked] === UNCHECKED) continue;
+      if (this.usedWords < entry) entries.copyWithin(this.usedWords, entry, entry + words);
+      hashes[this.count++] = hashes[i];
+      this.usedWords += words;
+    }
+    this.relink(this.places[Table.MaskAt] + 1);
+  }
+
+  /** Makes an entry for a line that has none. The table must not be full. Returns 0 if the key cannot be kept. */
+  add({ hash, start, valueAt, valueEnd, next }: ScannedLine): number {
+    const { usedWords: entry, places } = this;
+    if (next - start > KeyLimit.KeyBytes) return 0;
+    const tail = this.copy(start, valueAt, entry + Cached.Key, entry + Cached.HeadLow);
+    const end = this.copy(valueEnd, next, tail, entry + Cached.TailLow);
+    // As numbers, 0 and -0 are equal, so eight NULs would match other bytes.
+    for (let word = entry + Cached.Key; word < end; word += 2) if (this.chunks[word >> 1] === 0) return 0;
+    if (this.count * 2 > places[Table.MaskAt]) this.relink(2 * (places[Table.MaskAt] + 1));
+    if (!this.link(entry, hash)) return 0;
+    this.entries[entry + Cached.Size] = (valueAt - start) | ((next - valueEnd) << 16);
+    this.hashes[this.count++] = hash;
+    this.usedWords = end;
+    return entry;
+  }
+
+  /** Copies bytes of the inbox: the last chunk to the word `last`, and the others to `first`. Returns where those end. */
+  private copy(start: number, end: number, first: number, last: number): number {
+    const words = leadingWords(end - start);
+    const [from, to] = [this.inbox.bytes, this.entryBytes];
+    let at = start;
+    for (let i = 4 * first; i < 4 * (first + words); i++) to[i] = from[at++];
+    for (let i = 4 * last; i < 4 * last + 8; i++) to[i] = at < end ? from[at++] : 0;
+    return first + words;
+  }
+
+  private link(entry: number, hash: number): boolean {
+    const { places } = this;
+    const mask = places[Table.MaskAt];
+    for (let probe = hash; probe < hash + Table.Probes; probe++) {
+      if (places[probe & mask] !== 0) continue;
+      places[probe & mask] = ((hash << 1) & ~Table.PositionMask) | entry;
+      return true;
+    }
+    return false;
+  }
+
+  private wordsOf(entry: number): number {
+    const size = this.entries[entry + Cached.Size];
+    return Cached.Key + leadingWords(size & 0xffff) + leadingWords(size >> 16);
+  }
+
+  /** Fills the hash table anew, with this many places. */
+  private relink(size: number): void {
+    const { places } = this;
+    places.fill(0, 0, places[Table.MaskAt] + 1);
+    places[Table.MaskAt] = size - 1;
+    for (let entry = FIRST_ENTRY, i = 0; i < this.count; entry += this.wordsOf(entry), i++) {
+      this.link(entry, this.hashes[i]);
+    }
+  }
 }
 
 /** The words of all chunks but the last. */
 function leadingWords(bytes: number): number {
   return 2 * ((bytes - 1) >> 3);
-}
-
-/** Puts the last chunk at the word `last` and the others at `first`, and returns where those end. */
-function copy(start: number, end: number, first: number, last: number): number {
-  const words = leadingWords(end - start);
-  const [bytes, to] = [BYTES, entryBytes];
-  let at = start;
-  for (let i = 4 * first; i < 4 * (first + words); i++) to[i] = bytes[at++];
-  for (let i = 4 * last; i < 4 * last + 8; i++) to[i] = at < end ? bytes[at++] : 0;
-  return first + words;
-}
-
-function link(entry: number, hash: number): boolean {
-  const mask = TABLE[Table.MaskAt];
-  for (let probe = hash; probe < hash + Table.Probes; probe++) {
-    if (TABLE[probe & mask] !== 0) continue;
-    TABLE[probe & mask] = ((hash << 1) & ~Table.PositionMask) | entry;
-    return true;
-  }
-  return false;
-}
-
-function wordsOf(entry: number): number {
-  const size = ENTRIES[entry + Cached.Size];
-  return Cached.Key + leadingWords(size & 0xffff) + leadingWords(size >> 16);
-}
-
-/** Fills the table anew, with this many places. */
-function relink(places: number): void {
-  TABLE.fill(0, 0, TABLE[Table.MaskAt] + 1);
-  TABLE[Table.MaskAt] = places - 1;
-  for (let entry = FIRST_ENTRY, i = 0; i < count; entry += wordsOf(entry), i++) link(entry, hashes[i]);
 }

@@ -1,28 +1,15 @@
-import type { StatType } from '../../../protocol/model/shape.js';
-import type { Timer } from '../../store/lanes.js';
-import {
-  addKey,
-  Cached,
-  clearKeys,
-  dropUncheckedKeys,
-  ENTRIES,
-  fullness,
-  ScannedLine,
-  uncheckKeys,
-} from './key-table.js';
-
-/** What is to be told of a line besides its count. */
-export interface Remarks {
-  readonly isOverflow: boolean;
-  readonly isDropped: boolean;
-  readonly ignoredTags: number;
-  readonly ignoredKeys: readonly string[];
-}
+import { COUNTER } from '../../../protocol/model/kinds/counter.js';
+import type { Cells } from '../../store/kinds/cells.js';
+import type { Remarks } from '../sinks/sink.js';
+import { Inbox } from './inbox.js';
+import { Cached, KeyTable, ScannedLine } from './key-table.js';
+import { createScanner } from './known-lines.js';
 
 /** What to do with the value of a cached line. Many lines share one. */
 export interface Recipe {
-  readonly type: StatType;
-  readonly timer: Timer | undefined;
+  /** Absent for a line that a rule drops, and in the recipe for plain counters. */
+  readonly cells: Cells | undefined;
+  readonly mayPackValues: boolean;
   readonly divisor: number;
   readonly scale: number;
   readonly weight: number;
@@ -31,8 +18,8 @@ export interface Recipe {
 
 /** The recipe with the number 0 adds the value, as it is, to a counter. */
 const PLAIN_COUNTER: Recipe = {
-  type: 'counter',
-  timer: undefined,
+  cells: undefined,
+  mayPackValues: false,
   divisor: 1,
   scale: 1,
   weight: 1,
@@ -49,14 +36,16 @@ const enum CacheLimit {
   SeenBits = 18,
 }
 
+/** From here on, a line is cached only when it comes a second time. */
 const SECOND_SIGHT_FULLNESS = 0.25;
 /** From here on, the cache notes which lines are in use. */
 const WATCH_FULLNESS = 0.75;
 
 /** Decides which lines lead straight to their slot, and holds their recipes. The entries are in the key table. */
 export class LineCache {
-  /** Whose entries the thread's key table holds. A daemon's thread has one cache; a test's may have several. */
-  private static owner: LineCache | undefined;
+  readonly inbox = new Inbox();
+  readonly keys = new KeyTable(this.inbox);
+  readonly countKnownLines = createScanner(this.inbox, this.keys);
   readonly recipes: Recipe[] = [];
   /** The line at which counting has stopped for a closer look. */
   readonly line = new ScannedLine();
@@ -66,15 +55,9 @@ export class LineCache {
   private clearedAtMs = 0;
   private watchedSinceMs: number | undefined;
 
-  /** Call it before each batch. */
-  claim(): void {
-    if (LineCache.owner !== this) this.clear();
-  }
-
   clear(): void {
-    clearKeys();
+    this.keys.clear();
     this.line.entry = 0;
-    LineCache.owner = this;
     this.clearedAtMs = performance.now();
     this.watchedSinceMs = undefined;
     this.recipeNumbers.clear();
@@ -91,15 +74,15 @@ export class LineCache {
       this.clear();
     }
     if (line.entry !== 0) return true;
-    if ((mayBeUnique || fullness() >= SECOND_SIGHT_FULLNESS) && !this.wasSeen(line.hash)) return false;
+    if ((mayBeUnique || this.keys.fullness >= SECOND_SIGHT_FULLNESS) && !this.wasSeen(line.hash)) return false;
     return this.makeRoom();
   }
 
   /** The entry for the line's key, to be filled in by the caller; or 0. */
   add(line: ScannedLine, recipe: Recipe, shapeSlot: number): number {
     const number = this.numberOf(recipe, shapeSlot);
-    const entry = number < 0 ? 0 : line.entry || addKey(line);
-    if (entry !== 0) ENTRIES[entry + Cached.Recipe] = number;
+    const entry = number < 0 ? 0 : line.entry || this.keys.add(line);
+    if (entry !== 0) this.keys.entries[entry + Cached.Recipe] = number;
     return entry;
   }
 
@@ -113,21 +96,21 @@ export class LineCache {
 
   /** A full cache drops only lines that have fallen silent: to parse all others anew would hold the worker up. */
   private makeRoom(): boolean {
-    if (fullness() < WATCH_FULLNESS) return true;
+    if (this.keys.fullness < WATCH_FULLNESS) return true;
     if (this.watchedSinceMs === undefined) {
-      uncheckKeys();
+      this.keys.uncheckAll();
       this.watchedSinceMs = performance.now();
-    } else if (fullness() === 1 && performance.now() - this.watchedSinceMs >= CacheLimit.WatchMs) {
-      dropUncheckedKeys();
+    } else if (this.keys.fullness === 1 && performance.now() - this.watchedSinceMs >= CacheLimit.WatchMs) {
+      this.keys.dropUnchecked();
       this.watchedSinceMs = undefined;
     }
-    return fullness() < 1;
+    return this.keys.fullness < 1;
   }
 
   private numberOf(recipe: Recipe, shapeSlot: number): number {
-    const { type, divisor, scale, weight, remarks } = recipe;
-    if (type === 'counter' && divisor === 1 && scale === 1 && !remarks) return 0;
-    const name = `${type} ${shapeSlot} ${divisor} ${scale} ${weight} ${remarks ? JSON.stringify(remarks) : ''}`;
+    const { cells, mayPackValues, divisor, scale, weight, remarks } = recipe;
+    if (cells?.kind === COUNTER && divisor === 1 && scale === 1 && !remarks) return 0;
+    const name = `${mayPackValues} ${shapeSlot} ${divisor} ${scale} ${weight} ${remarks ? JSON.stringify(remarks) : ''}`;
     if (name.length > CacheLimit.RecipeChars) return -1;
     let number = this.recipeNumbers.get(name);
     if (number === undefined) this.recipeNumbers.set(name, (number = this.recipes.push(recipe) - 1));

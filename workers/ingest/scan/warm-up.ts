@@ -1,5 +1,5 @@
 import type { SlotTable } from '../../store/slot-table.js';
-import { ENTRIES, Table, TABLE, usedWords } from './key-table.js';
+import { type KeyTable, Table } from './key-table.js';
 
 const enum Words {
   /** 64 bytes, which the processor fetches at once. */
@@ -8,9 +8,6 @@ const enum Words {
   PerLine = 8 * PerFetch,
 }
 
-/** Where what was read goes, or the compiler would drop the reads. */
-const SUM = new Int32Array(1);
-
 /**
  * Brings the line cache and the lane back into the processor's caches, which other work takes over while a thread
  * sleeps. Each line would wait for memory three times in a row: for its place, its entry and its cell. Read in order,
@@ -18,26 +15,29 @@ const SUM = new Int32Array(1);
  */
 export class WarmUp {
   private readonly lane: Int32Array;
+  /** Where what was read goes, or the compiler would drop the reads. */
+  private readonly sum = new Int32Array(1);
 
-  constructor(private readonly table: SlotTable) {
+  constructor(
+    private readonly table: SlotTable,
+    private readonly keys: KeyTable,
+  ) {
     this.lane = new Int32Array(table.memory.lanes[table.writer]);
   }
 
   /** Reads all or nothing: of memory that is large for so few lines, a part would spare them little. */
   before(expectedLines: number): void {
-    const entryWords = usedWords();
+    const { entries, places, usedWords: entryWords } = this.keys;
     const laneWords = 2 * this.table.cellTop;
-    const placeWords = TABLE[Table.MaskAt];
+    const placeWords = places[Table.MaskAt];
     if (entryWords + laneWords + placeWords > expectedLines * Words.PerLine) return;
     // The largest comes first, so that it pushes nothing else out.
-    read(ENTRIES, entryWords);
-    read(this.lane, laneWords);
-    read(TABLE, placeWords);
+    this.sum[0] = read(entries, entryWords) ^ read(this.lane, laneWords) ^ read(places, placeWords);
   }
 }
 
-function read(memory: Int32Array, words: number): void {
+function read(memory: Int32Array, words: number): number {
   let sum = 0;
   for (let at = 0; at < words; at += Words.PerFetch) sum ^= memory[at];
-  SUM[0] = sum;
+  return sum;
 }

@@ -1,9 +1,9 @@
 import { createSocket, type Socket } from 'node:dgram';
 import { isIPv4 } from 'node:net';
 import { messageOf } from '../../../protocol/model/error.js';
+import type { WorkerSettings } from '../../messages/task.js';
 import { Stat } from '../../store/stats.js';
 import type { Context } from '../context.js';
-import type { WorkerSettings } from '../../messages/messages.js';
 
 const FLUSH_AFTER_MS = 1000;
 /** Datagrams that may wait for the socket. Past that, lines are dropped and counted. */

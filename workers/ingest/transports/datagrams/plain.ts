@@ -1,12 +1,12 @@
 import { type BindOptions, createSocket, type RemoteInfo, type Socket } from 'node:dgram';
 import { setImmediate as turn } from 'node:timers/promises';
 import { messageOf } from '../../../../protocol/model/error.js';
-import type { Handle } from '../../../net/handles.js';
+import type { Transport } from '../../../../protocol/model/transports.js';
+import type { Bound } from '../../../net/handles.js';
 import { formatEndpoint } from '../../../net/socket-address.js';
-import { type Transport, TRANSPORTS } from '../../../store/stats.js';
 import type { Context } from '../../context.js';
+import type { LaneSink } from '../../sinks/lane-sink.js';
 import type { Relay } from '../relay.js';
-import type { LaneSink } from '../../sink.js';
 
 /** At a stop, a flood that outruns the worker is read for this long. */
 export const MAX_DRAIN_MS = 3000;
@@ -23,12 +23,12 @@ export class PlainDatagrams {
     protected readonly transport: Transport,
     protected readonly relay: Relay | undefined,
   ) {
-    this.sink = context.laneSink(TRANSPORTS[transport]);
+    this.sink = context.laneSink(transport.name);
     this.sink.sender = () => this.sender();
   }
 
   /** Takes over a duplicate of the socket. */
-  open(bound: Handle | { fd: number }): void {
+  open(bound: Bound): void {
     this.socket = createSocket('udp4', (datagram, from) => this.onDatagram(datagram, from));
     this.socket.on('error', (error) =>
       this.context.log('warn', 'reading a datagram failed', { cause: messageOf(error) }),
@@ -64,7 +64,7 @@ export class PlainDatagrams {
     this.datagrams++;
     this.from = from;
     this.relay?.add(datagram);
-    this.context.stats.addBatch(this.transport, this.context.countLines(datagram, this.sink));
+    this.context.countLines(datagram, this.sink);
   }
 
   protected sender(): string | null {

@@ -1,6 +1,6 @@
 import { type Libc, Linux } from '../../../net/libc.js';
 import { decodeInet, formatEndpoint, MAX_INET_ADDRESS_BYTES } from '../../../net/socket-address.js';
-import { INBOX, InboxAt } from '../../scan/inbox.js';
+import { type Inbox, InboxAt } from '../../scan/inbox.js';
 
 /** For each datagram: a `struct mmsghdr` in an array of them, and further on its `struct iovec` and its sender. */
 const enum At {
@@ -30,9 +30,10 @@ export class MultiReceiver {
     private readonly libc: Libc,
     private readonly fd: number,
     private readonly hasSenders: boolean,
+    { memory: inboxMemory }: Inbox,
   ) {
     const { bytes } = this;
-    const [own, inbox] = [libc.addressOf(this.memory), libc.addressOf(INBOX)];
+    const [own, inbox] = [libc.addressOf(this.memory), libc.addressOf(inboxMemory)];
     for (let i = 0; i < InboxAt.Datagrams; i++) {
       const [header, vector] = [i * At.HeaderBytes, At.Vectors + i * At.VectorBytes];
       if (hasSenders) bytes.writeBigUInt64LE(own + BigInt(At.Names + i * At.NameBytes), header + At.Name);

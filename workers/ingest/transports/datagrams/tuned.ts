@@ -1,13 +1,13 @@
 import type { RemoteInfo } from 'node:dgram';
 import { Refusal } from '../../../../protocol/model/refusal.js';
+import type { Transport } from '../../../../protocol/model/transports.js';
 import { duplicate, type Libc, Linux } from '../../../net/libc.js';
-import { Stat, Transport } from '../../../store/stats.js';
 import type { Context } from '../../context.js';
-import { BYTES, InboxAt } from '../../scan/inbox.js';
+import { InboxAt } from '../../scan/inbox.js';
+import { WarmUp } from '../../scan/warm-up.js';
+import type { Relay } from '../relay.js';
 import { MAX_DRAIN_MS, PlainDatagrams } from './plain.js';
 import { MAX_DATAGRAM_BYTES, MultiReceiver } from './recvmmsg.js';
-import type { Relay } from '../relay.js';
-import { WarmUp } from '../../scan/warm-up.js';
 
 /**
  * Under load the socket is read on a timer, so that one wake-up serves many datagrams. A wake-up costs as much as
@@ -60,8 +60,9 @@ export class TunedDatagrams extends PlainDatagrams {
     private readonly fd: number,
   ) {
     super(context, transport, relay);
-    this.receiver = new MultiReceiver(libc, fd, transport === Transport.Udp);
-    this.warmUp = new WarmUp(context.table);
+    const { inbox, keys } = context.pipeline.cache;
+    this.receiver = new MultiReceiver(libc, fd, transport.family === 'inet', inbox);
+    this.warmUp = new WarmUp(context.table, keys);
     this.watch();
   }
 
@@ -82,15 +83,14 @@ export class TunedDatagrams extends PlainDatagrams {
   }
 
   protected override onDatagram(datagram: Buffer, from: RemoteInfo): void {
-    if (this.transport === Transport.Unixgram && datagram.length >= MAX_DATAGRAM_BYTES)
-      datagram = this.cutShort(datagram);
+    if (this.transport.family === 'unix' && datagram.length >= MAX_DATAGRAM_BYTES) datagram = this.cutShort(datagram);
     super.onDatagram(datagram, from);
     this.usualBytes = datagram.length + DATAGRAM_OVERHEAD_BYTES;
     const nowMs = performance.now();
     if (nowMs - this.recentSinceMs > this.lingerMs) [this.recent, this.recentSinceMs] = [0, nowMs];
     this.recent += 1 + this.drain();
     // A Unix socket holds only a few datagrams, and then makes its senders wait: it must not linger.
-    if (this.recent < BUSY_DATAGRAMS || this.transport === Transport.Unixgram) return;
+    if (this.recent < BUSY_DATAGRAMS || this.transport.family === 'unix') return;
     this.socket!.close();
     this.socket = undefined;
     this.emptyReads = 0;
@@ -103,7 +103,7 @@ export class TunedDatagrams extends PlainDatagrams {
 
   private watch(): void {
     const { libc } = this;
-    if (this.transport === Transport.Udp) return this.open({ fd: duplicate(libc, this.fd) });
+    if (this.transport.family === 'inet') return this.open({ fd: duplicate(libc, this.fd) });
     // Node opens only IP sockets. So it gets one, which is swapped for ours before the event loop first looks at it.
     const fd = libc.check(libc.socket(Linux.AF_INET, Linux.SOCK_DGRAM | Linux.SOCK_CLOEXEC, 0), 'socket');
     this.open({ fd });
@@ -159,8 +159,9 @@ export class TunedDatagrams extends PlainDatagrams {
   }
 
   private countInbox(datagrams: number): void {
-    const { receiver, sink, relay, transport } = this;
-    const { pipeline, stats } = this.context;
+    const { receiver, sink, relay } = this;
+    const { pipeline } = this.context;
+    const inbox = pipeline.cache.inbox.bytes;
     let bytes = 0;
     pipeline.enter();
     sink.readClock();
@@ -169,10 +170,10 @@ export class TunedDatagrams extends PlainDatagrams {
       let length = receiver.length(i);
       this.current = i;
       bytes += length + DATAGRAM_OVERHEAD_BYTES;
-      if (length > MAX_DATAGRAM_BYTES) length = this.cutShort(BYTES.subarray(start, start + length)).length;
-      relay?.add(BYTES.subarray(start, start + length));
+      if (length > MAX_DATAGRAM_BYTES) length = this.cutShort(inbox.subarray(start, start + length)).length;
+      relay?.add(inbox.subarray(start, start + length));
       const lines = pipeline.count(start, start + length, sink);
-      stats.addBatch(transport, lines);
+      sink.noteReceived(lines);
       this.drainedLines += lines;
     }
     pipeline.leave();
@@ -183,8 +184,7 @@ export class TunedDatagrams extends PlainDatagrams {
   /** Only a Unix datagram can be longer than what is read. Its whole lines count, and the rest is one refusal. */
   private cutShort(datagram: Buffer): Buffer {
     const end = datagram.lastIndexOf('\n') + 1;
-    this.context.stats.add(Stat.Lines + this.transport, 1);
-    this.sink.reject(TOO_LARGE, datagram.subarray(end));
+    this.sink.rejectUnread(TOO_LARGE, datagram.subarray(end));
     return datagram.subarray(0, end);
   }
 }

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { AppendBuffer } from '../../../../protocol/wire/append-buffer.js';
 import { Problem } from '../../../../protocol/api/problem.js';
+import { AppendBuffer } from '../../../../protocol/wire/append-buffer.js';
 import { Stat, type Stats } from '../../../store/stats.js';
 
 /** Bodies up to this size may pass the limit on bytes in flight, so that a few large ones cannot shut them out. */

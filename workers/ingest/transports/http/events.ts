@@ -1,12 +1,12 @@
 import type { IncomingMessage } from 'node:http';
 import { Problem } from '../../../../protocol/api/problem.js';
 import { Reframer } from '../../../../protocol/lines/reframer.js';
+import type { Origin } from '../../../messages/commit.js';
 import { senderOf } from '../../../net/socket-address.js';
 import { OpenBatches } from '../../../store/open-batches.js';
-import { BatchSink, MAX_CHANGES } from '../../batch.js';
 import type { Context } from '../../context.js';
 import type { CoordinatorLink } from '../../coordinator-link.js';
-import type { Origin } from '../../../messages/messages.js';
+import { type BatchSink, MAX_CHANGES } from '../../sinks/batch-sink.js';
 
 /** Between two slices of a large body, the worker reads its other sockets. */
 const SLICE_BYTES = 64 * 1024;
@@ -29,8 +29,8 @@ export class EventsRoute {
   post(request: IncomingMessage, body: Buffer, isPartial: boolean, origin: Origin | undefined): Promise<object> {
     return this.openBatches.during(async (open) => {
       for (let tries = 0; tries < MAX_TRIES; tries++) {
-        const reply = await this.attempt(request, body, isPartial, origin);
-        if (reply) return reply;
+        const answer = await this.attempt(request, body, isPartial, origin);
+        if (answer) return answer;
         this.openBatches.noteRetry(open);
       }
       throw new Problem('busy', 'series of the batch keep being removed');
@@ -49,14 +49,14 @@ export class EventsRoute {
     const batch = await this.read(body);
     const { rejected, ignoredKeys, changes } = batch;
     const isRefused = batch.hasTooManyChanges || (rejected > 0 && !isPartial);
-    const verdict = await this.link.ask({ type: 'batch', changes, isRefused, origin });
-    const describe = verdict.describe || undefined;
-    if (verdict.outcome === 'stale') return undefined;
-    if (verdict.outcome === 'duplicate') return { accepted: 0, rejected: 0, durable, duplicate: true, describe };
+    const reply = await this.link.ask({ type: 'batch', changes, isRefused, origin });
+    const describe = reply.describe || undefined;
+    if (reply.outcome === 'stale') return undefined;
+    if (reply.outcome === 'duplicate') return { accepted: 0, rejected: 0, durable, duplicate: true, describe };
     if (batch.hasTooManyChanges)
       throw new Problem('too_large', `a request may hold ${MAX_CHANGES} values of gauges and timers at most`);
 
-    batch.account(!isRefused, () => senderOf(request.socket));
+    batch.account(!isRefused, this.context.stats, this.context.rejects, () => senderOf(request.socket));
     const rejects = rejected > 0 ? batch.listedRejects : undefined;
     if (isRefused) {
       const detail = `${rejected} of ${batch.lines} lines were refused, so none was counted; ?partial=true counts the others`;
@@ -68,7 +68,7 @@ export class EventsRoute {
 
   private async read(body: Buffer): Promise<BatchSink> {
     const { pipeline } = this.context;
-    const batch = new BatchSink(this.context);
+    const batch = this.context.batchSink('http');
     const reframer = new Reframer();
     let unfinished: Buffer[] = [];
     let lineNumber = 1;

@@ -1,9 +1,11 @@
 import type { IncomingMessage } from 'node:http';
+import { unescape } from 'node:querystring';
 import { Problem } from '../../../../protocol/api/problem.js';
+import { PRODUCER_HEADERS as HEADERS } from '../../../../protocol/api/producer-headers.js';
+import type { Origin } from '../../../messages/commit.js';
 import { requireMethod } from '../../../net/request.js';
 import type { CoordinatorLink } from '../../coordinator-link.js';
 import type { Body } from './body.js';
-import type { Origin } from '../../../messages/messages.js';
 
 export const PRODUCER_PATH = /^\/v1\/producers\/([^/]+)(\/description)?$/;
 const ID = /^[\w.:@-]{1,128}$/;
@@ -17,10 +19,10 @@ export async function serveProducer(
   body: Body,
   link: CoordinatorLink,
 ): Promise<object> {
-  const id = checkId(decode(encodedId));
+  const id = checkId(unescape(encodedId));
   if (descriptionSuffix) {
     requireMethod(request, 'PUT');
-    const generation = numberIn(request, 'Meterd-Generation');
+    const generation = numberIn(request, HEADERS.generation);
     const description = await readDescription(request, body);
     if (description === undefined) throw new Problem('bad_request', 'the description is missing');
     await link.ask({ type: 'describe', id, generation, description });
@@ -28,12 +30,12 @@ export async function serveProducer(
   }
   requireMethod(request, 'POST', 'DELETE');
   if (request.method === 'DELETE') {
-    await link.ask({ type: 'leave', id, generation: numberIn(request, 'Meterd-Generation') });
+    await link.ask({ type: 'leave', id, generation: numberIn(request, HEADERS.generation) });
     return {};
   }
-  const token = (request.headers['meterd-join-token'] as string | undefined) || undefined;
+  const token = headerOf(request, HEADERS.joinToken) || undefined;
   if (token && token.length > MAX_TOKEN_CHARS) {
-    throw new Problem('bad_request', `Meterd-Join-Token may have ${MAX_TOKEN_CHARS} characters at most`);
+    throw new Problem('bad_request', `${HEADERS.joinToken} may have ${MAX_TOKEN_CHARS} characters at most`);
   }
   const { generation } = await link.ask({ type: 'join', id, token, description: await readDescription(request, body) });
   return { generation };
@@ -41,24 +43,17 @@ export async function serveProducer(
 
 /** Who sent a batch, if it has any of the three headers. */
 export function originOf(request: IncomingMessage): Origin | undefined {
-  const { 'meterd-producer': id, 'meterd-generation': generation, 'meterd-sequence': sequence } = request.headers;
-  if (id === undefined && generation === undefined && sequence === undefined) return undefined;
+  const id = headerOf(request, HEADERS.producer);
+  if ((id ?? headerOf(request, HEADERS.generation) ?? headerOf(request, HEADERS.sequence)) === undefined)
+    return undefined;
   if (id === undefined) throw new Problem('bad_request', 'Meterd-Generation and Meterd-Sequence need Meterd-Producer');
   const origin = {
-    id: checkId(id as string),
-    generation: numberIn(request, 'Meterd-Generation'),
-    sequence: numberIn(request, 'Meterd-Sequence'),
+    id: checkId(id),
+    generation: numberIn(request, HEADERS.generation),
+    sequence: numberIn(request, HEADERS.sequence),
   };
   if (origin.sequence === 0) throw new Problem('bad_request', 'Meterd-Sequence counts from 1');
   return origin;
-}
-
-function decode(part: string): string {
-  try {
-    return decodeURIComponent(part);
-  } catch {
-    return part;
-  }
 }
 
 function checkId(id: string): string {
@@ -66,8 +61,12 @@ function checkId(id: string): string {
   throw new Problem('bad_request', "a producer's id is 1 to 128 letters, digits or characters of ._:@-");
 }
 
+function headerOf(request: IncomingMessage, name: string): string | undefined {
+  return request.headers[name.toLowerCase()] as string | undefined;
+}
+
 function numberIn(request: IncomingMessage, header: string): number {
-  const text = String(request.headers[header.toLowerCase()]);
+  const text = headerOf(request, header) ?? '';
   if (/^\d{1,16}$/.test(text) && Number.isSafeInteger(Number(text))) return Number(text);
   throw new Problem('bad_request', `the header ${header} must be a whole number below 2^53`);
 }

@@ -1,5 +1,6 @@
-import { MAX_REJECTS, type Refusal } from '../../protocol/model/refusal.js';
-import type { RejectedLine, TransportName } from '../messages/messages.js';
+import { MAX_REJECTS, type Refusal } from '../../../protocol/model/refusal.js';
+import type { TransportName } from '../../../protocol/model/transports.js';
+import type { RefusedLine } from '../../messages/port.js';
 
 const MAX_SHOWN_BYTES = 256;
 const POST_EVERY_MS = 50;
@@ -11,11 +12,11 @@ export function excerptOf(line: Buffer): string {
 
 /** Tells the main thread of the latest refused lines, a bounded number at a bounded rate. */
 export class RejectLog {
-  private latest: RejectedLine[] = [];
+  private latest: RefusedLine[] = [];
   private isDue = false;
   private postedAtMs = -Infinity;
 
-  constructor(private readonly post: (rejects: RejectedLine[]) => void) {}
+  constructor(private readonly post: (rejects: RefusedLine[]) => void) {}
 
   add(transport: TransportName, sender: string | null, { reason, message }: Refusal, line: Buffer | string): void {
     const text = typeof line === 'string' ? line : excerptOf(line);

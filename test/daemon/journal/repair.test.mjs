@@ -1,6 +1,6 @@
 import t from 'tap';
 import { readNewestSegment, recoverSegment } from '../../../daemon/journal/segments.ts';
-import { repair } from '../../../daemon/commit/repair.ts';
+import { repair } from '../../../daemon/journal/repair.ts';
 import { FaultyDisk, systemError } from '../../support/faulty-disk.mjs';
 import { openJournaled } from '../../support/journaled.mjs';
 import { seededRandom } from '../../support/random.mjs';

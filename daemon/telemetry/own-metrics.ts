@@ -18,3 +18,23 @@ export function metric(name: string, help: string, values: Values): Row[] {
 export function byKey(label: string, counts: Readonly<Record<string, number>>): Values {
   return Object.entries(counts).map(([key, count]) => [{ [label]: key }, count]);
 }
+
+/**
+ * When a scrape reads a source of own metrics. What counts received lines is read before the scrape's sweep, so that
+ * every line that it counts is in the series. What describes the series is read after, so that it agrees with them.
+ */
+export type ReadPhase = 'beforeSweep' | 'afterSweep';
+
+/** The registry of the daemon's own metrics, which its parts fill. docs/metrics.md lists them. */
+export class OwnMetrics {
+  private readonly sources: Record<ReadPhase, (() => Row[])[]> = { beforeSweep: [], afterSweep: [] };
+
+  /** All the rows of one metric must come from one source, one after another. */
+  register(phase: ReadPhase, source: () => Row[]): void {
+    this.sources[phase].push(source);
+  }
+
+  read(...phases: ReadPhase[]): Row[] {
+    return phases.flatMap((phase) => this.sources[phase].flatMap((source) => source()));
+  }
+}

@@ -1,0 +1,25 @@
+import { KINDS } from '../../protocol/model/kinds/index.js';
+import type { SeriesReader } from '../series/series-reader.js';
+import type { ZeroFirst } from '../series/zero-first.js';
+
+/** Says how long a series may be silent before it is removed. */
+export class Expiry {
+  constructor(
+    private readonly eventsTtlMs: number,
+    private readonly statsdTtlMs: number,
+    private readonly series: SeriesReader,
+    private readonly zeroFirst: ZeroFirst,
+  ) {}
+
+  /** Infinite for a series that never expires. */
+  ttlMs(ref: number): number {
+    const { eventsTtlMs, statsdTtlMs, series } = this;
+    const byDefault = eventsTtlMs !== statsdTtlMs && series.isMeter(ref) ? eventsTtlMs : statsdTtlMs;
+    return series.shape(ref).ttlMs || byDefault || Infinity;
+  }
+
+  /** Whether a scraper was shown 0 for the series, and has yet to see its true value. Until then it must stay. */
+  isAwaited(ref: number): boolean {
+    return KINDS[this.series.shape(ref).kind].isCumulative && this.zeroFirst.isAwaited(this.series.id(ref));
+  }
+}

@@ -1,0 +1,21 @@
+export type SocketKind = 'datagram' | 'stream';
+
+/**
+ * The ways in. Listening, socket activation, the daemon's own metrics and its status all follow from this table.
+ * `name` is the value of the label `transport`, and the `FileDescriptorName=` of a socket unit. `setting` holds the
+ * address. The code that serves each one is chosen in workers/ingest/transports/index.ts.
+ */
+export const TRANSPORTS = [
+  { name: 'udp', kind: 'datagram', family: 'inet', setting: 'statsd.listen-udp' },
+  { name: 'tcp', kind: 'stream', family: 'inet', setting: 'statsd.listen-tcp' },
+  { name: 'http', kind: 'stream', family: 'inet', setting: 'http.listen-address' },
+  { name: 'unixgram', kind: 'datagram', family: 'unix', setting: 'statsd.listen-unixgram' },
+] as const;
+
+export type Transport = (typeof TRANSPORTS)[number];
+export type TransportName = Transport['name'];
+
+/** An object with a value for each transport. */
+export function byTransport<Value>(valueOf: (transport: Transport) => Value): Record<TransportName, Value> {
+  return Object.fromEntries(TRANSPORTS.map((each) => [each.name, valueOf(each)])) as Record<TransportName, Value>;
+}

@@ -1,0 +1,37 @@
+// What a worker asks the coordinator to put on disk, and the answer.
+
+/** Which batch of which producer this is. It lets a batch that is sent twice count once. */
+export interface Origin {
+  readonly id: string;
+  readonly generation: number;
+  readonly sequence: number;
+}
+
+export type CommitRequest =
+  /** A refused batch is sent too: it may be a duplicate, and its slots must be given back. */
+  | { readonly type: 'batch'; readonly changes: Float64Array; readonly isRefused: boolean; readonly origin?: Origin }
+  | { readonly type: 'join'; readonly id: string; readonly token?: string; readonly description?: string }
+  | { readonly type: 'describe'; readonly id: string; readonly generation: number; readonly description: string }
+  | { readonly type: 'leave'; readonly id: string; readonly generation: number };
+
+export interface CommitReply {
+  readonly outcome:
+    | 'done'
+    | 'duplicate'
+    | 'refused'
+    /** A series of the batch was removed on its way: read the batch again. */
+    | 'stale'
+    | 'sequence_gap'
+    | 'fenced'
+    | 'unknown_producer'
+    | 'too_many_producers'
+    | 'journal_unavailable';
+  /** After a join. */
+  readonly generation?: number;
+  /** After a gap: the sequence that should have come. */
+  readonly expected?: number;
+  /** Whether the producer should send its description again. */
+  readonly describe?: boolean;
+  /** After a removal, which only the web port asks for: how many series went. */
+  readonly removed?: number;
+}

@@ -1,0 +1,52 @@
+// What the main thread gives a worker at its start.
+import type { MessagePort } from 'node:worker_threads';
+import type { LineOptions } from '../../protocol/lines/interpreter.js';
+import type { MappingConfig } from '../../protocol/mapping/config.js';
+import type { Transport } from '../../protocol/model/transports.js';
+import type { WebSecurity } from '../net/security.js';
+import type { InetAddress } from '../net/socket-address.js';
+import type { SharedMemory } from '../store/memory.js';
+
+export interface Mapping {
+  readonly config: MappingConfig;
+  /** From 1; rises whenever the mapping changes. */
+  readonly version: number;
+}
+
+/** Who may use the ingestion port. */
+export interface Access {
+  readonly security: WebSecurity;
+  readonly token: string;
+}
+
+export interface WorkerSettings {
+  readonly lines: LineOptions;
+  /** Whether sockets are read through the C library, which is the tuned path. */
+  readonly isNative: boolean;
+  /** Whether an acknowledgement means that the batch is on disk. */
+  readonly isDurable: boolean;
+  /** 0 leaves it to the kernel. */
+  readonly readBufferBytes: number;
+  readonly maxRequestBytes: number;
+  readonly maxBytesInFlight: number;
+  readonly maxConnections: number;
+  readonly requestTimeoutMs: number;
+  readonly tcpIdleTimeoutMs: number;
+  readonly relay?: InetAddress & { readonly packetBytes: number };
+  /** The uptime from which a stored metric that nobody has written gives way to a conflicting line. */
+  readonly settledAtSeconds: number;
+}
+
+/** The one task that a worker runs for as long as it lives. */
+export interface WorkerTask {
+  readonly id: number;
+  readonly port: MessagePort;
+  /** Carries `Mapping`s alone, so that a worker can take one in the middle of its work. */
+  readonly mappingPort: MessagePort;
+  readonly memory: SharedMemory;
+  readonly settings: WorkerSettings;
+  readonly mapping: Mapping;
+  readonly access: Access;
+  /** The main thread's descriptors. A worker never closes them. */
+  readonly sockets: readonly { readonly transport: Transport; readonly fd: number }[];
+}

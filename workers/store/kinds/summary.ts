@@ -1,0 +1,53 @@
+import { type Bins, quantilesOf, sketchBin, wholeCount } from '../../../protocol/model/bins.js';
+import type { Observed } from '../../../protocol/model/row.js';
+import type { Shape } from '../../../protocol/model/shape.js';
+import type { Lanes } from '../lanes.js';
+import { currentTick, Tick } from '../pages.js';
+import { Cells } from './cells.js';
+
+/** A sum, a count, and a cell that leads to the pages of the sketch. */
+export class SummaryCells extends Cells {
+  /** The window slides in `steps` steps of `stepTicks` each. */
+  private readonly steps: number;
+  private readonly stepTicks: number;
+  /** The tick at which a value of `askedTick` leaves the window. It is kept because a division is slow. */
+  private askedTick = -1;
+  private expiresTick = 0;
+
+  constructor(lanes: Lanes, shape: Shape) {
+    super(lanes, shape);
+    this.steps = shape.ageBuckets ?? 1;
+    const stepTicks = Math.max(1, Math.round((shape.maxAgeMs ?? 0) / this.steps / Tick.Ms));
+    this.stepTicks = Math.min(stepTicks, 2 ** 28 / this.steps) | 0;
+  }
+
+  write(cell: number, values: Float64Array, count: number, weight: number, _: boolean, nowTick: number): boolean {
+    const { lanes } = this;
+    if (nowTick !== this.askedTick) {
+      this.askedTick = nowTick;
+      this.expiresTick = nowTick - (nowTick % this.stepTicks) + this.steps * this.stepTicks;
+    }
+    for (let i = 0; i < count; i++) {
+      const isKept = lanes.pages.addToSketch(cell + 2, sketchBin(values[i]), weight, nowTick, this.expiresTick);
+      if (!isKept) lanes.noteDroppedBin();
+      this.addTo(lanes.own, cell, values[i], weight);
+    }
+    return true;
+  }
+
+  /** The count comes last, so that a sweep that sees only the sum finds another change the next time. */
+  addTo(totals: Float64Array, at: number, value: number, weight: number): void {
+    totals[at] += value * weight;
+    totals[at + 1] += weight;
+  }
+
+  /** The bins of the values that are in the window. */
+  window(cell: number, nowTick: number): Bins {
+    return this.lanes.pages.read(cell + 2, nowTick);
+  }
+
+  override observed(totals: Float64Array, cell: number): Observed {
+    const quantiles = quantilesOf(this.window(cell, currentTick()), this.shape.quantiles ?? []);
+    return { count: wholeCount(totals[cell + 1]), buckets: [], quantiles };
+  }
+}

@@ -1,0 +1,72 @@
+// Reserves the shared memory. layout.ts says what is in it.
+import { randomInt } from 'node:crypto';
+import { MeterdError } from '../../protocol/model/error.js';
+import { cellBytes, Control, indexLevels, MEMORY_HEADROOM, Size, Slot, Writer } from './layout.js';
+import { STAT_CELLS } from './stats.js';
+
+export interface Limits {
+  readonly workers: number;
+  readonly maxSeries: number;
+  readonly maxSeriesPerMetric: number;
+  readonly maxMemoryBytes: number;
+}
+
+/** What the journal holds. It must fit even if the limits were lowered since. */
+export interface Stored {
+  readonly slots: number;
+  readonly heapBytes: number;
+  readonly cells: number;
+}
+
+/** Plain data, so that it can be posted to a worker. */
+export interface SharedMemory {
+  readonly limits: Limits;
+  readonly hashSeed: number;
+  /** Tests clear bits of it to make hashes collide. */
+  readonly hashMask: number;
+  readonly slotCapacity: number;
+  readonly control: SharedArrayBuffer;
+  readonly index: SharedArrayBuffer;
+  readonly slots: SharedArrayBuffer;
+  /** A byte for each slot, set by a write that its totals would not show. */
+  readonly touched: SharedArrayBuffer;
+  readonly heap: SharedArrayBuffer;
+  readonly lanes: readonly SharedArrayBuffer[];
+  /** For each arena, a word for each unit: the next block in its free list. */
+  readonly links: readonly SharedArrayBuffer[];
+  readonly stats: SharedArrayBuffer;
+}
+
+const MAX_HEAP_BYTES = 2 ** 31 - 4096;
+/** For shapes, and for slots that wait to be reused. */
+const SPARE_SLOTS = 16_384;
+
+export function createMemory(limits: Limits, stored: Stored = { slots: 0, heapBytes: 0, cells: 0 }): SharedMemory {
+  const writers = limits.workers + 1;
+  // At worst each series has a metric of its own, and each metric an overflow series.
+  const slotCapacity = Math.max(3 * limits.maxSeries, 2 * stored.slots) + SPARE_SLOTS;
+  const roomBytes = limits.maxMemoryBytes * MEMORY_HEADROOM;
+  const heapUnits = Math.floor(Math.min(roomBytes + stored.heapBytes, MAX_HEAP_BYTES) / Size.UnitBytes);
+  const cells = Math.min(Math.ceil(roomBytes / cellBytes(limits.workers)) + stored.cells, 2 ** 28);
+  const indexBuckets = indexLevels(slotCapacity).reduce((sum, buckets) => sum + buckets);
+  const region = (bytes: number): SharedArrayBuffer => new SharedArrayBuffer(bytes);
+  try {
+    return {
+      limits,
+      hashSeed: randomInt(2 ** 31),
+      hashMask: -1,
+      slotCapacity,
+      control: region(4 * (Control.Writers + writers * Writer.Words)),
+      index: region(4 * 2 * indexBuckets * Size.IndexBucketWords),
+      slots: region(4 * slotCapacity * Slot.Words),
+      touched: region(slotCapacity),
+      heap: region(heapUnits * Size.UnitBytes),
+      lanes: Array.from({ length: writers }, () => region(8 * cells)),
+      links: [slotCapacity, heapUnits, cells].map((units) => region(4 * units)),
+      stats: region(8 * writers * STAT_CELLS),
+    };
+  } catch (cause) {
+    const advice = 'lower --limits.max-memory or --limits.max-series';
+    throw new MeterdError('no_memory', `the system refuses to reserve the shared memory: ${advice}`, { cause });
+  }
+}
