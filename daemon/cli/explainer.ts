@@ -85,7 +85,7 @@ export class Explainer {
       );
   }
 
-  /** `samples` share one target. */
+  /** All of `samples` must go to the same series. */
   private seriesFacts(samples: readonly LineSample[]): Fact[] {
     if (samples.length === 0) return [];
     const { target } = samples[0];

@@ -7,7 +7,7 @@ export const INITIAL_BUFFER_BYTES = 512 * 1024;
  * need, and the limit only decides whether it is kept afterwards.
  */
 export class BufferPool {
-  /** Buffers that were dropped for being above the limit. */
+  /** How many buffers were dropped for being above the limit. */
   skips = 0;
   private kept: Buffer | undefined;
 

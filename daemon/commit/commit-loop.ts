@@ -35,7 +35,7 @@ export class CommitLoop {
     this.running ??= this.run().catch((error) => this.commits.onFatal(error));
   }
 
-  /** It cuts a linger short: neither a scrape nor --journal.interval may wait for a long one. */
+  /** Resolves after the next sweep. It ends the wait of --journal.linger, which must not delay a scrape. */
   askForSweep(): Promise<void> {
     return new Promise((resolve) => {
       this.sweepWaiters.push(resolve);
@@ -44,12 +44,12 @@ export class CommitLoop {
     });
   }
 
-  /** Those who have asked so far. Call each of them after a sweep that begins later. */
+  /** Takes the callbacks of all who have asked for a sweep. Call them after a sweep that begins later. */
   takeSweepWaiters(): (() => void)[] {
     return this.sweepWaiters.splice(0);
   }
 
-  /** Resolves when no commit runs. Whoever asks after that is not served. */
+  /** Resolves when no commit runs. No commit starts after that, so later requests get no answer. */
   async end(): Promise<void> {
     while (this.running) await this.running;
     this.running = Promise.resolve();

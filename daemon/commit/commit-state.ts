@@ -6,7 +6,7 @@ const TRANSITIONS = {
   /** The journal holds all that is shown, and nothing is being written. */
   ready: { begin: 'writing', close: 'closed' },
   writing: { end: 'ready', fail: 'aborting', stall: 'stalled' },
-  /** A write has failed, and is being cut off. */
+  /** A write has failed, and what it left in the file is being removed. */
   aborting: { end: 'failed', stall: 'stalled' },
   /** The work under way has waited too long for the disk. It may yet succeed, but readers no longer wait for it. */
   stalled: { end: 'failed', fail: 'stalled', stall: 'stalled' },

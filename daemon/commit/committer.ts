@@ -9,7 +9,7 @@ import type { Recorder } from '../journal/recorder.js';
 import type { BufferPool } from './buffer-pool.js';
 import type { CommitState } from './commit-state.js';
 
-/** Between the slices of a sweep, this much in the buffer is written out, so that a sweep never makes it grow. */
+/** Between the slices of a sweep the buffer is written out once it holds this much, so that it need not grow. */
 const WRITE_AT_BYTES = 128 * 1024;
 const STALL_MS = 5000;
 
@@ -18,7 +18,7 @@ export type Work = (journal: Recorder | undefined) => Iterator<void>;
 
 /**
  * Runs one piece of work at a time into the journal, and moves the `CommitState` by what the disk does. Its methods
- * reject only with a `SyncFailure`, or for a fault of ours.
+ * reject only with a `SyncFailure`, or because of a bug.
  */
 export class Committer {
   writeFailures = 0;
@@ -32,13 +32,13 @@ export class Committer {
     private readonly stall: { clock: Clock; onStall: () => void },
   ) {}
 
-  /** Whether all of the work is on disk. If not, none of it is. */
+  /** Appends the work to the journal. Returns true if all of it is on disk, and false if none of it is. */
   append(work: Work): Promise<boolean> {
     assert(this.state.name === 'ready', 'nothing is appended to a segment that lacks something');
     return this.operate(() => this.commit(() => this.run(work)));
   }
 
-  /** Like `append`, for work that writes everything there is into a new segment. It may use up the reserve. */
+  /** Like `append`, but writes a new segment. With `onReserve`, it first deletes the file that reserves disk space. */
   checkpoint(work: Work, onReserve: boolean): Promise<boolean> {
     const { journal, recorder } = this;
     return this.operate(async () => {
@@ -50,13 +50,13 @@ export class Committer {
         recorder.encoder.mark(FrameType.CheckpointEnd);
       });
       if (isDone) this.checkpointDefinitionBytes = recorder.encoder.definitionBytes;
-      // The room is taken back before another program takes it.
+      // Reserve the disk space again before another program takes it.
       else if (onReserve && journal.reserve.isAmiss) await this.watched(journal.reserve.fill());
       return isDone;
     });
   }
 
-  /** Brings the reserve to the size that the next checkpoint may need. */
+  /** Brings the file that reserves disk space to the size that the next checkpoint may need. */
   async topUpReserve(): Promise<void> {
     const { journal } = this;
     if (!this.state.isHealthy) return;
@@ -64,7 +64,7 @@ export class Committer {
     if (journal.reserve.isAmiss) await this.operate(() => this.watched(journal.reserve.fill()));
   }
 
-  /** If all counts are saved, it marks the segment as ended by a clean stop. */
+  /** Closes the journal. If all counts are saved, it first writes the mark of a clean stop. */
   async close(isSaved: boolean): Promise<void> {
     this.state.move('close');
     if (isSaved) await this.commit(() => Promise.resolve(this.recorder.encoder.mark(FrameType.Closed)));
@@ -78,7 +78,7 @@ export class Committer {
     return result;
   }
 
-  /** Writes and syncs the entries that `fill` makes, or cuts them off again. */
+  /** Writes and syncs the entries that `fill` makes, or removes them again if a write fails. */
   private async commit(fill: () => Promise<void>): Promise<boolean> {
     const { journal, recorder } = this;
     const buffer = (recorder.encoder.out = this.pool.acquire());

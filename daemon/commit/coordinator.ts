@@ -42,7 +42,7 @@ export interface CoordinatorOptions {
   readonly intervalMs: () => number;
   readonly lingerMs: () => number;
   readonly maxBufferBytes: () => number;
-  /** The disk is in an unknown state: the process must end, and answer nobody. */
+  /** Called when the disk is in an unknown state. The process must end, and answer nobody. */
   readonly onFatal: (error: unknown) => void;
   readonly clock?: Clock;
 }
@@ -172,7 +172,7 @@ export class Coordinator {
     return this.state.name === 'stalled' ? Promise.resolve(this.showLiveValues()) : this.loop.askForSweep();
   }
 
-  /** A sweep for a reader, who would rather have the one before than wait long. */
+  /** Like `sweep`, but waits a second at most: for a reader, older values are better than a late answer. */
   refresh(): Promise<void> {
     return atMost(this.clock, SCRAPE_WAIT_MS, this.sweep());
   }
@@ -188,7 +188,7 @@ export class Coordinator {
     this.reclaimer.buryWorker(worker);
   }
 
-  /** Writes the last counts, with the reserve if need be, and says whether they are on disk. */
+  /** Writes the last counts, using the reserved disk space if need be, and says whether they are on disk. */
   async close(): Promise<boolean> {
     const { committer } = this;
     clearTimeout(this.timer);
@@ -250,13 +250,13 @@ export class Coordinator {
     this.producers.recordAll(journal);
   }
 
-  /** The clock moves on before each slice, since the disk may have taken its time. */
+  /** Advances the clock before each slice, so that a wait for the disk does not make a series seem older. */
   private *sweepSlices(all: boolean, journal: Recorder | undefined): Generator<void> {
     this.advanceClock();
     for (const slices = this.sweeper.sweep(all, journal); !slices.next().done; this.advanceClock()) yield;
   }
 
-  /** While the journal cannot be written, nobody waits for it. */
+  /** Refuses the waiting requests and shows live values, so that nobody waits for a journal that is failing. */
   private bypassJournal(): void {
     this.requests.turnAwayWaiting();
     this.showLiveValues();

@@ -11,7 +11,7 @@ export class Expiry {
     private readonly zeroFirst: ZeroFirst,
   ) {}
 
-  /** Infinite for a series that never expires. */
+  /** Returns Infinity for a series that never expires. */
   ttlMs(ref: number): number {
     const { eventsTtlMs, statsdTtlMs, series } = this;
     const byDefault = eventsTtlMs !== statsdTtlMs && series.isMeter(ref) ? eventsTtlMs : statsdTtlMs;

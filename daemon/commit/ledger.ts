@@ -19,12 +19,12 @@ export type RemovalCause = 'deleted' | 'expired' | 'replaced';
  */
 export class Ledger {
   private readonly slots: Slots;
-  /** By cell, as in the lanes: the totals that were last recorded. */
+  /** The totals that were last recorded, indexed by cell as the lanes are. */
   private readonly recorded: Float64Array;
   /** Pairs of a slot that was recorded since the last `publish`, and how many totals it has. */
   private readonly changed = new IntList();
   private readonly changedBins = new Map<number, Bins>();
-  /** By slot, on the journal's clock. See `activeAtMs` and `deadlineMs`. */
+  /** By slot, on the journal's clock: the `activeAtMs` of a recorded series, or the `deadlineMs` of any other. */
   private readonly timesMs: Float64Array;
   private readonly removals: Record<RemovalCause, number> = { deleted: 0, expired: 0, replaced: 0 };
 
@@ -59,7 +59,7 @@ export class Ledger {
     return this.timesMs[slot];
   }
 
-  /** For a series that nothing was written to: the time `waitMs` after this was first asked. */
+  /** When a series that was never written may be abandoned: `waitMs` after the first call for its slot. */
   deadlineMs(slot: number, waitMs: number): number {
     return (this.timesMs[slot] ||= this.clock.nowMs + waitMs);
   }
@@ -122,7 +122,7 @@ export class Ledger {
     journal?.removal(slot);
   }
 
-  /** Removes series at a user's request, but none with an id above `lastId`. Returns how many went. */
+  /** Removes series at a user's request, but none with an id above `lastId`. Returns how many it removed. */
   delete(slots: readonly number[], lastId: number, journal: Recorder | undefined): number {
     const before = this.removals.deleted;
     for (const slot of slots) {
@@ -137,7 +137,7 @@ export class Ledger {
   /** Gives back a slot that nothing was written to, with its claims on limits and names. */
   abandon(slot: number): void {
     const isUnused = !this.has(slot) && this.slots.state(slot) === State.Resolved;
-    // A batch that is read again may need the slot. If not, a sweep gives it back.
+    // A batch that is being retried may need the slot. If it does not, a later sweep gives the slot back.
     if (!isUnused || this.reclaimer.openBatches.isAnyRetried) return;
     if (this.table.index.has(slot)) this.reclaimer.retire(slot, State.Resolved);
   }

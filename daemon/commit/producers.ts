@@ -5,23 +5,23 @@ import type { Recorder } from '../journal/recorder.js';
 import type { JournalClock } from './journal-clock.js';
 
 const FORGET_AFTER_MS = 7 * 24 * 3600 * 1000;
-/** For all descriptions together. Past it the oldest go, and come back on demand as they do after a restart. */
+/** The limit for all descriptions together. Past it the oldest are dropped, and asked for again when needed. */
 const MAX_DESCRIPTION_CHARS = 16 * 1024 * 1024;
-/** A generation is random, but for these low bits, which check the join's token. */
+/** A generation is random, except that its remainder by this number is a hash of the join's token. */
 const TOKEN_CHECKS = 2 ** 12;
 
 interface ProducerState extends StoredProducer {
-  /** Unknown after a restart. */
+  /** The token of its join. It is not stored, so it is unknown after a restart. */
   readonly token?: string;
 }
 
 export interface ProducerListing extends Omit<StoredProducer, 'seenAtMs'> {
   readonly id: string;
-  /** JSON. */
+  /** The description as JSON text. */
   readonly description: string | undefined;
 }
 
-/** Who sends numbered batches, and how far each has come. Changes hold once `commit` says they are on disk. */
+/** The senders of numbered batches, and the last sequence of each. Until `commit`, a change can be undone. */
 export class Producers {
   private readonly table = new Map<string, ProducerState>();
   /** What the producers that changed in the commit under way were before it. */
@@ -75,7 +75,7 @@ export class Producers {
     return refusal ?? { outcome: 'done' };
   }
 
-  /** Nothing if the batch is the producer's next one; else why it is not counted. */
+  /** Returns why the batch is not counted, or nothing if it is the producer's next one. */
   check({ id, generation, sequence }: Origin): CommitReply | undefined {
     const refusal = this.checkGeneration(id, generation);
     if (refusal) return refusal;

@@ -6,7 +6,7 @@ import type { Producers } from './producers.js';
 import type { Staging } from './staging.js';
 import type { Sweeper } from './sweeper.js';
 
-/** Removes the series of `refs`, but none that is newer than `lastId`: its ref has passed to another series. */
+/** Removes the series of `refs`. A ref whose id is above `lastId` now names a newer series, and is skipped. */
 export interface Removal {
   readonly type: 'remove';
   readonly refs: readonly number[];
@@ -22,7 +22,7 @@ const UNAVAILABLE: CommitReply = { outcome: 'journal_unavailable' };
 
 /** The requests that wait for a commit, and those in the commit under way. Each worker bounds how many it sends. */
 export class Requests {
-  /** Acknowledged batches. */
+  /** How many batches were acknowledged. */
   batches = 0;
   private waiting: Job[] = [];
   private readonly decided: [Job, CommitReply][] = [];
@@ -38,14 +38,14 @@ export class Requests {
     return this.waiting.length > 0;
   }
 
-  /** Says whether the job now waits for a commit. */
+  /** Queues the job and returns true, or answers it at once and returns false. */
   add(job: Job, isHealthy: boolean): boolean {
     if (job.request.type === 'describe') job.answer(this.decide(job.request, undefined));
     else if (isHealthy || !this.turnAway(job)) return this.waiting.push(job) > 0;
     return false;
   }
 
-  /** Decides and records all that wait. A batch and its sequence share a frame, so both count or neither does. */
+  /** Decides and records the waiting jobs. A batch and its sequence share a frame, so both count or neither does. */
   stage(journal: Recorder | undefined): void {
     assert(this.decided.length === 0, 'one commit runs at a time');
     this.sweeper.removeEvicted(journal);
@@ -58,7 +58,7 @@ export class Requests {
     }
   }
 
-  /** What was staged is on disk: it now counts, and is answered. For `isLive`, see `Staging.apply`. */
+  /** Applies and answers what was staged, once it is on disk. `isLive` says that live values were shown meanwhile. */
   confirm(isLive: boolean): void {
     this.staging.apply(isLive);
     this.producers.commit();
@@ -70,7 +70,7 @@ export class Requests {
     }
   }
 
-  /** What was staged could not be written. A removal stays in force; all else is forgotten. */
+  /** Refuses what was staged, after a failed write. A removal stays in force; all else is undone. */
   refuse(): void {
     this.staging.discard();
     this.producers.undo();
@@ -81,12 +81,12 @@ export class Requests {
     this.waiting = this.waiting.filter((job) => !this.turnAway(job));
   }
 
-  /** Answers without the disk, unless the answer depends on a commit that is still under way. */
+  /** Refuses the job without the disk. Returns false if its answer must wait for the commit under way. */
   private turnAway({ request, answer }: Job): boolean {
     const origin = request.type === 'batch' ? request.origin : undefined;
     if (origin && this.producers.isChanging(origin.id)) return false;
     if (request.type === 'batch') this.staging.abandon(request.changes);
-    // "Nothing was counted" would not be true of a duplicate.
+    // A duplicate was counted earlier, so it must not be told that nothing was counted.
     answer((origin && this.producers.check(origin)) ?? UNAVAILABLE);
     return true;
   }

@@ -9,7 +9,7 @@ import type { SlotTable } from '../../workers/store/slot-table.js';
 import { State } from '../../workers/store/slots.js';
 import type { Ledger } from './ledger.js';
 
-/** No less than what the snapshot needs in the shared memory. */
+/** Returns an upper bound on what the snapshot needs in the shared memory. */
 export function measure(snapshot: Snapshot | undefined): Stored {
   const stored = { slots: 0, heapBytes: 1.25 * (snapshot?.labelBytes ?? 0), cells: 0 };
   const metrics = new Uint8Array(snapshot?.metricsEnd ?? 0);

@@ -19,7 +19,7 @@ const KEPT_DRAFT_CELLS = 16_384;
 export class Staging {
   private readonly slots: Slots;
   private batches: Float64Array[] = [];
-  /** The series that have a draft, each as `seriesOf` packs it. */
+  /** The series that have a draft, each as its slot and generation packed into one number. */
   private drafted: number[] = [];
   /**
    * A draft has each total twice: first what the coordinator's lane will hold, then the sum over all lanes that the
@@ -47,7 +47,7 @@ export class Staging {
     return this.draftAt[slot] !== 0;
   }
 
-  /** False if a series of the batch was removed on its way here. */
+  /** Returns false if a series of the batch was removed after the worker read the batch. */
   isFresh(changes: Float64Array): boolean {
     const { slots } = this;
     for (let at = 0; at < changes.length; at += Change.Numbers) {
@@ -60,7 +60,7 @@ export class Staging {
 
   /** Adds a fresh batch to the drafts, and gives the journal the new totals of its series. */
   add(changes: Float64Array, journal: Recorder | undefined): void {
-    // The worker has summed the values of summable kinds. Other series can come many times, and are recorded last.
+    // The worker has summed each counter's steps. Other series can come many times, so they are recorded at the end.
     const repeating = new Set<number>();
     for (let at = 0; at < changes.length; at += Change.Numbers) {
       const slot = slotOf(changes[at]);
@@ -85,7 +85,7 @@ export class Staging {
     }
   }
 
-  /** The batches are on disk. `isLive` says that readers were meanwhile shown live values, which must not fall. */
+  /** Applies the batches once they are on disk. `isLive` says that readers saw live values, which must not fall. */
   apply(isLive: boolean): void {
     const { slots, ledger } = this;
     for (const changes of this.batches) this.writeToLane(changes);
@@ -101,7 +101,7 @@ export class Staging {
     this.clear();
   }
 
-  /** The write failed, so the batches do not count. */
+  /** Drops the batches after a failed write, and gives back the slots that only they wanted. */
   discard(): void {
     const { batches } = this;
     this.clear();

@@ -11,9 +11,9 @@ import type { JournalClock } from './journal-clock.js';
 import type { Ledger } from './ledger.js';
 import type { Staging } from './staging.js';
 
-/** A slot that is unwritten, and this much older than every open batch, is of a refused line or a worker that died. */
+/** An unwritten slot this much older than every open batch was left by a refused line or by a worker that died. */
 const ABANDON_AFTER_MS = 5000;
-/** Between two slices, the thread serves others. */
+/** A sweep visits this many slots at a time, and lets the thread do other work in between. */
 const SLICE_SLOTS = 4096;
 
 /**
@@ -21,7 +21,7 @@ const SLICE_SLOTS = 4096;
  * events. A `journal` is absent if the daemon has none, or cannot write to it.
  */
 export class Sweeper {
-  /** When a series may expire or be abandoned at the earliest, on the journal's clock. */
+  /** The earliest time, on the journal's clock, at which a series may expire or be abandoned. */
   dueAtMs = 0;
   private readonly slots: Slots;
   private readonly epochs: Epochs;
@@ -81,8 +81,8 @@ export class Sweeper {
   }
 
   /**
-   * Removes what gave way to another type or other buckets. Call it between a new series' making and its showing, so
-   * that a metric and its successor are never shown together. It looks at every slot, so not for each series.
+   * Removes the series that were replaced by another type or other buckets. Call it before new series are shown, so
+   * that a metric and its successor are never shown together. It visits every slot, so call it seldom.
    */
   removeEvicted(journal: Recorder | undefined): void {
     const { slots, ledger, table } = this;
@@ -106,7 +106,7 @@ export class Sweeper {
     }
   }
 
-  /** Passes over series that have not changed and cannot expire. Among many series these are the most. */
+  /** Skips the series that have not changed and cannot expire, which in a large daemon are most of them. */
   private skipQuiet(slot: number, end: number): number {
     const { lanes, ledger, expiry } = this;
     while (slot < end && ledger.has(slot) && !lanes.isTouched(slot) && !ledger.differs(slot)) {

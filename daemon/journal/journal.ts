@@ -9,7 +9,7 @@ const GROWTH_FACTOR = 4;
 /** A segment is read in one piece, which Node allows up to 2 GiB. */
 const MAX_GROWTH_BYTES = 512 * 1024 * 1024;
 
-/** After this, nobody knows what is on disk. */
+/** A sync has failed, so nobody knows what is on disk, and the process must end. */
 export class SyncFailure extends MeterdError {
   constructor(path: string, cause: unknown) {
     super('journal_sync_failed', `syncing the journal in ${path} failed: ${messageOf(cause)}; check the disk`, {
@@ -63,7 +63,7 @@ export class Journal {
     return this.syncedBytes > 2 * this.reserve.wantedBytes;
   }
 
-  /** Looks at what is there, which decides whether a start on a full disk can make room by itself. */
+  /** Reads the sizes of the segment and the reserve, which decide whether a start on a full disk can make room. */
   async open(): Promise<void> {
     const newest = (await listSegments(this.disk)).at(-1);
     if (newest !== undefined) this.position = this.syncedBytes = await this.disk.size(segmentName(newest));
@@ -100,7 +100,7 @@ export class Journal {
     this.position = this.syncedBytes;
   }
 
-  /** A generous guess at the next checkpoint: totals grow longer, and each new series brings its own. */
+  /** Sizes the reserve by a generous guess at the next checkpoint: old totals grow longer, and new series add more. */
   aimReserve(newDefinitionBytes: number): void {
     this.reserve.aimAt(this.checkpointBytes * 1.25 + newDefinitionBytes * 2);
   }
@@ -128,7 +128,7 @@ export class Journal {
     return sync.catch((cause) => Promise.reject(new SyncFailure(this.disk.path, cause)));
   }
 
-  /** For work that no count depends on. What it leaves undone, a later checkpoint does. */
+  /** Runs clean-up work and ignores its failure. No count depends on it, and a later checkpoint does it again. */
   private tidy(work: () => Promise<void>): Promise<void> {
     return work().catch(() => undefined);
   }

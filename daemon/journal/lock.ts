@@ -4,13 +4,13 @@ import { dirname, resolve } from 'node:path';
 import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
 import { type Libc, Linux } from '../../workers/net/libc.js';
 
-/** `open` takes the lock itself on macOS and the BSDs. */
+/** With this flag, `open` takes the lock itself on macOS and the BSDs. */
 const O_EXLOCK = 0x20;
 
 /** Takes an exclusive `flock` without waiting, and says whether it was free. */
 export type TryLock = (fd: number) => boolean;
 
-/** Makes the data directory if need be, so that it survives a power cut. */
+/** Makes the data directory if need be, and syncs its parents so that it survives a power cut. */
 export function makeDataDir(path: string): void {
   try {
     const first = mkdirSync(resolve(path), { recursive: true, mode: 0o750 });

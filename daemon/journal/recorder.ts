@@ -13,7 +13,7 @@ export class Recorder {
   private readonly numbers: Int32Array;
   /** By slot: the shape that a series was last written with. */
   private readonly shapes: Int32Array;
-  /** By slot: the most that a timer's totals have taken in this segment. */
+  /** By slot: the most bytes that the totals of a summary or a histogram have taken in this segment. */
   private readonly timerBytes: Int32Array;
   private end = 0;
 
@@ -36,7 +36,7 @@ export class Recorder {
     this.encoder.clockSeconds = Math.floor(nowMs / 1000);
   }
 
-  /** Call it only between series, and never within a batch's frame. */
+  /** Ends the open frame if it is long. Call it only between series, and never within a batch's frame. */
   endLongFrame(): void {
     if (this.encoder.frameBytes > FRAME_BYTES) this.encoder.endFrame();
   }
@@ -67,7 +67,7 @@ export class Recorder {
     const from = encoder.out.length;
     encoder.totals(this.numbers[slot], silentSeconds, totals, at, count, bins);
     if (count === 1) return;
-    // Buckets can take far more room than the series' definition, and the reserve must cover them.
+    // Buckets can take far more room than the series' definition, and the reserved disk space must cover them.
     const grownBytes = Math.max(encoder.out.length - from - this.timerBytes[slot], 0);
     this.timerBytes[slot] += grownBytes;
     encoder.definitionBytes += grownBytes;
@@ -81,7 +81,7 @@ export class Recorder {
     this.encoder.producer(id, state);
   }
 
-  /** The slot is free, and may come back as anything. */
+  /** Call it when a slot is freed, since it may be reused for any series, metric or shape. */
   forget(slot: number): void {
     if (this.numbers[slot] !== 0) this.numbers[slot] = 0;
   }

@@ -29,7 +29,7 @@ export async function repair(disk: Disk, snapshot: Snapshot): Promise<string[]> 
   return copies;
 }
 
-/** The name follows from the contents, so a second try makes no second copy, and no other file's copy is lost. */
+/** The copy is named by a hash of its contents, so a second try makes no second copy and overwrites no other. */
 async function keepCopy(disk: Disk, name: string): Promise<string> {
   const bytes = await disk.read(name);
   const copy = `${name}.damaged-${createHash('sha256').update(bytes).digest('hex').slice(0, 12)}`;

@@ -44,7 +44,7 @@ export class Reserve {
         await file.close();
       }
     } catch {
-      // It stays amiss, so it is tried again.
+      // `isAmiss` stays true, so the caller tries again later.
     }
   }
 

@@ -6,11 +6,11 @@ import { forEachYielding } from '../series/pacing.js';
 import { Ranking } from '../series/ranking.js';
 
 export interface MeterSource {
-  /** Must stay valid while meters come and go. */
+  /** The result must stay valid while meters come and go. */
   refs(): Iterable<number>;
   countOf(ref: number): number;
   ratesOf(ref: number): Rates;
-  /** Decoded on each call, so it is the costly one. Empty for a meter that has been removed. */
+  /** This is slow, since it decodes the labels on each call. It returns none for a meter that was removed. */
   labelsOf(ref: number): readonly Label[];
   readonly apiLabel: string;
 }
@@ -33,7 +33,7 @@ interface RankedMeter {
   readonly count: number;
 }
 
-/** Answers `GET /v1/meters`. An empty parameter is one that is not given. */
+/** Answers `GET /v1/meters`. An empty parameter counts as not given. */
 export async function listMeters(source: MeterSource, query: URLSearchParams): Promise<MeterList> {
   const sort = sortOf(query);
   const filter = filterOf(query, source.apiLabel);
@@ -55,7 +55,7 @@ export async function listMeters(source: MeterSource, query: URLSearchParams): P
 
   const meters: ListedMeter[] = [];
   await forEachYielding(ranking.drain(), ({ ref }) => {
-    // The meter may have gone since it was ranked, and its ref to another.
+    // The meter may have been removed since it was ranked, and its ref reused for another series.
     const labels = source.labelsOf(ref);
     if (labels.length === 0 || (filter && !filter(labels))) total--;
     else meters.push(meterAt(source, ref, labels));
@@ -132,7 +132,7 @@ function filterOf(query: URLSearchParams, apiLabel: string): Filter | undefined 
     throw new Problem('bad_request', `search takes at most ${MAX_SEARCH_WORDS} words`);
   }
   for (const word of words) {
-    // A bare word leaves names out, or "error" and "api" would match every meter.
+    // A word without "=" is matched against values only, or "error" and "api" would match every meter.
     const textOf = word.includes('=') ? (label: Label) => label.join('=') : (label: Label) => label[1];
     filters.push((labels) => labels.some((label) => textOf(label).toLowerCase().includes(word)));
   }

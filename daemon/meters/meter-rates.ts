@@ -2,7 +2,7 @@ import type { Rates } from '../../protocol/api/web-port.js';
 
 export const TICK_MS = 5000;
 const WINDOWS_MS = [60_000, 300_000, 900_000];
-/** A meter is noticed a little after its first events, which must not be divided by next to no time. */
+/** The least age used for a mean rate. Without it, a new meter's first events would be divided by almost 0. */
 const MIN_MEAN_AGE_MS = 1000;
 const NO_RATES: Rates = { meanRate: 0, m1Rate: 0, m5Rate: 0, m15Rate: 0 };
 
@@ -25,7 +25,7 @@ export class MeterRates {
   private readonly startMs: Float64Array;
   private readonly startCount: Float64Array;
   private readonly tickedCount: Float64Array;
-  /** Three for each meter. */
+  /** Three for each meter: the averages over 1, 5 and 15 minutes. */
   private readonly averages: Float32Array;
 
   constructor(refLimit: number) {
@@ -68,7 +68,7 @@ export class MeterRates {
     for (let place = 0; place < this.size; place++) {
       const startMs = this.startMs[place];
       const fromMs = Math.max(startMs, lastTickMs);
-      // A meter that starts at this very tick has its events so far in its first five seconds all the same.
+      // At least 1 ms, so that the events of a meter that starts at this very tick still count.
       const elapsedMs = Math.max(nowMs - fromMs, 1);
       const events = Math.max(countOf(this.refAt[place]) - tickedCount[place], 0);
       tickedCount[place] += events;
@@ -96,7 +96,7 @@ export class MeterRates {
     };
   }
 
-  /** A copy, so meters may come and go while it is walked. */
+  /** Returns a copy, so meters may come and go while it is walked. */
   refs(): Uint32Array {
     return this.refAt.slice(0, this.size);
   }

@@ -10,7 +10,7 @@ export class Meters implements MeterSource {
   private readonly rates: MeterRates;
   private isRestoring = true;
 
-  /** Make it before the journal is restored. */
+  /** Construct it before the journal is restored, so that it sees the restored meters appear. */
   constructor(
     private readonly series: SeriesReader,
     readonly apiLabel: string,
@@ -33,7 +33,7 @@ export class Meters implements MeterSource {
   /** Meters that appear from here on are new, and all their events count toward their rates. */
   start(): void {
     this.isRestoring = false;
-    // Live values, since what is shown can be a whole --journal.interval behind.
+    // Rates use live values, since what is shown can be a whole --journal.interval behind.
     const tick = (): void => this.rates.tick(performance.now(), (ref) => this.series.liveValue(ref));
     setInterval(tick, TICK_MS).unref();
   }

@@ -20,7 +20,7 @@ export async function forEachYielding<Item>(items: Iterable<Item>, visit: (item:
 }
 
 /**
- * Gives the pause between two slices of a long job. It lasts one turn of the event loop; but while datagrams pile up
+ * Makes the pause between two slices of a long job. It lasts one turn of the event loop; but while datagrams pile up
  * it leaves the cores to the workers, for `budgetMs` in all. That makes the job late, rather than lose datagrams.
  */
 export function pausesFor(hasBacklog: () => boolean, budgetMs: number): () => Promise<void> {

@@ -2,7 +2,7 @@ import type { Label, Reading, Row } from '../../protocol/model/row.js';
 import type { Shape } from '../../protocol/model/shape.js';
 import type { Span } from '../../protocol/wire/span.js';
 
-/** The series that were shown at one moment, those of one metric together. Ask `isIn` before each use of one. */
+/** The series that were shown at one moment, those of one metric together. Check each with `isIn` before use. */
 export interface Listing {
   readonly refs: Int32Array;
   readonly lastId: number;
@@ -37,7 +37,7 @@ export interface SeriesReader {
   name(ref: number): string;
   labels(ref: number): Label[];
   shape(ref: number): Shape;
-  /** A counter's or a gauge's value, or a timer's sum. */
+  /** A counter's or a gauge's value, or the sum of a summary or a histogram. */
   value(ref: number): number;
   /** `value` with what the workers have counted since the last commit. A crash can take that part back. */
   liveValue(ref: number): number;

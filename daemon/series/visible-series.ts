@@ -22,11 +22,11 @@ export class VisibleSeries implements SeriesReader {
   /** Series with higher ids are not on disk yet. */
   lastShownId = 0;
   private readonly slots: Slots;
-  /** By slot. The id is 0 if the slot holds no series that was adopted. */
+  /** Each slot's id, or 0 if the slot holds no series that `adopt` was called for. */
   private readonly ids: Float64Array;
   private readonly createdAtMs: Float64Array;
   private readonly bins = new Map<number, Bins>();
-  /** By cell, as in the lanes. */
+  /** The totals that are shown, indexed by cell as the lanes are. */
   private readonly totals: Float64Array;
   private readonly watchers: SeriesWatcher[] = [];
   private readonly eventsKey: Key;
@@ -179,7 +179,7 @@ export class VisibleSeries implements SeriesReader {
     for (const watcher of this.watchers) watcher[event]?.(slot);
   }
 
-  /** A counting sort. */
+  /** Returns the shown slots, grouped by metric with a counting sort. */
   private sortByMetric(): Int32Array {
     const { top } = this.table;
     const next = new Int32Array(top + 1);

@@ -24,7 +24,7 @@ export class ZeroFirst {
   private releasedId = 0;
   private awaitedAbove = Infinity;
   private readonly scrapers = new Map<string, Scraper>();
-  /** When the ids up to `id` had all appeared. Marks are at least a thousandth of the window apart. */
+  /** Each mark says that all ids up to `id` existed at `atMs`. Marks start a thousandth of the window apart or more. */
   private readonly marks: { atMs: number; id: number; sinceMs: number }[] = [];
 
   constructor(
@@ -32,7 +32,7 @@ export class ZeroFirst {
     private readonly nowMs: () => number,
   ) {}
 
-  /** For series from the journal. */
+  /** Stops holding the series with ids up to `id`, such as those that came from the journal. */
   releaseUpTo(id: number): void {
     this.releasedId = Math.max(this.releasedId, id);
   }

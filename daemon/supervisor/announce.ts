@@ -45,7 +45,7 @@ export class Announcer {
     log.info({ version: VERSION, path: this.path, workers, ...addresses, dataDir, series }, 'meterd is ready');
   }
 
-  /** From then on it also feeds the watchdog, and keeps the status line up to date. */
+  /** Tells the service manager that the daemon is ready, then keeps its watchdog fed and its status up to date. */
   notifyReady(notifier: Notifier, pool: Pool): void {
     const stallMs = this.configuration().settings['limits.worker-stall'];
     let said = this.statusLine();
@@ -58,7 +58,7 @@ export class Announcer {
     }, STATUS_EVERY_MS).unref();
   }
 
-  /** For `systemctl status`. */
+  /** The line that `systemctl status` shows. */
   statusLine(): string {
     const { series, journal } = this.coordinator.figures;
     const health = !journal.enabled ? 'off' : journal.healthy ? 'healthy' : 'FAILING';

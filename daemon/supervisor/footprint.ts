@@ -17,7 +17,7 @@ export function keepFootprintSmall(libc: Libc | undefined): void {
   setInterval(() => libc.malloc_trim?.(0), TRIM_EVERY_MS).unref();
 }
 
-/** The main thread's garbage dies young, so a larger nursery would only take memory. Each new thread undoes this. */
+/** Stops V8's young generation from growing, which would only take memory. Call it again after a thread starts. */
 export function stopNurseryGrowth(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
 }

@@ -11,7 +11,7 @@ import type { Settings } from '../config/settings.js';
 import { activatedSockets } from './activation.js';
 import type { NativeSockets } from './native-sockets.js';
 
-/** More than a worker that keeps up lets gather between two reads. */
+/** A read buffer that is fuller than this share means that its worker is falling behind. */
 const BACKLOG_FULLNESS = 0.2;
 
 const WEB = { name: 'web', kind: 'stream', family: 'inet', setting: 'web.listen-address' } as const;
@@ -21,7 +21,7 @@ type Port = (typeof PORTS)[number];
 
 export interface Listener {
   readonly sockets: readonly Bound[];
-  /** As bound: `host:port`, or a path. */
+  /** The address that was bound: `host:port`, or a path. */
   readonly address: string;
   readonly port?: number;
 }
@@ -84,7 +84,7 @@ export class Listeners {
     return (this.of.udp?.sockets ?? []).some(({ fd }) => native.fullness(fd) > BACKLOG_FULLNESS);
   }
 
-  /** Removes the socket file. Soon nobody reads the UDP sockets, so nothing is to wait for their backlog any more. */
+  /** Removes the socket files, and makes `hasBacklog` false: soon nobody reads the UDP sockets to clear a backlog. */
   beginStop(): void {
     this.isStopping = true;
     for (const path of this.socketFiles) rmSync(path, { force: true });

@@ -69,7 +69,7 @@ export class NativeSockets {
     }
   }
 
-  /** Nothing for a Unix socket. */
+  /** Returns the address that the socket is bound to, or nothing for a Unix socket. */
   endpointOf(fd: number): InetAddress | undefined {
     const address = Buffer.alloc(MAX_INET_ADDRESS_BYTES);
     this.libc.check(this.libc.getsockname(fd, address, Uint32Array.of(address.length)), 'getsockname');

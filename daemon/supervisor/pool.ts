@@ -25,12 +25,12 @@ const MAX_RESTART_PAUSE_MS = 2000;
 const START_PATIENCE_MS = 10_000;
 const ACCESS_PATIENCE_MS = 1000;
 const STOP_PATIENCE_MS = 10_000;
-/** Known lines make no garbage, and what the others make dies young. A larger nursery would only take memory. */
+/** Cached lines make no garbage and other lines' garbage is short-lived, so more would only take memory. */
 const YOUNG_GENERATION_MB = 3;
 
 /** Keeps a thread running for each worker, and replaces one that dies or is stuck. */
 export class Pool {
-  /** By worker. */
+  /** How often each worker was replaced. */
   readonly restarts: number[];
   private readonly piscina: Piscina<WorkerTask, void>;
   private readonly runs: WorkerRun[] = [];
@@ -91,14 +91,14 @@ export class Pool {
     this.epochs.mappingVersion = mapping.version;
   }
 
-  /** Resolves when every worker has it, or has had a moment to. */
+  /** Resolves when every worker has confirmed the new credentials, or after a second. */
   async setAccess(access: Access): Promise<void> {
     this.access = access;
     for (const run of this.runs) run.setAccess(access);
     await waitFor(() => this.runs.every((run) => run.hasAccess), ACCESS_PATIENCE_MS);
   }
 
-  /** Lets the workers count what has arrived. `onceAllServe` is called when none needs the main thread's streams. */
+  /** Lets the workers count what has arrived. `onceAllServe` is called if each has its own copy of the sockets. */
   async stop(onceAllServe: () => void): Promise<void> {
     const patience = setTimeout(() => this.runs.forEach((run) => run.kill()), STOP_PATIENCE_MS);
     // A worker that has just died has a queue that only its successor can drain.

@@ -8,7 +8,7 @@ import { Journal } from '../journal/journal.js';
 import { recoverSegment } from '../journal/segments.js';
 import { Meters } from '../meters/meters.js';
 
-/** Sizes the shared memory for the limits and for what is stored, and brings the totals back. Lock the directory first. */
+/** Sizes the shared memory for the limits and for the journal, and restores the totals. Lock the directory first. */
 export async function openStorage(
   currentSettings: () => Settings,
   log: Logger,

@@ -18,7 +18,7 @@ export interface WorkerHost {
   readonly onDeath: (worker: number) => void;
 }
 
-/** A thread that dies before it serves may never have been handed its port, which then does not close. */
+/** How long to wait for a thread that died before it served. If it never got its port, the port never closes. */
 const UNSTARTED_END_MS = 2000;
 const SLOW_END_MS = 10_000;
 
@@ -74,12 +74,12 @@ export class WorkerRun {
     this.send({ type: 'ping' });
   }
 
-  /** Has it count what has arrived, and then end. */
+  /** Tells the worker to count what has arrived, and then to end. */
   stop(): void {
     this.send({ type: 'stop' });
   }
 
-  /** Ends its thread wherever that is. */
+  /** Ends the thread at once, whatever it is doing. */
   kill(): void {
     this.abort.abort();
   }
@@ -123,7 +123,7 @@ export class WorkerRun {
   private async bury(error: unknown, closed: Promise<unknown>): Promise<void> {
     const { host, worker, isUp: wasUp } = this;
     this.isUp = false;
-    // A first run that never served ends the daemon's start, which reports it.
+    // If the first thread dies before it serves, the daemon's start fails and reports that itself.
     if (wasUp || this.isSuccessor) {
       const cause = this.isKilled ? 'it was stopped' : inspect(error);
       host.log.error({ worker, cause }, 'a worker died and is replaced');

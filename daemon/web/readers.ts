@@ -4,7 +4,7 @@ import { Problem } from '../../protocol/api/problem.js';
 /** At the limit, a reader whose reply has not moved for this long gives way to a new one. */
 const STALLED_MS = 2000;
 
-/** Limits the large replies that are under way. Readers who take nothing cannot keep others out. */
+/** Limits the large replies that are under way. A client that stops reading cannot keep others out. */
 export class Readers {
   /** How much each reply had sent when that was last seen to change. It is looked at only when room is needed. */
   private readonly replies = new Map<ServerResponse, { sentBytes: number; sinceMs: number }>();

@@ -16,7 +16,7 @@ import type { OwnMetrics } from '../telemetry/own-metrics.js';
 import type { Call } from './routes.js';
 
 const MAX_SCRAPER_NAME_CHARS = 200;
-/** Prometheus' own default. A scrape gives way to datagrams for a share of its timeout, and never more of this one. */
+/** Prometheus' default. A scrape pauses for datagrams for a share of its own timeout or of this, whichever is less. */
 const USUAL_TIMEOUT_SECONDS = 10;
 const GIVE_WAY_SHARE = 0.3;
 

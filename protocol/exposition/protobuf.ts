@@ -27,7 +27,7 @@ const enum MetricField {
   Summary = 4,
   Histogram = 7,
 }
-/** A gauge has the first of these too. */
+/** A gauge's message has the same field `Value`. */
 const enum CounterField {
   Value = 1,
   Created = 3,
@@ -158,7 +158,7 @@ function writeNative(out: AppendBuffer, native: NativeBuckets): void {
   uintField(out, HistogramField.ZeroCount, native.zeroCount);
   writeNativeBuckets(out, HistogramField.NegativeSpan, HistogramField.NegativeDelta, native.negative);
   writeNativeBuckets(out, HistogramField.PositiveSpan, HistogramField.PositiveDelta, native.positive);
-  // Only an empty span tells such a histogram from a classic one.
+  // Without an empty span, Prometheus would take this empty native histogram for a classic one.
   if (native.count === 0 && native.zeroThreshold === 0) writeSpan(out, HistogramField.PositiveSpan, 0, 0);
 }
 

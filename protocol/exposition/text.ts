@@ -7,7 +7,7 @@ import { Span } from '../wire/span.js';
 
 const [OPEN, CLOSE, COMMA, BLANK, NEWLINE, ZERO] = Buffer.from('{}, \n0');
 const HELP = Span.of('# HELP ');
-/** For a suffix, a bound, a value and the punctuation, and for the word that a copy may overrun. */
+/** Room in each line for a suffix, a bound, a value and punctuation, and for the bytes that `copy` may overrun. */
 const SPARE_BYTES = 128;
 
 /** The text that all series of one shape share. */
@@ -49,7 +49,7 @@ export class TextWriter {
     return this.textOf(shape).points.length === 1;
   }
 
-  /** A quicker `series`, for one that `isOneValue`. */
+  /** A quicker form of `series`, for a shape for which `isOneValue` is true. */
   value(name: Span, labels: Span, value: number): void {
     const bytes = this.reserve(name.length + labels.length);
     let at = this.copy(name, this.out.length);

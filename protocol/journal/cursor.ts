@@ -16,7 +16,7 @@ export class Cursor {
     return this;
   }
 
-  /** Returns where the bytes start. */
+  /** Skips `count` bytes, and returns where they start. */
   skip(count: number): number {
     if (count > this.end - this.at) throw new BadEntry('an entry runs past the end of its frame');
     return (this.at += count) - count;

@@ -6,7 +6,7 @@ import { encodeHeader, FrameAt, FrameType, sealFrame } from './frames.js';
 
 const [EQUALS, QUOTE, BACKSLASH] = Buffer.from('="\\');
 
-/** Writes the frames of one segment after another. A frame opens with its first entry, and counts whole or not at all. */
+/** Writes frames, one segment after another. A frame opens with its first entry, and counts whole or not at all. */
 export class JournalEncoder {
   out = AppendBuffer.ofSize(0);
   /** How long daemons have run on this journal, in all. Each frame notes it, so that downtime ages no series. */
@@ -27,7 +27,7 @@ export class JournalEncoder {
     return this.frameStart < 0 ? 0 : this.out.length - this.frameStart;
   }
 
-  /** All numbers start anew. */
+  /** Writes a segment's header, and starts the numbering of frames, strings, metrics and series anew. */
   beginSegment(salt: number): void {
     this.salt = salt;
     this.sequence = this.synced = this.metrics = this.series = this.definitionBytes = 0;
@@ -69,7 +69,7 @@ export class JournalEncoder {
     return number;
   }
 
-  /** Takes numbers of strings, and returns the metric's. */
+  /** Defines a metric, and returns its number. The arguments are numbers that `string` returned. */
   metric(name: number, shape: number, source: number): number {
     const { out } = this;
     const from = this.begin(Entry.Metric, ++this.metrics);
@@ -80,7 +80,7 @@ export class JournalEncoder {
     return this.metrics;
   }
 
-  /** Returns the series' number. Its label text lies in `bytes`. */
+  /** Defines a series, and returns its number. Its label text lies in `bytes`, from `start` to `end`. */
   defineSeries(
     metric: number,
     shape: number,
@@ -145,7 +145,7 @@ export class JournalEncoder {
     const name = Buffer.from(id);
     this.begin(state ? Entry.Producer : Entry.ProducerLeft, this.string(name, 0, name.length));
     if (!state) return;
-    // Of fixed size, so that what a producer takes on disk does not depend on chance.
+    // The generation is random, so it gets a fixed size: what a producer takes on disk must not depend on chance.
     this.out.float64(state.generation);
     this.out.varint(state.sequence);
     this.out.varint(Math.max(this.clockSeconds - Math.floor(state.seenAtMs / 1000), 0));

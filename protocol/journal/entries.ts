@@ -10,12 +10,12 @@ export const enum Entry {
   ProducerLeft,
 }
 
-/** A number that is whole and not negative is the varint of its double. Any other is this byte and a Float64. */
+/** A whole number from 0 to below 2^52 is the varint of twice its value. Any other is this byte and a Float64. */
 export const FLOAT_MARK = 1;
 
 export interface StoredProducer {
   readonly generation: number;
   readonly sequence: number;
-  /** On the journal's clock. Without it, a daemon that restarts every week would never forget a producer. */
+  /** When it last joined or sent, on the journal's clock. It is stored so that a restart does not reset its age. */
   readonly seenAtMs: number;
 }

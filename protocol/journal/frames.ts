@@ -36,7 +36,7 @@ export interface Frame {
   readonly sequence: number;
   readonly synced: number;
   readonly type: number;
-  /** Where it and its payload start in the segment, and where both end. */
+  /** Where the frame and its payload start in the segment, and where both end. */
   readonly start: number;
   readonly payload: number;
   readonly end: number;

@@ -4,7 +4,7 @@ const CRC_POLYNOMIAL = 0xedb88320;
 /** A number above this is noise, not the version of a later release. */
 const MAX_VERSION = 255;
 
-/** What a damaged header said. Without its salt no frame could be read, so a few bad bytes would hide everything. */
+/** Works out what a damaged header said. No frame can be read without its salt, so all would be lost otherwise. */
 export function deduceHeader(bytes: Buffer, asRead: SegmentHeader): SegmentHeader {
   if (bytes.length < Header.Bytes) return asRead;
   const frame =

@@ -26,7 +26,7 @@ export class Snapshot {
   readonly producers = new Map<string, StoredProducer>();
   /** The numbers of the ids of producers that have entries, but whose id is lost. */
   readonly orphanProducers = new Set<number>();
-  /** No less than the label text of all series takes. */
+  /** An upper bound on the bytes that the label text of all series takes. */
   labelBytes = 0;
   readonly strings: StoredStrings;
   private readonly metricAt = new IntList();
@@ -62,7 +62,7 @@ export class Snapshot {
     while (cursor.at < cursor.end) {
       const entry = cursor.byte();
       const number = cursor.varint();
-      // Each definition takes some bytes, which bounds the lists.
+      // Each definition takes some bytes, so a larger number is wrong, and would make the lists grow without bound.
       if (number === 0 || number > this.bytes.length) throw new BadEntry('an entry has an impossible number');
       this.applyEntry(entry, number);
     }
@@ -84,7 +84,7 @@ export class Snapshot {
       series.shape = this.strings.shape(this.seriesShape.at(number));
       series.activeAtSeconds = this.activeAt.at(number);
       series.metric = cursor.seek(this.seriesAt.at(number)).varint();
-      // Its first shape, which a later entry may have replaced.
+      // Skip the shape in the definition, which a later entry may have replaced.
       cursor.varint();
       if (withLabels) readLabels(cursor, this.strings, series);
       readTotals(cursor.seek(this.totalsAt.at(number)), series);

@@ -4,12 +4,12 @@ import type { Shape } from '../model/shape.js';
 import type { Cursor } from './cursor.js';
 import type { StoredStrings } from './stored-strings.js';
 
-/** Borrowed until the next series is read. */
+/** One series of a snapshot. The object is reused for the next series, so copy what you keep. */
 export interface StoredSeries {
   metric: number;
   shape: Shape;
   createdMs: number;
-  /** On the journal's clock. */
+  /** When it last changed, on the journal's clock, which runs only while a daemon does. */
   activeAtSeconds: number;
   isOverflow: boolean;
   readonly labelText: AppendBuffer;

@@ -37,7 +37,7 @@ export class Interpreter {
     private readonly mapper: Mapper,
   ) {}
 
-  /** `line` has no padding: see `decodeLine`. */
+  /** `line` must have no blanks or line breaks around it, as `decodeLine` returns it. */
   interpret(line: string): Meaning | Refusal {
     return line[0] === '{' ? this.interpretEvent(line) : this.interpretStatsd(line);
   }

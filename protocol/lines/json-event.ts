@@ -7,7 +7,7 @@ export interface JsonEvent {
   readonly api: string;
   readonly error: string;
   readonly count: number;
-  /** With escaped names and no empty value. */
+  /** The names are escaped, and no value is empty. */
   readonly labels: Map<string, string>;
   readonly ignoredKeys: string[];
 }

@@ -14,7 +14,7 @@ export interface StatsdSample {
 }
 
 export interface StatsdLine {
-  /** Without tags, and not escaped. */
+  /** The name as it was written, without its tags. */
   readonly name: string;
   readonly tags: Tags;
   readonly samples: StatsdSample[];

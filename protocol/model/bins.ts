@@ -26,7 +26,7 @@ const floatWords = new Int32Array(float.buffer);
 /** The logarithms of 1 to 2 in 256 steps. */
 const LOGS = Float64Array.from({ length: 257 }, (_, step) => Math.log(1 + step / 256));
 
-/** Within 0.000003 of `Math.log`, which is a call out of the compiled code. */
+/** Within 0.000003 of `Math.log`, and faster, because that is a call out of the compiled code. */
 function roughLog(value: number): number {
   float[0] = value;
   const high = floatWords[1];
@@ -64,7 +64,7 @@ export function quantilesOf(bins: Bins, quantiles: readonly number[]): number[] 
   });
 }
 
-/** Rounds down, but for what sums of fractions fall short of a whole number. */
+/** Rounds down, but forgives the rounding error by which a sum of fractions can fall short of a whole number. */
 export function wholeCount(weight: number): number {
   return Math.floor(weight + 1e-6);
 }

@@ -11,7 +11,7 @@ export const systemClock: Clock = {
   nowMs: () => performance.now(),
 
   after(delayMs, action, background = false) {
-    // A timer waits at least a millisecond.
+    // `setTimeout` would wait at least a millisecond.
     if (delayMs <= 0) {
       const immediate = setImmediate(action);
       return () => clearImmediate(immediate);

@@ -1,6 +1,6 @@
 export const MAX_LINE_BYTES = 64 * 1024;
 export const MAX_LABELS = 64;
-/** For a metric's name with the names and values of its labels. */
+/** The limit for a metric's name together with the names and values of its labels. */
 export const MAX_KEY_BYTES = 4096;
 export const MAX_JSON_DEPTH = 32;
 /** Larger steps would soon bring a total to where adding 1 changes nothing. */

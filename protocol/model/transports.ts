@@ -1,7 +1,7 @@
 export type SocketKind = 'datagram' | 'stream';
 
 /**
- * The ways in. Listening, socket activation, the daemon's own metrics and its status all follow from this table.
+ * The transports. Listening, socket activation, the daemon's own metrics and its status all follow from this table.
  * `name` is the value of the label `transport`, and the `FileDescriptorName=` of a socket unit. `setting` holds the
  * address. The code that serves each one is chosen in workers/ingest/transports/index.ts.
  */

@@ -46,13 +46,13 @@ const STALE_NAN = Uint8Array.of(2, 0, 0, 0, 0, 0, 0xf0, 0x7f);
 
 /** What is said of a series besides its value. */
 export interface SeriesNews {
-  /** A 0 comes a millisecond before the value. */
+  /** If set, a 0 is sent for the millisecond before the value. */
   readonly isNew: boolean;
-  /** A stale marker comes a millisecond after it. */
+  /** If set, a stale marker is sent for the millisecond after the value. */
   readonly isRemoved: boolean;
 }
 
-/** How many milliseconds the samples of one report can take up. */
+/** The milliseconds that one series' samples can span: its 0, its value and its stale marker. */
 export const REPORT_SPAN_MS = 3;
 
 /** Whatever is appended to an empty buffer makes a complete `WriteRequest`, before compression. */
@@ -67,7 +67,7 @@ export class SeriesEncoder {
     this.target = new TargetLabels(labels);
   }
 
-  /** `lastMs` is the time of the report's last sample. Returns how many samples it wrote. */
+  /** Appends a row whose last sample has the time `lastMs`. Returns how many samples it wrote. */
   append(out: AppendBuffer, row: Row, { isNew, isRemoved }: SeriesNews, lastMs: number): number {
     const labels = this.target.addTo(row.labels);
     const kind = KINDS[row.shape.kind];

@@ -5,7 +5,7 @@ export class IntList {
   length = 0;
   private values = new Int32Array(256);
 
-  /** 0 where nothing was set. */
+  /** Returns 0 where nothing was set. */
   at(index: number): number {
     return index < this.length ? this.values[index] : 0;
   }

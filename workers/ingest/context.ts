@@ -19,7 +19,7 @@ const MAX_LOGS_PER_SECOND = 10;
 
 export interface ContextOptions extends MappingSource {
   readonly lines: LineOptions;
-  /** It takes long to make, so a test that starts many workers, one after another, gives them the same. */
+  /** It is passed in because it is slow to make, so that a test can reuse one for many workers in turn. */
   readonly cache: LineCache;
 }
 

@@ -3,7 +3,7 @@ import { Problem } from '../../protocol/api/problem.js';
 import type { CommitReply, CommitRequest } from '../messages/commit.js';
 import type { FromWorker } from '../messages/port.js';
 
-/** Requests of one worker that may wait for the coordinator. Their bytes count as in flight meanwhile. */
+/** How many requests of one worker may wait for the coordinator. Their bytes count as in flight meanwhile. */
 const MAX_WAITING = 512;
 
 /** A worker's end of its queue to the coordinator. */
@@ -13,7 +13,7 @@ export class CoordinatorLink {
 
   constructor(private readonly port: MessagePort) {}
 
-  /** Call it before the work that leads to a request. */
+  /** Throws if too many requests wait. Call it before the work that leads to a request, which would be wasted. */
   requireRoom(): void {
     if (this.waiting.size >= MAX_WAITING) throw new Problem('busy', 'too many batches are waiting for the disk');
   }
@@ -22,7 +22,7 @@ export class CoordinatorLink {
   async ask(request: CommitRequest): Promise<CommitReply> {
     this.requireRoom();
     const ticket = this.tickets++;
-    // Changes are copied, never transferred: once a thread has detached any buffer, V8 checks every access to any.
+    // Changes are copied, never transferred: once a buffer is detached, V8 slows every typed array with a check.
     this.port.postMessage({ type: 'request', ticket, request } satisfies FromWorker);
     const reply = await new Promise<CommitReply>((resolve) => this.waiting.set(ticket, resolve));
     const { outcome, expected } = reply;

@@ -26,7 +26,7 @@ export class Pipeline {
   private readonly mapping: CurrentMapping;
   private readonly missPath: MissPath;
   private readonly epochs: Epochs;
-  /** What `Epochs.enter` gave for the batch under way, or `UNCHECKED` between batches. */
+  /** The shared count of removals at the start of the batch under way, or `UNCHECKED` between batches. */
   private removals = UNCHECKED;
   /** Lines, blank ones too, that came before the call of `count` that is under way. */
   private linesBefore = 0;
@@ -71,7 +71,7 @@ export class Pipeline {
     return isNew;
   }
 
-  /** Counts whole lines from anywhere, and returns how many were not blank. */
+  /** Copies whole lines into the inbox and counts them. Returns how many were not blank. */
   feed(source: Buffer, sink: Sink): number {
     const { bytes } = this.cache.inbox;
     let lines = 0;
@@ -126,7 +126,7 @@ export class Pipeline {
     return true;
   }
 
-  /** Counts a cached line by its recipe. Whatever is out of the ordinary is left to the miss path. */
+  /** Counts a cached line by its recipe. Returns false, with nothing counted, if the line needs the parser. */
   private follow(entry: number, sink: Sink): boolean {
     const { recipes, line, inbox, keys } = this.cache;
     const { entries } = keys;
@@ -151,7 +151,7 @@ export class Pipeline {
     return true;
   }
 
-  /** Returns whether the line was blank. */
+  /** Parses and counts a line that the cache could not handle. Returns whether the line was blank. */
   private miss(sink: Sink, lineNumber: number): boolean {
     const { line, inbox } = this.cache;
     let outcome = this.missPath.count(line, sink, this.removals);

@@ -37,7 +37,7 @@ export class SampleWriter {
     this.resolver = new Resolver(table, eventsMetric);
   }
 
-  /** Applies the samples of one input, such as a line: all of them or none. Call it between `enter` and `leave`. */
+  /** Applies the samples of one input, such as a line: all of them or none. Call it after `Pipeline.enter`. */
   write(samples: readonly Sample[], sink: Sink, ignored = NOTHING_IGNORED): Written | Refusal {
     if (!this.staysFinite(samples, sink)) return NOT_FINITE;
     let slots: number[] | Refusal;

@@ -85,7 +85,7 @@ class IngestWorker {
       for (const server of this.servers) server.renew?.(message.access);
       this.post({ type: 'access' });
     } else {
-      // An idle worker too must empty its port of mappings.
+      // An idle worker starts no batch, so it takes new mappings at each ping, or they would pile up in its port.
       this.context.pipeline.updateMapping();
       this.post({ type: 'pong' });
     }

@@ -19,7 +19,7 @@ export interface CommitReply {
     | 'done'
     | 'duplicate'
     | 'refused'
-    /** A series of the batch was removed on its way: read the batch again. */
+    /** A series of the batch was removed before its commit, so the worker must read the batch again. */
     | 'stale'
     | 'sequence_gap'
     | 'fenced'
@@ -32,6 +32,6 @@ export interface CommitReply {
   readonly expected?: number;
   /** Whether the producer should send its description again. */
   readonly describe?: boolean;
-  /** After a removal, which only the web port asks for: how many series went. */
+  /** After a removal, which only the web port asks for: how many series were removed. */
   readonly removed?: number;
 }

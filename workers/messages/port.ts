@@ -20,7 +20,7 @@ export type ToWorker =
   | { readonly type: 'stop' };
 
 export type FromWorker =
-  /** With the least read buffer that a datagram socket got; infinite if the worker has none. */
+  /** `readBufferBytes` is the least that a datagram socket got, or infinite if the worker has none. */
   | { readonly type: 'ready'; readonly readBufferBytes: number }
   | { readonly type: 'pong' | 'access' }
   | { readonly type: 'request'; readonly ticket: number; readonly request: CommitRequest }

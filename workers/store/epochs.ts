@@ -6,7 +6,7 @@ export type Ticket = Int32Array;
 
 /**
  * Batch boundaries. A worker uses slots only between `enter` and `leave`, and learns of removals at `enter`. So
- * once each worker that was in a batch has left it, none still uses a slot that was marked before.
+ * once each worker that was in a batch has left it, none still uses a slot that was removed before.
  */
 export class Epochs {
   private readonly control: Int32Array;
@@ -17,7 +17,7 @@ export class Epochs {
     this.workers = memory.limits.workers;
   }
 
-  /** Returns the count of removals: slots cached under another count must be checked before they are written. */
+  /** Starts a batch, and returns the count of removals. A slot cached under another count must be checked again. */
   enter(worker: number): number {
     Atomics.add(this.control, epochAt(worker), 1);
     return Atomics.load(this.control, Control.Removals) & 0x3fffffff;
@@ -27,12 +27,12 @@ export class Epochs {
     Atomics.add(this.control, epochAt(worker), 1);
   }
 
-  /** Only once its thread has ended. */
+  /** Ends the batch that a dead worker was in. Call it only once its thread has ended. */
   leaveForDead(worker: number): void {
     if (Atomics.load(this.control, epochAt(worker)) & 1) this.leave(worker);
   }
 
-  /** Tells the workers that slots were marked, and starts a grace period. */
+  /** Tells the workers that slots are being removed, and starts a grace period, which `hasPassed` checks. */
   announce(): Ticket {
     Atomics.add(this.control, Control.Removals, 1);
     return this.ticket();

@@ -62,7 +62,7 @@ export class Lanes {
     return Number.isFinite(sum) ? sum : sum < 0 ? -Number.MAX_VALUE : Number.MAX_VALUE;
   }
 
-  /** Only for the coordinator, once no thread can use the series. */
+  /** Zeroes a series in every lane. Only the coordinator calls it, once no thread can use the series. */
   clear(slot: number, cell: number, shape: Shape): void {
     const totals = totalsOf(shape);
     if (KINDS[shape.kind].hasBins) this.pages.free(cell + totals);

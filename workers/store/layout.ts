@@ -36,7 +36,7 @@ export const enum Slot {
   Shape,
   /** For a series: its first cell in the lanes. */
   Cell,
-  /** For a metric: the claims of its series, with `Bit.OverflowMember` and `Bit.Closed`. Changed only atomically. */
+  /** For a metric: how many series it has, with `Bit.OverflowMember` and `Bit.Closed`. Changed only atomically. */
   Members = Cell,
   /** The last version of the mapping under which a line resolved to it; 0 if it only came from the journal. */
   Confirmed,
@@ -54,9 +54,9 @@ export const enum Bit {
   Closed = 1 << 31,
 }
 
-/** The words of the control region. What every batch reads is apart from what every new series changes. */
+/** The words of the control region. Those that every batch reads share no cache line with those that change often. */
 export const enum Control {
-  /** Raised by the coordinator after it marks slots. A cached slot is good while this stays the same. */
+  /** Raised by the coordinator when it begins to remove slots. A cached slot is valid while this stays the same. */
   Removals,
   /** Raised by the supervisor after it has posted a new mapping to each worker. */
   MappingVersion,
@@ -83,7 +83,7 @@ export const enum Writer {
   ClaimStage,
   /** 1 + the tick at which it began its oldest batch that has no reply yet, or 0. */
   OpenSince,
-  /** How many of those batches have lost a series on their way, and are read again. */
+  /** How many of its batches are being read again, because one of their series was removed before the commit. */
   Retried,
   Words = 32,
 }
@@ -94,14 +94,14 @@ export const enum Size {
   IndexBucketWords = 16,
 }
 
-/** Series that exist may take new pages past the memory limit, up to this share of it. */
+/** Series that exist may take new pages past the memory limit, up to this multiple of it. */
 export const MEMORY_HEADROOM = 1.25;
 /** Where one of a writer's words is in the control region. */
 export function wordOf(writer: number, word: Writer): number {
   return Control.Writers + writer * Writer.Words + word;
 }
 
-/** What one cell of a series costs: it is in every lane, and twice more on the main thread, as recorded and as shown. */
+/** What one cell costs: it is in every lane, and twice more on the main thread, as recorded and as shown. */
 export function cellBytes(workers: number): number {
   return 8 * (workers + 3);
 }

@@ -8,7 +8,7 @@ import { Slot } from './layout.js';
 import type { SlotTable } from './slot-table.js';
 import { type Slots, State } from './slots.js';
 
-/** What decides whether a metric that exists gives way to a line that it is in the way of. */
+/** What decides whether an existing metric is replaced when a line conflicts with it. */
 export interface Policy {
   readonly mapper: Mapper;
   /** From 1. */
@@ -45,7 +45,7 @@ export class MetricNames {
   resolve(target: Target, shapeSlot: number, policy: Policy): number | Refusal {
     const { slots, table } = this;
     const { name, shape, source } = target;
-    // Each further round follows a step of some other thread, or an eviction.
+    // The loop repeats only after an eviction, or after another thread has made progress.
     for (;;) {
       let metric = this.find(name);
       if (metric === 0) {
@@ -88,7 +88,7 @@ export class MetricNames {
     this.slots.evict(metric, State.Exposed);
   }
 
-  /** Whether the metric holds its name. */
+  /** Decides a new metric's conflicts with its rivals, and returns whether the metric holds its name. */
   private decide(metric: number): boolean {
     const { slots } = this;
     if (slots.state(metric) === State.Resolved) {

@@ -8,13 +8,13 @@ export interface OpenBatch {
 }
 
 /**
- * Batches that are being read or wait for their reply. A batch holds no slot, and is read again if it loses one. So
- * that this comes to an end, the coordinator puts off the removals that can wait.
+ * Batches that are being read or wait for their reply. A batch is read again if one of its slots is removed. So that
+ * this cannot go on for ever, the coordinator meanwhile puts off the removals that can wait.
  */
 export class OpenBatches {
   private readonly control: Int32Array;
   private readonly workers: number;
-  /** This thread's, oldest first. */
+  /** This thread's open batches, oldest first. */
   private readonly own = new Set<OpenBatch>();
 
   constructor(
@@ -25,7 +25,7 @@ export class OpenBatches {
     this.workers = memory.limits.workers;
   }
 
-  /** The age of the oldest one of any worker, or 0. */
+  /** The age of the oldest open batch of any worker, or 0. */
   get oldestMs(): number {
     const nowTick = currentTick();
     let oldestTick = nowTick;
@@ -61,7 +61,7 @@ export class OpenBatches {
     batch.isRetried = true;
   }
 
-  /** Only once its thread has ended. */
+  /** Forgets a dead worker's batches. Call it only once its thread has ended. */
   closeForDead(worker: number): void {
     for (const word of [Writer.OpenSince, Writer.Retried]) Atomics.store(this.control, wordOf(worker, word), 0);
   }

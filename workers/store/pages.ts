@@ -6,9 +6,9 @@ import type { SlotTable } from './slot-table.js';
 /** The words of a page: a run of neighbouring bins of one series in one lane. Only that lane's writer changes it. */
 const enum Page {
   Next,
-  /** The run's number, with the writer above it. */
+  /** The run's number in the low 16 bits, and the writer's above them. */
   Key,
-  /** The cell that heads its list. */
+  /** The cell in the lane that points to the first page of the series. */
   Owner,
   /** The tick at which it leaves a summary's window, or `Tick.Never`. Stored last, and atomically. */
   Expires,
@@ -30,7 +30,7 @@ export function currentTick(): number {
   return Math.floor((process.uptime() * 1000) / Tick.Ms);
 }
 
-/** A 32-bit weight this many times the addend starts to round it, so counting goes on in a new page. */
+/** A 32-bit weight this many times larger than what is added to it would round that, so a new page is taken. */
 const MAX_WEIGHT_RATIO = 2 ** 19;
 /** Bounds the walk through one series' pages. */
 const MAX_PAGES = 8192;
@@ -45,7 +45,7 @@ export class Pages {
   private readonly nativeWeights: Float64Array;
   /** Each lane as words: a timer's last cell holds its first page, and is stored atomically. */
   private readonly heads: Int32Array[];
-  /** By a hash of owner and key, a page that this writer used. The page's header tells if it still is that one. */
+  /** A cache of this writer's pages, by a hash of owner and key. The page's header tells whether a hit is valid. */
   private readonly shortcuts = new Int32Array(1 << SHORTCUT_BITS);
   private readonly writerBits: number;
   /** Taken from the arena and not yet used. A worker that dies loses these 4 KiB. */
@@ -119,7 +119,7 @@ export class Pages {
     }
   }
 
-  /** Only for the coordinator, once no thread can use the series. */
+  /** Frees a series' pages in every lane. Only the coordinator calls it, once no thread can use the series. */
   free(owner: number): void {
     for (const heads of this.heads) {
       for (let page = heads[owner * 2], next: number; page !== 0; page = next) {

@@ -41,7 +41,7 @@ export class Quota {
     return Atomics.load(this.control, Control.UsedUnits) * Size.UnitBytes;
   }
 
-  /** Negative to give back. */
+  /** Counts `bytes` toward the memory limit. A negative number gives them back. */
   use(bytes: number): void {
     Atomics.add(this.control, Control.UsedUnits, Math.sign(bytes) * Math.ceil(Math.abs(bytes) / Size.UnitBytes));
   }
@@ -55,12 +55,12 @@ export class Quota {
     );
   }
 
-  /** Whether what exists may still grow. */
+  /** Whether existing series may still take memory, which they may up to somewhat past the limit. */
   hasHeadroom(): boolean {
     return this.usedBytes < this.limits.maxMemoryBytes * MEMORY_HEADROOM;
   }
 
-  /** Whether the room may be taken by a claim that will be given back, or that is for the very same series. */
+  /** Whether another writer is claiming room. It may yet give that back, or be making the very same series. */
   isOthersClaimUnderWay(): boolean {
     for (let writer = 0; writer <= this.limits.workers; writer++) {
       if (writer !== this.writer && this.claimedSlot(writer) !== 0) return true;

@@ -88,7 +88,7 @@ export class Reclaimer {
     this.purgeTombstones(1 + Math.floor(freed / FREED_PER_SLICE));
   }
 
-  /** Undoes what a worker left half done. Only once its thread has ended. */
+  /** Undoes what a worker left half done. Call it only once its thread has ended. */
   buryWorker(worker: number): void {
     const { slots, quota, index } = this.table;
     const slot = quota.claimedSlot(worker);

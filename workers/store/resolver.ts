@@ -34,7 +34,7 @@ export class Resolver {
     return isSameKind ? this.table.index.find(this.key.setText(metric, labelText(labels))) : 0;
   }
 
-  /** Past a limit it returns an overflow series. The slot stays hidden until it is exposed. Call it in a batch. */
+  /** Finds or makes the slot, or past a limit an overflow series'. It is hidden until exposed. Call it in a batch. */
   resolve(target: Target, policy: Policy): number | Refusal {
     const { quota } = this.table;
     const shapeSlot = this.table.internShape(target.shape);

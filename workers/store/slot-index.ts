@@ -52,7 +52,7 @@ export class SlotIndex {
     return this.probe(this.area, key.hash, key, slot);
   }
 
-  /** Whether the slot was published. Only for the coordinator, as is all below. */
+  /** Whether the slot was published. Only the coordinator calls this and the public methods below. */
   has(slot: number): boolean {
     const { area } = this;
     return this.locate(area, slot) >= 0 || (this.isRebuilding && this.locate(area ^ 1, slot) >= 0);
@@ -137,7 +137,7 @@ export class SlotIndex {
   private isLiveMatch(slot: number, key: Key): boolean {
     if (!this.slots.hasKey(slot, key)) return false;
     const state = this.slots.state(slot);
-    // Its successor may appear before the evicting thread has told the coordinator.
+    // The caller may make the slot's successor before the evicting thread has told the coordinator, so tell it now.
     if (state === State.Evicted) this.slots.noteEviction();
     return state < State.Evicted;
   }

@@ -97,7 +97,7 @@ export class SlotTable {
     return winner;
   }
 
-  /** Only for the coordinator, once no thread can use the slot and its cells are zero. */
+  /** Frees a slot for reuse. Only the coordinator calls it, once no thread can use the slot and its cells are zero. */
   free(slot: number): void {
     const { slots } = this;
     assert(slots.state(slot) === State.Retired, 'only a retired slot is freed');

@@ -5,7 +5,7 @@ import { Bit, Control, Parent, Size, Slot } from './layout.js';
 import type { SharedMemory } from './memory.js';
 
 /**
- *     Free ─▶ Resolved ─▶ Exposed ⇄ Dying        Writers take every step up to Evicted, but for Exposed ─▶ Dying.
+ *     Free ─▶ Resolved ─▶ Exposed ⇄ Dying        Writers take every step up to Evicted, except Exposed ─▶ Dying.
  *                 └──────────┴────────┴─▶ (Evicted) ─▶ Retired ─▶ Free       The coordinator takes the others.
  */
 export const enum State {

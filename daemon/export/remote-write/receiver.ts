@@ -10,9 +10,9 @@ import { VERSION } from '../../config/version.js';
 const MAX_REDIRECTS = 5;
 const MAX_REPLY_BYTES = 512;
 const MAX_RETRY_AFTER_MS = 5 * 60_000;
-/** These come before the body is looked at. With any other error a receiver may have kept some samples. */
+/** A receiver gives these statuses before it reads the body. With any other error it may have kept some samples. */
 const TURNED_AWAY = new Set([401, 403, 404, 405, 407, 413, 415]);
-/** Their text can quote the credentials. */
+/** A reply with one of these statuses can quote the credentials, so its text is not logged. */
 const ABOUT_CREDENTIALS = new Set([401, 403, 407]);
 
 export interface SendResult {
@@ -64,7 +64,7 @@ export class Receiver {
     }
   }
 
-  /** Ends a request that is under way, too. */
+  /** Closes the connection, and aborts a request that is under way. */
   async close(): Promise<void> {
     this.attempt?.abort(new Error('the daemon is stopping'));
     const destroyed = this.client.destroy();
@@ -94,7 +94,7 @@ export class Receiver {
 
       const { location } = reply.headers;
       const next = typeof location === 'string' && URL.canParse(location, url.href) ? new URL(location, url) : url;
-      // Only these two keep the method and the body, and only this origin may see the credentials.
+      // Only 307 and 308 keep the method and the body, and only this origin may see the credentials.
       const isSafe = (status === 307 || status === 308) && next.origin === this.url.origin;
       if (!isSafe || !this.config.followRedirects || redirects === MAX_REDIRECTS) {
         const reason = `HTTP ${status}: not following the redirect to ${next.origin}${next.pathname}`;
@@ -114,7 +114,7 @@ export class Receiver {
   }
 }
 
-/** The status has settled the request by now, so a body that is endless or breaks off changes nothing. */
+/** Reads the start of a reply for the log. The status decides the outcome, so a broken body is no error. */
 async function startOf(body: AsyncIterable<Buffer>): Promise<string> {
   let bytes = Buffer.alloc(0);
   try {

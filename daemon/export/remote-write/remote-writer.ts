@@ -12,14 +12,14 @@ import { SampleClock } from './sample-clock.js';
 import { SendQueue } from './send-queue.js';
 import { WriteStats } from './write-stats.js';
 
-/** A push waits while the queue is larger. */
+/** A push waits while the queue is larger than this. */
 const MAX_QUEUE_BYTES = 16 * 1024 * 1024;
 /** A removal cannot wait, so removed series have some more room, and are left out beyond it. */
 const MAX_QUEUE_BYTES_FOR_REMOVED = MAX_QUEUE_BYTES + 4 * 1024 * 1024;
-/** This thread also acknowledges batches. */
+/** A push pauses after this much work, because the same thread acknowledges batches. */
 const SLICE_MS = 2;
 const ROWS_PER_CLOCK_READ = 16;
-/** Of the interval. */
+/** The share of the interval that a push may spend waiting while datagrams pile up. */
 const GIVE_WAY_SHARE = 0.2;
 const STOP_TIMEOUT_MS = 4000;
 
@@ -38,14 +38,14 @@ export interface SeriesSource {
    * gave was in that pass or is gone.
    */
   readonly lastRestoredId: number;
-  /** Called when a removal shows. The same name and labels may come back under a new id. */
+  /** Calls `listener` when a series stops being shown. The same name and labels may come back under a new id. */
   onRemoved(listener: (row: Row) => void): void;
 }
 
 export interface RemoteWriterOptions {
   url: string;
   intervalMs: number;
-  /** With `job` and `instance`. */
+  /** The labels added to every series, `job` and `instance` among them. */
   labels: Record<string, string>;
   zeroFirst: boolean;
   config: RemoteWriteConfig;
@@ -171,7 +171,7 @@ export class RemoteWriter {
     const { source, zeroFirst } = this.options;
     if (queue.isClosed) return;
     if (!this.isTakingRemovals) {
-      // Removals that come at once are of different series. A later one may be of the same series again.
+      // Removals in one turn are of different series and share a round. A later one may repeat a series.
       this.isTakingRemovals = true;
       queueMicrotask(() => {
         this.isTakingRemovals = false;

@@ -5,15 +5,14 @@ import type { AppendBuffer } from '../../../protocol/wire/append-buffer.js';
 import type { BufferPool } from '../../commit/buffer-pool.js';
 import type { SampleClock } from './sample-clock.js';
 
-/** Before compression. Just under the pool's default limit, so that the buffer is kept. */
+/** The limit before compression. It is just under the pool's default limit, so that the buffer is reused. */
 const MAX_REQUEST_BYTES = 1_000_000;
 
 export interface CompressedRequest {
-  /** Compressed. */
   readonly body: Buffer;
   readonly samples: number;
   readonly timeMs: number;
-  /** Of the live series in it. */
+  /** The highest id among its series that are not removed. */
   readonly highestId: number;
 }
 

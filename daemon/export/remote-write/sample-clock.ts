@@ -1,4 +1,4 @@
-/** While it is ahead of the wall clock, it runs at this pace so that the wall clock catches up. */
+/** While the sample clock is ahead of the wall clock, it runs at this pace so that the wall clock catches up. */
 const CATCH_UP_PACE = 0.9;
 /** Prometheus and Mimir refuse samples from further in the future. */
 const MAX_LEAD_MS = 10 * 60_000;
@@ -15,7 +15,7 @@ export class SampleClock {
     this.lastSteadyMs = steadyMs();
   }
 
-  /** A whole number, at least `gapMs` after the one before. */
+  /** Returns the time in whole milliseconds, at least `gapMs` after the one before. */
   next(gapMs: number): number {
     const steadyMs = this.steadyMs();
     const stepMs = Math.max(gapMs, (steadyMs - this.lastSteadyMs) * CATCH_UP_PACE);

@@ -50,7 +50,7 @@ export class SendQueue {
     return this.entries.at(-1)?.timeMs ?? this.latestAcceptedMs;
   }
 
-  /** The caller keeps the bound, by `sizeBytes` and `shrunkTo`. */
+  /** The queue has no limit of its own: the caller must watch `sizeBytes`, and wait with `shrunkTo`. */
   add(request: CompressedRequest): void {
     if (this.isClosed) return;
     this.entries.push({ ...request, queuedAtMs: performance.now() });
@@ -92,7 +92,7 @@ export class SendQueue {
     this.isSending = false;
   }
 
-  /** The younger requests go too: they hold values of series whose 0 is in the older ones. */
+  /** Empties the queue. Newer requests go too, since they hold values of series whose first 0 is in older ones. */
   private discard(): void {
     const samples = this.entries.reduce((sum, entry) => sum + entry.samples, 0);
     this.stats.droppedSamples.too_old += samples;

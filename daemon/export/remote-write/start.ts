@@ -18,7 +18,6 @@ interface RemoteWriteStart {
   readonly log: Logger;
 }
 
-/** Starts pushing the series. */
 export function startRemoteWrite(options: RemoteWriteStart): RemoteWriter {
   const { configuration, series, refresh, pool, webPort, ownRows, hasBacklog, log } = options;
   const { settings } = configuration;

@@ -52,7 +52,7 @@ export function drawChart(chart: SVGElement, lines: readonly Line[], nowMs: numb
   show(chart, ...parts);
 }
 
-/** The next of 1, 2, 5, 10, 20... */
+/** Rounds up to the next of 1, 2, 5, 10, 20... */
 function roundStep(least: number): number {
   const power = 10 ** Math.floor(Math.log10(least));
   return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);

@@ -11,7 +11,7 @@ const HIGH_ERROR_RATIO = 0.05;
 /** The table of meters, and the chart of the first few. */
 export class MeterPanel {
   private readonly trends = new Trends();
-  /** By meter. One keeps its colour for as long as it stays in the chart. */
+  /** Each meter keeps its colour for as long as it stays in the chart. */
   private colours = new Map<string, string>();
   private redraw = (): void => undefined;
 
@@ -41,7 +41,7 @@ export class MeterPanel {
 }
 
 export function showApis(apis: readonly ApiErrors[]): void {
-  // Ratios that matter are often under 1%, so bars are drawn against the highest, but against a high one at least.
+  // Ratios that matter are often under 1%, so a full bar is the highest ratio, or HIGH_ERROR_RATIO if that is more.
   const scale = Math.max(HIGH_ERROR_RATIO, ...apis.map((api) => api.errorRatio ?? 0));
   const items = apis.map(({ api, errorRatio, errorM1Rate, m1Rate, errorCount, count }) => {
     const detail =

@@ -22,7 +22,7 @@ export class Trends {
     if (this.totals.size > MAX_TRENDS) this.totals.delete(this.totals.keys().next().value!);
   }
 
-  /** Per second, at each reading but the first. */
+  /** The rate per second at each reading but the first. */
   rates(key: string): Point[] {
     const points = this.totals.get(key) ?? [];
     let from = 0;

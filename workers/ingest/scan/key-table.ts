@@ -9,7 +9,7 @@ export class ScannedLine {
   valueAt = 0;
   valueEnd = 0;
   next = 0;
-  /** How many numbers it has put in the inbox's `values`. With none, a 1 stands there. */
+  /** How many of the line's numbers are in the inbox's `values`. If it has none, `values[0]` is 1. */
   valueCount = 0;
   hash = 0;
   /** Its key's entry, or 0. */
@@ -20,7 +20,7 @@ export class ScannedLine {
 export const enum Cached {
   /** The length of the head in the low 16 bits, and of the tail above. No cached key is long enough to overflow it. */
   Size,
-  /** The count of removals when the slot was last seen alive, or `UNCHECKED`. While it is current, so is the slot. */
+  /** The count of removals when the slot was last seen alive, or `UNCHECKED`. Until that changes, the slot is valid. */
   Checked,
   Slot,
   Generation,
@@ -59,7 +59,7 @@ const FIRST_ENTRY = Cached.Key;
 export class KeyTable {
   readonly places = new Int32Array(Table.Places + 1);
   readonly entries = new Int32Array(KeyLimit.Words);
-  /** `entries` again, so that eight bytes are compared at once. No UTF-8 spells a NaN. */
+  /** `entries` as doubles, to compare eight bytes at once. Valid UTF-8 never forms a NaN, which would not match. */
   readonly chunks = new Float64Array(this.entries.buffer);
   usedWords = 0;
   private readonly entryBytes = new Uint8Array(this.entries.buffer);
@@ -69,7 +69,7 @@ export class KeyTable {
 
   constructor(private readonly inbox: Inbox) {}
 
-  /** From 0 to 1, at which the longest key might not fit. */
+  /** How full the table is, from 0 to 1. At 1 the longest key might not fit. */
   get fullness(): number {
     return Math.min(this.usedWords / (KeyLimit.Words - Cached.Key - KeyLimit.KeyBytes), 1);
   }
@@ -79,7 +79,7 @@ export class KeyTable {
     this.relink(1024);
   }
 
-  /** Has every entry checked at its next use. So those that stay unchecked were not used since. */
+  /** Marks every entry as unchecked. Its next use checks it, so those that stay unchecked were not used since. */
   uncheckAll(): void {
     for (let entry = FIRST_ENTRY; entry < this.usedWords; entry += this.wordsOf(entry)) {
       this.entries[entry + Cached.Checked] = UNCHECKED;
@@ -106,7 +106,7 @@ export class KeyTable {
     if (next - start > KeyLimit.KeyBytes) return 0;
     const tail = this.copy(start, valueAt, entry + Cached.Key, entry + Cached.HeadLow);
     const end = this.copy(valueEnd, next, tail, entry + Cached.TailLow);
-    // As numbers, 0 and -0 are equal, so eight NULs would match other bytes.
+    // Chunks are compared as doubles, where 0 equals -0, so a key with such a chunk could match other bytes.
     for (let word = entry + Cached.Key; word < end; word += 2) if (this.chunks[word >> 1] === 0) return 0;
     if (this.count * 2 > places[Table.MaskAt]) this.relink(2 * (places[Table.MaskAt] + 1));
     if (!this.link(entry, hash)) return 0;
@@ -116,7 +116,7 @@ export class KeyTable {
     return entry;
   }
 
-  /** Copies bytes of the inbox: the last chunk to the word `last`, and the others to `first`. Returns where those end. */
+  /** Copies from the inbox: the last chunk to the word `last`, and the others to `first`. Returns where those end. */
   private copy(start: number, end: number, first: number, last: number): number {
     const words = leadingWords(end - start);
     const [from, to] = [this.inbox.bytes, this.entryBytes];

@@ -16,7 +16,7 @@ const enum Word {
   /** `|c` and a newline. */
   CounterTail = 0x0a637c,
   ThreeBytes = 0xffffff,
-  /** `nt":` */
+  /** `nt":`, the end of `"count":`. */
   CountEnd = 0x3a22746e,
 }
 
@@ -89,7 +89,7 @@ export function createScanner(inbox: Inbox, keys: KeyTable): Scanner {
             break head;
           }
           if (mark === Char.Colon && !isJson) {
-            // Most values are a few digits. Up to nine, these steps are exact, and one division rounds as `Number` does.
+            // Most values are a few digits. Up to nine, the sums are exact, and one division rounds as `Number` does.
             let whole = 0;
             let digit: number;
             for (valueEnd = valueAt; (digit = bytes[valueEnd] - Char.Zero) >>> 0 <= 9; valueEnd = (valueEnd + 1) | 0) {
@@ -196,7 +196,7 @@ const mix = (hash: number, low: number, high: number): number => {
   const sum = (Math.imul(hash ^ low, -0x61c8864f) + high) | 0;
   return (sum << 13) | (sum >>> 19);
 };
-/** 30 bits are a small integer to every build of V8. */
+/** Cuts the hash to 30 bits, which every build of V8 holds as a small integer, with no allocation. */
 const finish = (hash: number): number => {
   const spread = Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d);
   return (spread ^ (spread >>> 15)) & 0x3fffffff;

@@ -36,9 +36,9 @@ const enum CacheLimit {
   SeenBits = 18,
 }
 
-/** From here on, a line is cached only when it comes a second time. */
+/** Once the cache is this full, a line is cached only when it comes a second time. */
 const SECOND_SIGHT_FULLNESS = 0.25;
-/** From here on, the cache notes which lines are in use. */
+/** Once the cache is this full, it notes which lines are in use. */
 const WATCH_FULLNESS = 0.75;
 
 /** Decides which lines lead straight to their slot, and holds their recipes. The entries are in the key table. */
@@ -49,7 +49,7 @@ export class LineCache {
   readonly recipes: Recipe[] = [];
   /** The line at which counting has stopped for a closer look. */
   readonly line = new ScannedLine();
-  /** By the low bits of a line's hash, the other bits: lines that were seen lately. */
+  /** Lines that were seen lately. The low bits of a line's hash are the index, and the other bits the value. */
   private readonly seen = new Uint16Array(1 << CacheLimit.SeenBits);
   private readonly recipeNumbers = new Map<string, number>();
   private clearedAtMs = 0;

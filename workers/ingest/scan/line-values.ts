@@ -33,7 +33,7 @@ export interface ValueReader {
   readonly readCount: (valueAt: number, line: ScannedLine) => boolean;
 }
 
-/** These are closures, and no class, for the reason that `createScanner` gives. */
+/** Returns closures, not a class, so that V8 treats the arrays that they capture as constants. */
 export function createValueReader(inbox: Inbox): ValueReader {
   const bytes = new Uint8Array(inbox.memory);
   const view = new DataView(inbox.memory);
@@ -84,7 +84,7 @@ export function createValueReader(inbox: Inbox): ValueReader {
     return at;
   }
 
-  /** JSON is stricter: no sign, no leading zero, and digits on both sides of a point. Exponents are left to the parser. */
+  /** JSON is stricter: no sign, no leading zero, and digits on both sides of a point. Exponents go to the parser. */
   function readJsonNumber(start: number): number {
     if (!isDigit(bytes[start]) || (bytes[start] === Char.Zero && isDigit(bytes[start + 1]))) return 0;
     const end = readNumber(start, 0);

@@ -26,7 +26,7 @@ export class MissPath {
     this.cache.clear();
   }
 
-  /** Counts the line, whole or not at all. `removals` is what `Epochs.enter` gave. */
+  /** Counts the line, whole or not at all. `removals` is the shared count of removals at the start of the batch. */
   count(line: ScannedLine, sink: Sink, removals: number): Refusal | 'counted' | 'blank' {
     const text = decodeLine(this.cache.inbox.bytes, line.start, line.next - 1);
     if (text instanceof Refusal) return text;

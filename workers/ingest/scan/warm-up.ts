@@ -15,7 +15,7 @@ const enum Words {
  */
 export class WarmUp {
   private readonly lane: Int32Array;
-  /** Where what was read goes, or the compiler would drop the reads. */
+  /** The result of the reads is stored here, or the compiler would drop them. */
   private readonly sum = new Int32Array(1);
 
   constructor(
@@ -25,7 +25,7 @@ export class WarmUp {
     this.lane = new Int32Array(table.memory.lanes[table.writer]);
   }
 
-  /** Reads all or nothing: of memory that is large for so few lines, a part would spare them little. */
+  /** Reads all of the memory, or none if it is too large for so few lines. Reading a part would gain little. */
   before(expectedLines: number): void {
     const { entries, places, usedWords: entryWords } = this.keys;
     const laneWords = 2 * this.table.cellTop;

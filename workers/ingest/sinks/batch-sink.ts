@@ -9,7 +9,7 @@ import { rejectedStat, Stat, type Stats, transportStat, TransportStat } from '..
 import { excerptOf, type RejectLog } from './reject-log.js';
 import { HARMLESS, type Remarks, type Sink } from './sink.js';
 
-/** The bound of one request. Each value of a gauge or a timer is a change; all steps of one counter are one. */
+/** The most changes in one request. Each value of a gauge or a timer is a change; all steps of one counter are one. */
 export const MAX_CHANGES = 2 ** 21;
 const MAX_LISTED_REJECTS = 20;
 const MAX_LISTED_KEYS = 20;
@@ -18,7 +18,7 @@ const MAX_KEY_CHARS = 100;
 /** Collects the values of one request as changes, which touch no series until the coordinator has them on disk. */
 export class BatchSink implements Sink {
   readonly writesNow = false;
-  /** Lines that were not blank. */
+  /** How many lines were not blank. */
   lines = 0;
   rejected = 0;
   hasTooManyChanges = false;

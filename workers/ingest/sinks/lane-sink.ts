@@ -7,7 +7,7 @@ import { rejectedStat, Stat, type Stats, transportStat, TransportStat } from '..
 import type { RejectLog } from './reject-log.js';
 import type { Remarks, Sink } from './sink.js';
 
-/** Counts what gets no acknowledgement, straight into the worker's lane. */
+/** Counts input that gets no acknowledgement, such as UDP and TCP lines, straight into the worker's lane. */
 export class LaneSink implements Sink {
   readonly writesNow = true;
   /** Who sent what is being counted. It is asked only for a line that is refused. */

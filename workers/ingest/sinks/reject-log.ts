@@ -5,7 +5,7 @@ import type { RefusedLine } from '../../messages/port.js';
 const MAX_SHOWN_BYTES = 256;
 const POST_EVERY_MS = 50;
 
-/** As much of a line as is shown of it. */
+/** Returns the start of a refused line, as people are shown it. */
 export function excerptOf(line: Buffer): string {
   return line.toString('utf8', 0, MAX_SHOWN_BYTES) + (line.length > MAX_SHOWN_BYTES ? '…' : '');
 }

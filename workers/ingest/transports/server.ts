@@ -8,14 +8,14 @@ import type { Relay } from './relay.js';
 
 /** What serves the sockets of one transport in one worker. */
 export interface TransportServer {
-  /** `socket` is this worker's own duplicate, but for a datagram socket on the tuned path. */
+  /** `socket` is this worker's own duplicate, except that with `libc` a datagram socket is the main thread's. */
   listen(socket: Bound): Promise<void> | void;
   /** The least read buffer that the kernel granted, for datagram sockets. */
   readonly readBufferBytes?: number;
   /** Takes the credentials and certificates of a reload. */
   renew?(access: Access): void;
 
-  // A stop takes these in order.
+  // When the worker stops, it uses the members below in this order.
   /** A number that changes whenever a connection comes, sends or ends. */
   readonly activity?: number;
   stopAccepting?(): void;

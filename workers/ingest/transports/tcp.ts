@@ -21,7 +21,7 @@ export class TcpLines implements TransportServer {
   private readonly connections: Connections;
   private readonly servers: Server[] = [];
   private readonly sink: LaneSink;
-  /** Of the connection that is being read: all of them share one sink. */
+  /** The sender of the connection that is being read. It is kept here because all connections share one sink. */
   private sender: string | null = null;
 
   constructor(private readonly options: ServerOptions) {
@@ -85,7 +85,7 @@ export class TcpLines implements TransportServer {
       if (unfinished.length > 0) this.count(unfinished);
       unfinished = NOTHING;
     });
-    // Half of a line can be a whole line of another meaning.
+    // A line that was cut off is refused, because its first part could be a valid line with another meaning.
     socket.on('close', () => {
       this.sender = sender;
       if (skipPadding(unfinished, 0, unfinished.length) < unfinished.length)

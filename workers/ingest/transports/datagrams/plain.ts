@@ -44,7 +44,7 @@ export class PlainDatagrams {
     try {
       if (sizeBytes > granted()) socket.setRecvBufferSize(sizeBytes);
     } catch {
-      // Other systems refuse, where Linux grants less. The caller warns of both.
+      // Linux grants less than was asked, but other systems throw. Either way the daemon warns of a small buffer.
     }
     return granted();
   }

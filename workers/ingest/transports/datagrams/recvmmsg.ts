@@ -25,7 +25,7 @@ export class MultiReceiver {
   private readonly bytes = Buffer.from(this.memory);
   private readonly words = new Int32Array(this.memory);
 
-  /** Senders on a Unix socket have no address. */
+  /** `hasSenders` is false for a Unix socket, whose senders have no address. */
   constructor(
     private readonly libc: Libc,
     private readonly fd: number,

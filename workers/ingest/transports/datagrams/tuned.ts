@@ -16,7 +16,7 @@ import { MAX_DATAGRAM_BYTES, MultiReceiver } from './recvmmsg.js';
  */
 const MAX_LINGER_MS = 8;
 const BUFFER_BYTES_PER_MS = 1 << 20;
-/** This many datagrams in one linger are load; and this many empty reads in a row end it. */
+/** This many datagrams in one period of the timer switch to the timer; this many empty reads in a row switch back. */
 const BUSY_DATAGRAMS = 4;
 const IDLE_READS = 8;
 /** After this many calls in a row, or this long, the worker's other sockets get their turn. */
@@ -89,7 +89,7 @@ export class TunedDatagrams extends PlainDatagrams {
     const nowMs = performance.now();
     if (nowMs - this.recentSinceMs > this.lingerMs) [this.recent, this.recentSinceMs] = [0, nowMs];
     this.recent += 1 + this.drain();
-    // A Unix socket holds only a few datagrams, and then makes its senders wait: it must not linger.
+    // A Unix socket holds only a few datagrams, and then makes its senders wait, so it is never read on a timer.
     if (this.recent < BUSY_DATAGRAMS || this.transport.family === 'unix') return;
     this.socket!.close();
     this.socket = undefined;
@@ -126,7 +126,7 @@ export class TunedDatagrams extends PlainDatagrams {
     this.timer = this.timer?.refresh() ?? setTimeout(() => this.wake(), this.lingerMs);
   }
 
-  /** About as many lines have come during this linger as during the last. */
+  /** Runs on the timer. It expects about as many lines as the last read found. */
   private wake(): void {
     this.warmUp.before(this.drainedLines);
     this.poll();

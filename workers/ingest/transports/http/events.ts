@@ -10,7 +10,7 @@ import { type BatchSink, MAX_CHANGES } from '../../sinks/batch-sink.js';
 
 /** Between two slices of a large body, the worker reads its other sockets. */
 const SLICE_BYTES = 64 * 1024;
-/** A batch is read again if one of its series was removed on its way. Only a deletion or a reload does that twice. */
+/** A batch is read again if a series of it was removed before its commit. Only deletions and reloads repeat that. */
 const MAX_TRIES = 8;
 
 /** `POST /v1/events`. */
@@ -37,7 +37,7 @@ export class EventsRoute {
     });
   }
 
-  /** Returns nothing if a series of the batch was removed on its way. */
+  /** Returns nothing if a series of the batch was removed before its commit. */
   private async attempt(
     request: IncomingMessage,
     body: Buffer,

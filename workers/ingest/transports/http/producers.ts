@@ -76,7 +76,7 @@ async function readDescription(request: IncomingMessage, body: Body): Promise<st
   if (text === '') return undefined;
   try {
     const description: unknown = JSON.parse(text);
-    // Spelling it anew also refuses what is nested too deep for readers of the listing.
+    // `stringify` throws on what is nested too deep, which readers of /v1/producers could not handle either.
     if (text[0] === '{') return JSON.stringify(description);
   } catch {
     // Refused below, like any other text that is no object.
