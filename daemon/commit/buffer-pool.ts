@@ -1,6 +1,6 @@
 import { AppendBuffer } from '../../protocol/wire/append-buffer.js';
 
-export const INITIAL_BUFFER_BYTES = 512 * 1024;
+const INITIAL_BUFFER_BYTES = 512 * 1024;
 
 /**
  * Keeps one append buffer from one write to the next. The limit is soft: a buffer grows as far as its contents

@@ -1,3 +1,4 @@
+import { type Bins, mergeBins } from '../../protocol/model/bins.js';
 import { Change, generationOf, slotOf } from '../../workers/messages/changes.js';
 import type { Cells } from '../../workers/store/kinds/cells.js';
 import type { CellsByShape } from '../../workers/store/kinds/index.js';
@@ -27,9 +28,9 @@ export class Staging {
    */
   private drafts = new Float64Array(KEPT_DRAFT_CELLS);
   private draftsEnd = 1;
-  /** By slot: where its draft starts, and its stored bins if it has any. */
+  /** By slot: where its draft starts, and for stored bins what the batches add and what the journal was given. */
   private readonly draftAt: Int32Array;
-  private readonly draftBins = new Map<number, number[]>();
+  private readonly draftBins = new Map<number, { added: number[]; recorded?: Bins }>();
   private readonly oneValue = new Float64Array(1);
 
   constructor(
@@ -70,7 +71,7 @@ export class Staging {
       const weight = changes[at + Change.Weight];
       cells.addTo(this.drafts, draft, value, Math.abs(weight), weight < 0);
       const bins = cells.storedBins && this.draftBins.get(slot);
-      if (bins) cells.addToStoredBins!(bins, this.slots.cellOf(slot), value, Math.abs(weight));
+      if (bins) cells.addToStoredBins!(bins.added, this.slots.cellOf(slot), value, Math.abs(weight));
       if (cells.kind.isSummable) this.record(slot, cells, journal);
       else repeating.add(slot);
     }
@@ -96,7 +97,7 @@ export class Staging {
       if (!ledger.has(slot)) slots.expose(slot, generationOf(series));
       const totalsAt = this.draftAt[slot] + this.cells.of(slot).totals;
       if (isLive) ledger.recordWrite(slot, undefined);
-      else ledger.acceptWrite(slot, this.drafts, totalsAt, this.draftBins.get(slot));
+      else ledger.acceptWrite(slot, this.drafts, totalsAt, this.draftBins.get(slot)?.recorded);
     }
     this.clear();
   }
@@ -119,18 +120,20 @@ export class Staging {
       this.drafts = grown;
     }
     for (let i = 0; i < cells.totals; i++) this.drafts[draft + i] = this.lanes.own[cell + i];
-    const bins = cells.storedBins?.(cell);
-    if (bins) this.draftBins.set(slot, [...bins]);
+    if (cells.shape.nativeSchema !== undefined) this.draftBins.set(slot, { added: [] });
     this.drafted.push(series);
     return draft;
   }
 
-  private record(slot: number, { totals }: Cells, journal: Recorder | undefined): void {
-    const { drafts } = this;
+  private record(slot: number, cells: Cells, journal: Recorder | undefined): void {
+    const [{ drafts }, { totals }] = [this, cells];
     const draft = this.draftAt[slot];
     const cell = this.slots.cellOf(slot);
     for (let i = 0; i < totals; i++) drafts[draft + totals + i] = this.lanes.totalWith(cell + i, drafts[draft + i]);
-    journal?.series(slot, this.ledger.createdMs(slot), 0, drafts, draft + totals, totals, this.draftBins.get(slot));
+    // Bins are read after the totals. So what a worker adds in between changes the totals, and a sweep finds it.
+    const bins = cells.storedBins && this.draftBins.get(slot);
+    if (bins) bins.recorded = mergeBins(cells.storedBins!(cell)!, bins.added);
+    journal?.series(slot, this.ledger.createdMs(slot), 0, drafts, draft + totals, totals, bins?.recorded);
   }
 
   private writeToLane(changes: Float64Array): void {

@@ -25,8 +25,7 @@ export function loadConfiguration(args: string[]): Configuration {
 }
 
 /** Reads everything again, but takes only what can change while the daemon runs. Throws if anything is invalid. */
-// eslint-disable-next-line @typescript-eslint/require-await -- the supervisor awaits each step of a reload
-export async function reloadConfiguration(args: string[], current: Configuration): Promise<Configuration> {
+export function reloadConfiguration(args: string[], current: Configuration): Configuration {
   const { settings: read } = loadSettings(args);
   const changed = (Object.keys(read) as (keyof Settings)[]).filter((name) => {
     return JSON.stringify(read[name]) !== JSON.stringify(current.settings[name]);

@@ -165,7 +165,7 @@ export class Daemon {
     let outcome: keyof Announcer['reloads'] = 'failure';
     await notifier.reloading();
     try {
-      const next = (this.configuration = await reloadConfiguration(this.args, before));
+      const next = (this.configuration = reloadConfiguration(this.args, before));
       log.level = next.settings['log.level'];
       if (JSON.stringify(next.mapping) !== JSON.stringify(before.mapping)) {
         pool.setMapping({ config: next.mapping, version: ++this.mappingVersion });

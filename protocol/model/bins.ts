@@ -110,3 +110,9 @@ export function addToBins(bins: number[], bin: number, weight: number): void {
   if (bins[2 * low] === bin) bins[2 * low + 1] += weight;
   else bins.splice(2 * low, 0, bin, weight);
 }
+
+export function mergeBins(some: Bins, others: Bins): Bins {
+  const merged = [...some];
+  for (let i = 0; i < others.length; i += 2) addToBins(merged, others[i], others[i + 1]);
+  return merged;
+}

@@ -15,7 +15,6 @@ export function labelText(labels: readonly Label[]): string {
 
 export function parseLabelText(text: string): Label[] {
   const labels: Label[] = [];
-  LABEL.lastIndex = 0;
   for (let match = LABEL.exec(text); match; match = LABEL.exec(text)) {
     const value = match[2];
     labels.push([match[1], value.includes('\\') ? value.replace(/\\(.)/gs, unescape) : value]);

@@ -1,4 +1,4 @@
-import { Control, Writer } from './layout.js';
+import { Control, wordOf, Writer } from './layout.js';
 import type { SharedMemory } from './memory.js';
 
 /** The workers' epochs at one moment. */
@@ -19,17 +19,17 @@ export class Epochs {
 
   /** Starts a batch, and returns the count of removals. A slot cached under another count must be checked again. */
   enter(worker: number): number {
-    Atomics.add(this.control, epochAt(worker), 1);
+    Atomics.add(this.control, wordOf(worker, Writer.Epoch), 1);
     return Atomics.load(this.control, Control.Removals) & 0x3fffffff;
   }
 
   leave(worker: number): void {
-    Atomics.add(this.control, epochAt(worker), 1);
+    Atomics.add(this.control, wordOf(worker, Writer.Epoch), 1);
   }
 
   /** Ends the batch that a dead worker was in. Call it only once its thread has ended. */
   leaveForDead(worker: number): void {
-    if (Atomics.load(this.control, epochAt(worker)) & 1) this.leave(worker);
+    if (Atomics.load(this.control, wordOf(worker, Writer.Epoch)) & 1) this.leave(worker);
   }
 
   /** Tells the workers that slots are being removed, and starts a grace period, which `hasPassed` checks. */
@@ -39,16 +39,22 @@ export class Epochs {
   }
 
   ticket(): Ticket {
-    return Int32Array.from({ length: this.workers }, (_, worker) => Atomics.load(this.control, epochAt(worker)));
+    return Int32Array.from({ length: this.workers }, (_, worker) =>
+      Atomics.load(this.control, wordOf(worker, Writer.Epoch)),
+    );
   }
 
   hasPassed(ticket: Ticket): boolean {
-    return ticket.every((epoch, worker) => !(epoch & 1) || Atomics.load(this.control, epochAt(worker)) !== epoch);
+    return ticket.every(
+      (epoch, worker) => !(epoch & 1) || Atomics.load(this.control, wordOf(worker, Writer.Epoch)) !== epoch,
+    );
   }
 
   /** Whether no worker can have written anything since the ticket was taken. */
   isQuietSince(ticket: Ticket): boolean {
-    return ticket.every((epoch, worker) => !(epoch & 1) && Atomics.load(this.control, epochAt(worker)) === epoch);
+    return ticket.every(
+      (epoch, worker) => !(epoch & 1) && Atomics.load(this.control, wordOf(worker, Writer.Epoch)) === epoch,
+    );
   }
 
   get mappingVersion(): number {
@@ -62,8 +68,4 @@ export class Epochs {
   get evictions(): number {
     return Atomics.load(this.control, Control.Evictions);
   }
-}
-
-function epochAt(worker: number): number {
-  return Control.Writers + worker * Writer.Words + Writer.Epoch;
 }

@@ -44,7 +44,7 @@ export class Reclaimer {
   retire(slot: number, from: State): boolean {
     if (!this.takeOut(slot, from)) return false;
     this.table.quota.release(slot);
-    this.retireMetricIfEmpty(this.table.slots.get(slot, Slot.Parent));
+    this.retireMetricIfEmpty(this.table.slots.metricOf(slot));
     return true;
   }
 
@@ -76,8 +76,8 @@ export class Reclaimer {
     let freed = 0;
     while (waiting.length > 0 && epochs.hasPassed(waiting[0].ticket)) {
       for (const slot of waiting[0].slots) {
-        const isSeries = table.slots.get(slot, Slot.Parent) > 0;
-        if (isSeries) this.lanes.clear(slot, table.slots.get(slot, Slot.Cell), table.slots.shapeOf(slot));
+        const isSeries = table.slots.metricOf(slot) > 0;
+        if (isSeries) this.lanes.clear(slot, table.slots.cellOf(slot), table.slots.shapeOf(slot));
         for (const listener of this.freeListeners) listener(slot);
         table.free(slot);
       }

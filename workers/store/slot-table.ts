@@ -102,7 +102,7 @@ export class SlotTable {
     const { slots } = this;
     assert(slots.state(slot) === State.Retired, 'only a retired slot is freed');
     this.quota.use(-this.bytesOf(slot));
-    if (slots.get(slot, Slot.Parent) > 0) this.cellArena.free(slots.get(slot, Slot.Cell), this.cellClassOf(slot));
+    if (slots.metricOf(slot) > 0) this.cellArena.free(slots.cellOf(slot), this.cellClassOf(slot));
     this.heapArena.free(slots.get(slot, Slot.KeyAt), this.keyClassOf(slot));
     // A generation has 26 bits, so that it fits in one number with its slot.
     slots.store(slot, Slot.Stamp, (((slots.generation(slot) + 1) & 0x3ffffff) << 3) | State.Free);
@@ -141,19 +141,19 @@ export class SlotTable {
   private keep(slot: number): void {
     const { slots } = this;
     slots.advance(slot, State.Resolved, State.Free);
-    if (slots.get(slot, Slot.Parent) > 0) this.cellArena.keep(slots.get(slot, Slot.Cell), this.cellClassOf(slot));
+    if (slots.metricOf(slot) > 0) this.cellArena.keep(slots.cellOf(slot), this.cellClassOf(slot));
     this.heapArena.keep(slots.get(slot, Slot.KeyAt), this.keyClassOf(slot));
     this.slotArena.keep(slot, 0);
   }
 
   private bytesOf(slot: number): number {
-    const cells = this.slots.get(slot, Slot.Parent) > 0 ? unitsOf(this.cellClassOf(slot)) : 0;
+    const cells = this.slots.metricOf(slot) > 0 ? unitsOf(this.cellClassOf(slot)) : 0;
     return 4 * Slot.Words + unitsOf(this.keyClassOf(slot)) * Size.UnitBytes + cells * this.cellBytes;
   }
 
   private keyClassOf(slot: number): number {
     const { slots } = this;
-    const isMetric = slots.get(slot, Slot.Parent) === Parent.OfMetric;
+    const isMetric = slots.isMetric(slot);
     return classOfKey(slots.keyLength(slot), isMetric ? 2 + slots.heap.readUInt16LE(slots.sourceStart(slot)) : 0);
   }
 

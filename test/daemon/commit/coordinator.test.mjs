@@ -6,6 +6,7 @@ import { FaultyDisk, systemError } from '../../support/faulty-disk.mjs';
 import { openJournaled } from '../../support/journaled.mjs';
 import { seededRandom } from '../../support/random.mjs';
 import { until } from '../../support/until.mjs';
+import { rowsOf } from '../../support/worker.mjs';
 
 const DAY_MS = 24 * 3600 * 1000;
 const many = (count, line) => Array.from({ length: count }, (_, i) => line(i)).join('\n');
@@ -97,6 +98,18 @@ t.test('a series neither expires nor is given back while its batch waits for a s
   await sweepAfter(daemon, 1000);
   t.same([coordinator.isHealthy, shown()], [true, { brief: 2, fresh: 1, level: 3 }]);
   t.same((await openJournaled(daemon.disk.mount())).shown(), shown());
+});
+
+t.test('native buckets miss nothing that a worker counts while a batch for them is staged', async (t) => {
+  const { coordinator, disk, send, post } = await holdable();
+  const { lanes } = coordinator;
+  // As another thread would, the worker counts just before the coordinator reads the lanes.
+  const totalWith = lanes.totalWith.bind(lanes);
+  lanes.totalWith = (...args) => ((lanes.totalWith = totalWith), send('latency:7|h'), totalWith(...args));
+  await post('latency:1|h');
+  await coordinator.close();
+  const [{ observed }] = rowsOf((await openJournaled(disk.mount())).coordinator);
+  t.strictSame([observed.count, observed.native.count], [2, 2]);
 });
 
 t.test('a disk that hangs while a failed write is cut off blinds nobody', async (t) => {

@@ -41,7 +41,7 @@ export abstract class Cells {
   /** The bins that the journal stores beside the totals, merged over all lanes. Nothing if the shape stores none. */
   storedBins?(cell: number): Bins | undefined;
 
-  /** Does to a copy of `storedBins` what `write` will do to the lane. */
+  /** Adds to `bins` what `write` will add to the stored bins in the lane. */
   addToStoredBins?(bins: number[], cell: number, value: number, weight: number): void;
 
   /** What the series shows besides its first total, given its totals, which start at `cell`, and its stored bins. */
