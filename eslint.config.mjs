@@ -38,7 +38,7 @@ function room(files, { closed, typesOnly, isPure = false, hasAtomics = false }) 
 }
 
 export default ts.config(
-  { ignores: ['dist', '.tap'] },
+  { ignores: ['dist', '.tap', 'coverage'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {

@@ -13,6 +13,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { createRequire } from 'node:module';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -36,23 +37,37 @@ function installCompiler() {
   }
 }
 
+/** The compiler leaves behind what it made of a file that has since been moved or removed. */
+function removeStaleFiles(folder) {
+  for (const entry of readdirSync(`dist/${folder}`, { withFileTypes: true })) {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) removeStaleFiles(path);
+    const source = path.replace(/\.(js|js\.map|d\.ts)$/, '.ts');
+    const isKept = entry.isDirectory() ? readdirSync(`dist/${path}`).length > 0 : existsSync(source);
+    if (!isKept && path !== '.tsbuildinfo') rmSync(`dist/${path}`, { recursive: true });
+  }
+}
+
+/** The status page runs in a browser, as ES modules. `npm run typecheck` checks its types. */
+function buildPage(folder) {
+  const { transpile } = createRequire(import.meta.url)('typescript');
+  mkdirSync(`dist/${folder}`, { recursive: true });
+  for (const name of readdirSync(folder).filter((name) => name !== 'tsconfig.json')) {
+    const source = readFileSync(`${folder}/${name}`, 'utf8');
+    const output = name.endsWith('.ts') ? transpile(source, { target: 'es2022', module: 'es2022' }) : source;
+    writeFileSync(`dist/${folder}/${name.replace(/\.ts$/, '.js')}`, output);
+  }
+}
+
 try {
   // A global install from a git URL runs `prepare` without the development dependencies.
   if (!existsSync(compiler)) installCompiler();
-  run(process.execPath, compiler);
+  run(process.execPath, compiler, '--build');
 } catch (error) {
   // A program that failed has said why.
   if (!error.status) throw error;
   process.exit(1);
 }
-if (existsSync('dist/daemon/cli/main.js')) chmodSync('dist/daemon/cli/main.js', 0o755);
-
-// The status page runs in a browser, as ES modules. `npm run typecheck` checks its types.
-const page = 'daemon/web/page';
-const { transpile } = createRequire(import.meta.url)('typescript');
-mkdirSync(`dist/${page}`, { recursive: true });
-for (const name of readdirSync(page).filter((name) => name !== 'tsconfig.json')) {
-  const source = readFileSync(`${page}/${name}`, 'utf8');
-  const output = name.endsWith('.ts') ? transpile(source, { target: 'es2022', module: 'es2022' }) : source;
-  writeFileSync(`dist/${page}/${name.replace(/\.ts$/, '.js')}`, output);
-}
+buildPage('daemon/web/page');
+removeStaleFiles('.');
+chmodSync('dist/daemon/cli/main.js', 0o755);

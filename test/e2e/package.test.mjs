@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join, relative } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
@@ -10,7 +10,7 @@ import { needs } from '../support/programs.mjs';
 import { scratch } from '../support/scratch.mjs';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const NOT_SOURCE = new Set(['.git', '.tap', 'dist', 'meterd-data', 'node_modules']);
+const NOT_SOURCE = new Set(['.git', '.tap', 'coverage', 'dist', 'meterd-data', 'node_modules']);
 const QUIET = ['--prefer-offline', '--no-audit', '--no-fund', '--no-update-notifier'];
 
 /** A user's environment: without what `npm test` or a git hook adds, which points at this checkout. */
@@ -60,10 +60,18 @@ t.jobs = 2;
 t.test('installed from npm pack, the daemon counts and the client loads', needs('npm'), async (t) => {
   const source = copyOfSource();
   symlinkSync(realpathSync(join(ROOT, 'node_modules')), join(source, 'node_modules'));
+  // npm packs over an earlier build here, and builds from nothing in the next test.
+  cpSync(join(ROOT, 'dist'), join(source, 'dist'), { recursive: true });
+  const stale = ['dist/daemon/cli/moved.js', 'dist/daemon/cli/moved.d.ts', 'dist/daemon/web/page/moved.css'];
+  for (const path of stale) writeFileSync(join(source, path), '');
   const [{ filename, files }] = JSON.parse(await run(source, 'npm', 'pack', '--json', ...QUIET));
   const tops = new Set(files.map(({ path }) => path.split('/')[0]));
   tops.delete('README.md');
   t.strictSame([...tops].sort(), ['LICENSE', 'dist', 'docs', 'package.json', 'systemd']);
+  t.notOk(
+    files.some(({ path }) => stale.includes(path)),
+    'the build leaves no stale file',
+  );
 
   const project = scratch({
     'package.json': '{ "private": true }',
@@ -76,6 +84,10 @@ t.test('installed from npm pack, the daemon counts and the client loads', needs(
   const daemon = await startInstalled(t, join(project, 'node_modules/.bin/meterd'));
   for (const script of ['mark.mjs', 'mark.cjs']) await run(project, process.execPath, script, daemon.http);
   t.equal(total(await daemon.scrape(), 'api_events_total'), 3);
+
+  const misuse = `new (require('meterd/client').Producer)({ lingerMs: 'soon' })`;
+  const traced = run(project, process.execPath, '--enable-source-maps', '-e', misuse);
+  await t.rejects(traced, { message: /protocol\/client\/[\w-]+\.ts:\d+/ }, 'a stack trace can name the source');
 
   const compiler = join(ROOT, 'node_modules/typescript/bin/tsc');
   const nodeTypes = ['--typeRoots', join(ROOT, 'node_modules/@types'), '--types', 'node'];

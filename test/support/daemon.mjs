@@ -27,7 +27,8 @@ export async function meterd(args, { input, ...options } = {}) {
 /** Starts the real daemon on loopback, and kills it when the test `t` ends. See `Daemon.create` for the options. */
 export async function startDaemon(t, flags = [], options = {}) {
   const daemon = await Daemon.create(flags, options);
-  t.teardown(() => daemon.stop('SIGKILL'));
+  // Only a process that exits by itself writes its coverage.
+  t.teardown(() => daemon.stop(process.env.NODE_V8_COVERAGE ? 'SIGTERM' : 'SIGKILL'));
   return daemon.start();
 }
 
