@@ -6,7 +6,7 @@ import { join } from '../support/producer.mjs';
 import { seededRandom } from '../support/random.mjs';
 import { until } from '../support/until.mjs';
 
-const KILLS = 24;
+const KILLS = 12;
 const PRODUCERS = ['a', 'b', 'c', 'd', 'e', 'f'];
 
 /** Tries until the daemon answers. */

@@ -1,4 +1,5 @@
 // SIMULATION_SEED=N replays one schedule; with SIMULATION_SCHEDULES it is the first of that many.
+// Otherwise schedules run in rounds until every kind of fault has happened.
 import { once } from 'node:events';
 import t from 'tap';
 import { sourceThread } from '../support/source.mjs';
@@ -6,6 +7,7 @@ import { sourceThread } from '../support/source.mjs';
 const { SIMULATION_SEED, SIMULATION_SCHEDULES } = process.env;
 const FIRST_SEED = Number(SIMULATION_SEED ?? 1);
 const SCHEDULES = Number(SIMULATION_SCHEDULES ?? (SIMULATION_SEED ? 1 : 2000));
+const ROUND = SIMULATION_SCHEDULES ? SCHEDULES : Math.min(SCHEDULES, 500);
 const CHECKPOINT_STEPS = [
   ...['remove', 'open', 'write', 'sync', 'rename'].map((what) => `${what} checkpoint.tmp`),
   ...['list .', 'sync .', 'close journal', 'remove journal'],
@@ -26,9 +28,12 @@ async function simulate(seeds) {
 }
 
 t.test('no schedule of faults loses an acknowledged event, counts one twice or takes back a scraped one', async (t) => {
-  const seen = new Set((await simulate(Array.from({ length: SCHEDULES }, (_, i) => FIRST_SEED + i))).flat());
-  const missed = SCHEDULES < 2000 ? [] : FAULTS.filter((fault) => !seen.has(fault));
-  t.same(missed, [], 'every kind of fault happened');
+  let missed = FAULTS;
+  for (let done = 0; done < SCHEDULES && missed.length > 0; done += ROUND) {
+    const seen = new Set((await simulate(Array.from({ length: ROUND }, (_, i) => FIRST_SEED + done + i))).flat());
+    missed = missed.filter((fault) => !seen.has(fault));
+  }
+  t.same(SCHEDULES < 2000 ? [] : missed, [], 'every kind of fault happened');
 });
 
 t.test('a schedule is the same each time', async (t) => {
