@@ -2,9 +2,11 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import t from 'tap';
 
 const ROOT = new URL('../../', import.meta.url);
-const PAGES = ['README.md', ...readdirSync(new URL('docs/', ROOT)).map((name) => `docs/${name}`)].filter((name) =>
-  name.endsWith('.md'),
-);
+const PAGES = [
+  'README.md',
+  'CONTRIBUTING.md',
+  ...readdirSync(new URL('docs/', ROOT)).map((name) => `docs/${name}`),
+].filter((name) => name.endsWith('.md'));
 
 const prose = (url) => readFileSync(url, 'utf8').replace(/^```[^]*?^```/gm, '');
 
@@ -30,6 +32,6 @@ t.test('every link leads to a file, and to a heading in it', async (t) => {
 
 t.test('the README links to every page', async (t) => {
   const linked = links('README.md').map(({ pathname }) => pathname);
-  const unlisted = PAGES.slice(1).filter((page) => !linked.includes(new URL(page, ROOT).pathname));
+  const unlisted = PAGES.filter((page) => page.startsWith('docs/') && !linked.includes(new URL(page, ROOT).pathname));
   t.strictSame(unlisted, []);
 });
