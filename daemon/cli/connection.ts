@@ -22,7 +22,6 @@ export type ConnectionFlags = { url: string; user?: string } & {
 };
 
 export interface Connection extends Endpoint {
-  /** This is passed to undici as its `connect` option. */
   readonly tls: TlsOptions;
 }
 

@@ -37,7 +37,7 @@ export async function run(args: string[]): Promise<number> {
     if (flags.once || !process.stdout.isTTY || process.env.TERM === 'dumb') await printOnce(reader, query, widthOf);
     else await new Screen(reader, query, widthOf).run();
   } finally {
-    await reader.close();
+    reader.close();
   }
   return 0;
 }

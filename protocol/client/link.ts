@@ -1,18 +1,11 @@
-import { Client } from 'undici';
 import type { Clock } from '../model/clock.js';
 import { codeOf, messageOf } from '../model/error.js';
 import { type JsonObject, parseObject } from '../api/json-object.js';
-import { Dialer } from './dialer.js';
 import type { Endpoint, TlsOptions } from './endpoint.js';
+import type { HttpRequest } from './http/driver.js';
+import { HttpClient } from './http/http-client.js';
 
 const MAX_REPLY_BYTES = 1024 * 1024;
-
-export interface LinkRequest {
-  readonly method: 'POST' | 'PUT' | 'DELETE';
-  readonly path: string;
-  readonly headers: Record<string, string>;
-  readonly body?: Buffer | string;
-}
 
 export interface LinkReply {
   readonly status: number;
@@ -31,66 +24,31 @@ export interface NoReply {
 
 /** A link is one connection to one daemon. It carries one request at a time, and reconnects when needed. */
 export class Link {
-  private client: Client | undefined;
-  private readonly dialer: Dialer;
-  private readonly origin: string;
+  private readonly client: HttpClient;
   private readonly basePath: string;
 
   constructor(
     private readonly endpoint: Endpoint,
     tls: TlsOptions,
-    private readonly clock: Clock,
+    clock: Clock,
   ) {
-    this.dialer = new Dialer(() => tls);
-    this.origin = new URL(endpoint.url).origin;
-    this.basePath = endpoint.url.slice(this.origin.length);
+    const { origin } = new URL(endpoint.url);
+    this.client = new HttpClient(origin, () => tls, MAX_REPLY_BYTES, clock);
+    this.basePath = endpoint.url.slice(origin.length);
   }
 
   /** Sends a request and waits for the reply. It never rejects: a failure or a timeout gives a `NoReply`. */
-  exchange({ method, path, headers, body }: LinkRequest, timeoutMs: number): Promise<LinkReply | NoReply> {
-    const client = (this.client ??= new Client(this.origin, {
-      connect: this.dialer.connect,
-      maxResponseSize: MAX_REPLY_BYTES,
-      headersTimeout: 0,
-      bodyTimeout: 0,
-    }));
-    return new Promise((resolve) => {
-      const chunks: Buffer[] = [];
-      let mayHaveArrived = false;
-      let status = 0;
-      let retryAfterMs = 0;
-      const cancelTimeout = this.clock.after(timeoutMs, () => {
-        resolve({ status: undefined, mayHaveArrived, code: undefined, message: `no answer in ${timeoutMs} ms` });
-        // Closing makes sure that a request that still waits for its connection is not written after the timeout.
-        this.close();
-      });
-      client.dispatch(
-        { method, path: this.basePath + path, headers: { ...this.endpoint.headers, ...headers }, body },
-        {
-          // undici calls this on a connected socket, just before it writes.
-          onRequestStart: () => void (mayHaveArrived = true),
-          onResponseStart: (_, statusCode, replyHeaders) => {
-            status = statusCode;
-            retryAfterMs = Number(replyHeaders['retry-after']) * 1000 || 0;
-          },
-          onResponseData: (_, chunk) => void chunks.push(chunk),
-          onResponseEnd: () => {
-            cancelTimeout();
-            resolve({ status, retryAfterMs, body: parseObject(Buffer.concat(chunks).toString()) });
-          },
-          onResponseError: (_, error) => {
-            cancelTimeout();
-            resolve({ status: undefined, mayHaveArrived, code: codeOf(error), message: describe(error) });
-          },
-        },
-      );
-    });
+  async exchange(request: HttpRequest, timeoutMs: number): Promise<LinkReply | NoReply> {
+    const { status, headers, body, error, mayHaveArrived } = await this.client.exchange(
+      { ...request, path: this.basePath + request.path, headers: { ...this.endpoint.headers, ...request.headers } },
+      timeoutMs,
+    );
+    if (error) return { status: undefined, mayHaveArrived, code: codeOf(error), message: describe(error) };
+    return { status, retryAfterMs: Number(headers['retry-after']) * 1000 || 0, body: parseObject(body.toString()) };
   }
 
   close(): void {
-    this.client?.destroy(() => {});
-    this.client = undefined;
-    this.dialer.hangUp();
+    this.client.close();
   }
 }
 

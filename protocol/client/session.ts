@@ -1,7 +1,8 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { PRODUCER_HEADERS } from '../api/producer-headers.js';
 import type { Batch } from './batch.js';
-import type { Link, LinkReply, LinkRequest, NoReply } from './link.js';
+import type { HttpRequest } from './http/driver.js';
+import type { Link, LinkReply, NoReply } from './link.js';
 import { type AttemptFailure, failureOf, type AttemptResult, resultOf } from './attempt.js';
 
 /** A session is one producer id at one daemon. It numbers its batches, and sends one at a time. */
@@ -100,7 +101,7 @@ export class Session {
     return this.exchange({ method: 'POST', path: '/v1/events?partial=true', headers, body }, timeoutMs);
   }
 
-  private exchange(request: LinkRequest, timeoutMs: number): Promise<LinkReply | NoReply> {
+  private exchange(request: HttpRequest, timeoutMs: number): Promise<LinkReply | NoReply> {
     request.headers[PRODUCER_HEADERS.generation] = String(this.generation);
     return this.link.exchange(request, timeoutMs);
   }

@@ -1,4 +1,4 @@
-import { Agent, request } from 'undici';
+import { HttpClient } from '../../../protocol/client/http/http-client.js';
 import { MeterdError, messageOf } from '../../../protocol/model/error.js';
 import { isObject, type JsonObject, parseObject } from '../../../protocol/api/json-object.js';
 import { printable } from '../../../protocol/model/printable.js';
@@ -12,10 +12,13 @@ const MAX_DETAIL_LENGTH = 300;
 
 /** Reads `/v1/meters` of one daemon. Its errors can be printed as they are. */
 export class MeterReader {
-  private readonly dispatcher: Agent;
+  private readonly client: HttpClient;
+  private readonly basePath: string;
 
   constructor(private readonly connection: Connection) {
-    this.dispatcher = new Agent({ connect: connection.tls, maxResponseSize: MAX_REPLY_BYTES });
+    const { origin } = new URL(connection.url);
+    this.client = new HttpClient(origin, () => connection.tls, MAX_REPLY_BYTES);
+    this.basePath = connection.url.slice(origin.length);
   }
 
   get url(): string {
@@ -36,20 +39,16 @@ export class MeterReader {
   }
 
   /** Closes the connection, which also aborts a request that is under way. */
-  close(): Promise<void> {
-    return this.dispatcher.destroy();
+  close(): void {
+    this.client.close();
   }
 
   private async get(path: string): Promise<{ status: number; body: JsonObject }> {
-    const options = { dispatcher: this.dispatcher, headers: this.connection.headers };
-    try {
-      const reply = await request(this.url + path, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) });
-      const text = await reply.body.text();
-      return { status: reply.statusCode, body: parseObject(text) };
-    } catch (error) {
-      const cause = printable(messageOf(error).trim());
-      throw new MeterdError('unreachable', `cannot read ${this.url}: ${cause}. Is meterd running at this --url?`);
-    }
+    const request = { method: 'GET', path: this.basePath + path, headers: this.connection.headers } as const;
+    const { status, body, error } = await this.client.exchange(request, TIMEOUT_MS);
+    if (!error) return { status, body: parseObject(body.toString()) };
+    const cause = printable(messageOf(error).trim());
+    throw new MeterdError('unreachable', `cannot read ${this.url}: ${cause}. Is meterd running at this --url?`);
   }
 }
 

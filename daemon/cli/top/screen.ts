@@ -95,7 +95,7 @@ export class Screen {
       query.set('sort', SORTS[(SORTS.findIndex((s) => s === query.get('sort')) + 1) % SORTS.length]);
     } else if (QUIT_KEYS.includes(key)) {
       this.hasQuit = true;
-      void this.reader.close();
+      this.reader.close();
     } else return;
     this.refreshSoon();
   }

@@ -3,10 +3,12 @@ import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
-import { request } from 'undici';
+import { HttpClient } from '../../../protocol/client/http/http-client.js';
 import { MeterdError, messageOf } from '../../../protocol/model/error.js';
 
 const START_TIMEOUT_MS = 60_000;
+const SCRAPE_TIMEOUT_MS = 60_000;
+const MAX_SCRAPE_BYTES = 256 * 1024 * 1024;
 const KEPT_LOG_LENGTH = 2000;
 /** These variables are not passed on, so that the scratch daemon never takes a real one's settings or sockets. */
 const FOREIGN_VARIABLE = /^(METERD_|LISTEN_|WATCHDOG_|NOTIFY_SOCKET$|(STATE|CREDENTIALS)_DIRECTORY$)/;
@@ -57,12 +59,11 @@ export class ScratchDaemon {
   }
 
   async read(): Promise<DaemonTotals> {
-    let text: string;
-    try {
-      text = await (await request(`${this.webUrl}/metrics`, { reset: true })).body.text();
-    } catch (cause) {
-      throw new MeterdError('tune', `the scratch daemon is gone: ${this.log.trim()}`, { cause });
-    }
+    const client = new HttpClient(this.webUrl, () => ({}), MAX_SCRAPE_BYTES);
+    const { body, error } = await client.exchange({ method: 'GET', path: '/metrics', headers: {} }, SCRAPE_TIMEOUT_MS);
+    client.close();
+    if (error) throw new MeterdError('tune', `the scratch daemon is gone: ${this.log.trim()}`, { cause: error });
+    const text = body.toString();
     const total = (samples: RegExp): number => [...text.matchAll(samples)].reduce((sum, match) => sum + +match[1], 0);
     return {
       cpuSeconds: total(/^process_cpu_seconds_total (.+)$/gm),

@@ -1,9 +1,8 @@
-import { Client, type Dispatcher } from 'undici';
+import type { ConnectionOptions } from 'node:tls';
 import { authorizationIn } from '../../../protocol/api/basic-auth.js';
-import { Dialer } from '../../../protocol/client/dialer.js';
+import { type Exchange, HttpClient } from '../../../protocol/client/http/http-client.js';
 import { messageOf } from '../../../protocol/model/error.js';
 import { printable } from '../../../protocol/model/printable.js';
-import { formatDuration } from '../../../protocol/model/units.js';
 import type { RemoteWriteConfig } from '../../config/remote-write-config.js';
 import { VERSION } from '../../config/version.js';
 
@@ -29,10 +28,8 @@ export class Receiver {
   /** The URL without the parts that can hold a secret. */
   readonly name: string;
   private readonly url: URL;
-  private readonly dialer: Dialer;
-  private readonly client: Client;
+  private readonly client: HttpClient;
   private readonly urlAuthorization: string | undefined;
-  private attempt: AbortController | undefined;
 
   constructor(
     url: string,
@@ -43,33 +40,25 @@ export class Receiver {
     this.name = origin + pathname;
     this.urlAuthorization = authorizationIn(this.url);
     // Certificates are read for each connection, so that renewed ones need no restart.
-    this.dialer = new Dialer(() => ({ ...(protocol === 'https:' && config.tls()), timeout: config.timeoutMs }));
-    this.client = new Client(origin, { connect: this.dialer.connect, headersTimeout: 0, bodyTimeout: 0 });
+    const options = (): ConnectionOptions => ({
+      ...(protocol === 'https:' && config.tls()),
+      timeout: config.timeoutMs,
+    });
+    this.client = new HttpClient(origin, options, MAX_REPLY_BYTES);
   }
 
   /** Never rejects. */
   async send(body: Buffer): Promise<SendResult> {
-    const { timeoutMs } = this.config;
-    const attempt = (this.attempt = new AbortController());
-    const timer = setTimeout(() => attempt.abort(new Error(`no answer in ${formatDuration(timeoutMs)}`)), timeoutMs);
-    let headers: Record<string, string> | undefined;
     try {
-      headers = this.headers();
-      return await this.post(body, headers, attempt.signal);
+      return await this.post(body, this.headers());
     } catch (error) {
-      const reason = printable(messageOf(attempt.signal.reason ?? error).trim());
-      return { outcome: 'retry', mayBeStored: headers !== undefined && this.dialer.hasConnected, reason };
-    } finally {
-      clearTimeout(timer);
+      return failure(error, false);
     }
   }
 
   /** Closes the connection, and aborts a request that is under way. */
-  async close(): Promise<void> {
-    this.attempt?.abort(new Error('the daemon is stopping'));
-    const destroyed = this.client.destroy();
-    this.dialer.hangUp();
-    await destroyed;
+  close(): void {
+    this.client.close('the daemon is stopping');
   }
 
   private headers(): Record<string, string> {
@@ -84,13 +73,15 @@ export class Receiver {
     };
   }
 
-  private async post(body: Buffer, headers: Record<string, string>, signal: AbortSignal): Promise<SendResult> {
-    for (let url = this.url, redirects = 0; ; redirects++) {
+  private async post(body: Buffer, headers: Record<string, string>): Promise<SendResult> {
+    const deadlineMs = performance.now() + this.config.timeoutMs;
+    for (let url = this.url, leftMs = this.config.timeoutMs, redirects = 0; ; redirects++) {
       const path = url.pathname + url.search;
-      const reply = await this.client.request({ method: 'POST', path, headers, body, signal });
-      const text = await startOf(reply.body);
-      const { statusCode: status } = reply;
-      if (status < 300 || status >= 400) return this.judge(reply, text);
+      const reply = await this.client.exchange({ method: 'POST', path, headers, body }, leftMs);
+      const { status } = reply;
+      // The status decides the outcome, so a broken body is no error.
+      if (status === 0) return failure(reply.error, reply.mayHaveArrived);
+      if (status < 300 || status >= 400) return this.judge(reply);
 
       const { location } = reply.headers;
       const next = typeof location === 'string' && URL.canParse(location, url.href) ? new URL(location, url) : url;
@@ -101,10 +92,12 @@ export class Receiver {
         return { outcome: 'refused', mayBeStored: false, reason: reason.slice(0, MAX_REPLY_BYTES) };
       }
       url = next;
+      leftMs = Math.ceil(Math.max(1, deadlineMs - performance.now()));
     }
   }
 
-  private judge({ statusCode: status, headers }: Dispatcher.ResponseData, text: string): SendResult {
+  private judge({ status, headers, body }: Exchange): SendResult {
+    const text = printable(body.toString().trim());
     const reason = text && !ABOUT_CREDENTIALS.has(status) ? `HTTP ${status}: ${text}` : `HTTP ${status}`;
     if (status < 300) return { outcome: 'accepted', mayBeStored: true, reason };
     if (status >= 500 || (status === 429 && this.config.retryOn429)) {
@@ -114,18 +107,8 @@ export class Receiver {
   }
 }
 
-/** Reads the start of a reply for the log. The status decides the outcome, so a broken body is no error. */
-async function startOf(body: AsyncIterable<Buffer>): Promise<string> {
-  let bytes = Buffer.alloc(0);
-  try {
-    for await (const chunk of body) {
-      bytes = Buffer.concat([bytes, chunk]);
-      if (bytes.length > MAX_REPLY_BYTES) break;
-    }
-  } catch {
-    // Keep what has arrived.
-  }
-  return printable(bytes.toString('utf8', 0, MAX_REPLY_BYTES).trim());
+function failure(error: unknown, mayBeStored: boolean): SendResult {
+  return { outcome: 'retry', mayBeStored, reason: printable(messageOf(error).trim()) };
 }
 
 /** The header holds seconds or a date. */

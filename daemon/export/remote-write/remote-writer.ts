@@ -109,7 +109,7 @@ export class RemoteWriter {
     }
     clearTimeout(deadline);
     queue.close();
-    await receiver.close();
+    receiver.close();
   }
 
   private async pushLast(): Promise<boolean> {
