@@ -170,9 +170,9 @@ function zeroIfTiny(rate: number): number {
   return rate < MIN_RATE ? 0 : rate;
 }
 
-/** Quotes, as `javax.management.ObjectName.quote` does, a value that would not parse or would be a pattern. */
+/** Like Kafka's `Sanitizer.jmxSanitize`, this quotes a value unless every character of it is a plain one. */
 function jmxKey(key: string, value: string | null): string {
   if (value === null) return '';
-  if (!/[,=:"*?\n]/.test(value)) return `,${key}=${value}`;
+  if (/^[\w%. \t-]*$/.test(value)) return `,${key}=${value}`;
   return `,${key}="${value.replace(/[\\"*?]/g, '\\$&').replaceAll('\n', '\\n')}"`;
 }

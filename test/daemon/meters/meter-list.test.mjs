@@ -38,9 +38,12 @@ t.test('a meter has its labels, rates and object name', async (t) => {
   });
 });
 
-t.test('object names are quoted where JMX needs it', async (t) => {
+t.test('object names are quoted as Kafka quotes them', async (t) => {
   for (const [api, wanted] of [
-    ['GET /a\\b', 'GET /a\\b'],
+    ['Get_v1.2 a-b%20', 'Get_v1.2 a-b%20'],
+    ['GET /users', '"GET /users"'],
+    ['café', '"café"'],
+    ['a\\b', String.raw`"a\\b"`],
     ['a,error=b', '"a,error=b"'],
     ['GET /users/:id', '"GET /users/:id"'],
     ['*?"\\\n', String.raw`"\*\?\"\\\n"`],
