@@ -3,12 +3,19 @@
 groups:
   - name: api-errors
     rules:
-      # No "for": a single event is enough.
+      # No "for": a single event is enough. VictoriaMetrics' increase() takes a series' first sample for a rise from
+      # 0, so it would find old errors new when a daemon's instance label changes. Hence max - min.
       - alert: NewApiError
         expr: |
-          sum by (job, api, error) (increase(api_events_total{error!="NONE"}[5m])) > 0
+          sum by (job, api, error) (
+            max_over_time(api_events_total{error!="NONE"}[5m])
+            - min_over_time(api_events_total{error!="NONE"}[5m])
+          ) > 0
           unless
-          sum by (job, api, error) (increase(api_events_total{error!="NONE"}[1h] offset 5m)) > 0
+          sum by (job, api, error) (
+            max_over_time(api_events_total{error!="NONE"}[1h] offset 5m)
+            - min_over_time(api_events_total{error!="NONE"}[1h] offset 5m)
+          ) > 0
         labels:
           severity: warning
         annotations:

@@ -44,16 +44,13 @@ const enum Histogram {
 /** The NaN 0x7ff0000000000002, lowest byte first. */
 const STALE_NAN = Uint8Array.of(2, 0, 0, 0, 0, 0, 0xf0, 0x7f);
 
-/** What is said of a series besides its value. */
-export interface SeriesNews {
-  /** If set, a 0 is sent for the millisecond before the value. */
-  readonly isNew: boolean;
-  /** If set, a stale marker is sent for the millisecond after the value. */
-  readonly isRemoved: boolean;
+/** The times of a row's samples, in rising order. A sample that has no time is not sent. */
+export interface SampleTimes {
+  /** The 0 that goes before the first value. Quantiles have none. */
+  readonly zeroMs?: number;
+  readonly valueMs?: number;
+  readonly staleMs?: number;
 }
-
-/** The milliseconds that one series' samples can span: its 0, its value and its stale marker. */
-export const REPORT_SPAN_MS = 3;
 
 /** Whatever is appended to an empty buffer makes a complete `WriteRequest`, before compression. */
 export class SeriesEncoder {
@@ -67,12 +64,12 @@ export class SeriesEncoder {
     this.target = new TargetLabels(labels);
   }
 
-  /** Appends a row whose last sample has the time `lastMs`. Returns how many samples it wrote. */
-  append(out: AppendBuffer, row: Row, { isNew, isRemoved }: SeriesNews, lastMs: number): number {
+  /** Appends a row's samples, and returns how many it wrote. */
+  append(out: AppendBuffer, row: Row, { zeroMs, valueMs, staleMs }: SampleTimes): number {
+    if (zeroMs === undefined && valueMs === undefined) return 0;
     const labels = this.target.addTo(row.labels);
     const kind = KINDS[row.shape.kind];
-    const startsAtZero = isNew && kind.isCumulative;
-    const timeMs = isRemoved ? lastMs - 1 : lastMs;
+    const afterZero = Number(valueMs !== undefined) + Number(staleMs !== undefined);
     let samples = 0;
 
     let names = this.pointNames.get(row.shape);
@@ -80,23 +77,24 @@ export class SeriesEncoder {
     const values = kind.pointValues(row);
     for (let i = 0; i < names.length; i++) {
       const { suffix, label } = names[i];
-      const hasZero = startsAtZero && label?.[0] !== 'quantile';
+      const hasZero = zeroMs !== undefined && label?.[0] !== 'quantile';
+      if (!hasZero && afterZero === 0) continue;
       const series = beginSeries(out, labels, row.name + suffix, label);
-      if (hasZero) writeSample(out, 0, timeMs - 1);
-      writeSample(out, values[i], timeMs);
-      if (isRemoved) writeSample(out, STALE_NAN, lastMs);
+      if (hasZero) writeSample(out, 0, zeroMs);
+      if (valueMs !== undefined) writeSample(out, values[i], valueMs);
+      if (staleMs !== undefined) writeSample(out, STALE_NAN, staleMs);
       endField(out, series);
-      samples += 1 + Number(hasZero) + Number(isRemoved);
+      samples += Number(hasZero) + afterZero;
     }
 
     const native = row.observed?.native;
     if (!native || !this.sendsNativeHistograms) return samples;
     const series = beginSeries(out, labels, row.name);
-    if (startsAtZero) writeHistogram(out, emptied(native), 0, timeMs - 1);
-    writeHistogram(out, native, row.value, timeMs);
-    if (isRemoved) writeHistogram(out, emptied(native), STALE_NAN, lastMs);
+    if (zeroMs !== undefined) writeHistogram(out, emptied(native), 0, zeroMs);
+    if (valueMs !== undefined) writeHistogram(out, native, row.value, valueMs);
+    if (staleMs !== undefined) writeHistogram(out, emptied(native), STALE_NAN, staleMs);
     endField(out, series);
-    return samples + 1 + Number(startsAtZero) + Number(isRemoved);
+    return samples + Number(zeroMs !== undefined) + afterZero;
   }
 }
 

@@ -11,17 +11,27 @@ export function scrapeJob(daemon, settings = {}) {
 }
 
 /** Starts a real Prometheus on loopback with `config`, an object, and kills it when the test `t` ends. */
-export async function startPrometheus(t, config, flags = []) {
+export function startPrometheus(t, config, flags = []) {
   const folder = scratch({ 'prometheus.yml': JSON.stringify(config) });
+  const args = ['--config.file=prometheus.yml', '--storage.tsdb.path=data', ...flags];
+  return startStore(t, folder, 'prometheus', '--web.listen-address', args);
+}
+
+/** The same for VictoriaMetrics, set to show samples as soon as it can. */
+export function startVictoriaMetrics(t, flags = []) {
+  const args = ['-storageDataPath=data', '-search.latencyOffset=1ms', '-search.disableCache', ...flags];
+  return startStore(t, scratch(), 'victoria-metrics', '-httpListenAddr', args);
+}
+
+async function startStore(t, folder, program, addressFlag, args) {
   const address = `127.0.0.1:${await freePort()}`;
-  const args = ['--config.file=prometheus.yml', '--storage.tsdb.path=data', `--web.listen-address=${address}`];
   let child, exited;
   const prometheus = {
     url: `http://${address}`,
     async start() {
-      child = spawn('prometheus', [...args, ...flags], { cwd: folder, stdio: 'ignore' });
+      child = spawn(program, [`${addressFlag}=${address}`, ...args], { cwd: folder, stdio: 'ignore' });
       exited = once(child, 'exit');
-      await until(async () => (await fetch(`${this.url}/-/ready`).catch(() => null))?.ok, 'Prometheus to be ready');
+      await until(async () => (await fetch(`${this.url}/-/ready`).catch(() => null))?.ok, `${program} to be ready`);
       return this;
     },
     async stop(signal = 'SIGTERM') {

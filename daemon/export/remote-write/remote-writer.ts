@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { messageOf } from '../../../protocol/model/error.js';
 import { KINDS } from '../../../protocol/model/kinds/index.js';
 import type { Row } from '../../../protocol/model/row.js';
-import { SeriesEncoder, type SeriesNews } from '../../../protocol/remote-write/series-encoder.js';
+import { SeriesEncoder } from '../../../protocol/remote-write/series-encoder.js';
 import type { BufferPool } from '../../commit/buffer-pool.js';
 import type { RemoteWriteConfig } from '../../config/remote-write-config.js';
 import { pausesFor } from '../../series/pacing.js';
@@ -10,6 +10,7 @@ import { Receiver } from './receiver.js';
 import { RequestBuilder } from './request-builder.js';
 import { SampleClock } from './sample-clock.js';
 import { SendQueue } from './send-queue.js';
+import { Timeline } from './timeline.js';
 import { WriteStats } from './write-stats.js';
 
 /** A push waits while the queue is larger than this. */
@@ -22,9 +23,8 @@ const ROWS_PER_CLOCK_READ = 16;
 /** The share of the interval that a push may spend waiting while datagrams pile up. */
 const GIVE_WAY_SHARE = 0.2;
 const STOP_TIMEOUT_MS = 4000;
-
-const KNOWN: SeriesNews = { isNew: false, isRemoved: false };
-const NEW: SeriesNews = { isNew: true, isRemoved: false };
+const WARNING_INTERVAL_MS = 60_000;
+const CROWDED = 'too many series ended at once: a receiver that deduplicates may lose their last values';
 
 export interface SeriesSource {
   /** Brings the disk up to date, and with it what `rows` gives. */
@@ -66,6 +66,8 @@ export class RemoteWriter {
   private readonly receiver: Receiver;
   private readonly queue: SendQueue;
   private readonly builder: RequestBuilder;
+  private readonly timeline: Timeline;
+  private readonly warnedAtMs = new Map<string, number>();
   private highestPushedId = 0;
   private isTakingRemovals = false;
   private timer: NodeJS.Timeout | undefined;
@@ -77,7 +79,8 @@ export class RemoteWriter {
     const encoder = new SeriesEncoder(labels, config.sendNativeHistograms);
     this.receiver = new Receiver(url, config);
     this.queue = new SendQueue(this.receiver, config, this.stats, log);
-    this.builder = new RequestBuilder(encoder, this.clock, pool, config.maxSamplesPerSend, (request) =>
+    this.timeline = new Timeline(options.intervalMs, () => this.warnSeldom(CROWDED));
+    this.builder = new RequestBuilder(encoder, this.clock, this.timeline, pool, config.maxSamplesPerSend, (request) =>
       this.queue.add(request),
     );
     source.onRemoved((row) => this.addRemoved(row));
@@ -114,24 +117,24 @@ export class RemoteWriter {
 
   private async pushLast(): Promise<boolean> {
     await this.pushing;
-    if (!this.queue.isClosed) await this.push();
+    if (!this.queue.isClosed) await this.push(true);
     await this.queue.shrunkTo(0);
     return !this.queue.isClosed;
   }
 
   private tick(): void {
     if (this.pushing) this.stats.skippedPushes++;
-    else this.pushing = this.push().finally(() => (this.pushing = undefined));
+    else this.pushing = this.push(false).finally(() => (this.pushing = undefined));
   }
 
-  private async push(): Promise<void> {
+  private async push(isLastPush: boolean): Promise<void> {
     const { builder, queue } = this;
     try {
       await queue.shrunkTo(MAX_QUEUE_BYTES);
       await this.options.source.refresh();
       builder.endRound();
       this.clock.forgetFutureAfter(queue.latestMs);
-      await this.addRows();
+      await this.addRows(isLastPush);
       builder.endRound();
     } catch (error) {
       builder.endRound();
@@ -139,7 +142,7 @@ export class RemoteWriter {
     }
   }
 
-  private async addRows(): Promise<void> {
+  private async addRows(isLastPush: boolean): Promise<void> {
     const { builder, queue } = this;
     const { source, zeroFirst, intervalMs, hasBacklog = () => false } = this.options;
     // A 0 after a stored value would read as a reset, so it goes only to series that the receiver cannot have.
@@ -150,10 +153,10 @@ export class RemoteWriter {
     let count = 0;
     const pause = pausesFor(hasBacklog, GIVE_WAY_SHARE * intervalMs);
 
-    for (const row of source.ownRows()) builder.add(row, KNOWN);
+    for (const row of source.ownRows()) builder.add(row, { isNew: false, isRemoved: false, isLastPush });
     // Pauses come after a row is written and before the next is read, so that no row follows its own stale marker.
     for (const row of source.rows()) {
-      builder.add(row, row.id > lastKnownId ? NEW : KNOWN);
+      builder.add(row, { isNew: row.id > lastKnownId, isRemoved: false, isLastPush });
       this.highestPushedId = Math.max(this.highestPushedId, row.id);
       const isFull = queue.sizeBytes > MAX_QUEUE_BYTES;
       const isSliceOver = ++count % ROWS_PER_CLOCK_READ === 0 && performance.now() > sliceEndMs;
@@ -181,5 +184,11 @@ export class RemoteWriter {
     const isNew = zeroFirst && row.id > Math.max(this.highestPushedId, source.lastRestoredId);
     if (queue.sizeBytes <= MAX_QUEUE_BYTES_FOR_REMOVED) builder.add(row, { isNew, isRemoved: true });
     else this.stats.droppedSamples.queue_full += 2 * KINDS[row.shape.kind].pointValues(row).length;
+  }
+
+  private warnSeldom(message: string): void {
+    if (performance.now() - (this.warnedAtMs.get(message) ?? -Infinity) < WARNING_INTERVAL_MS) return;
+    this.warnedAtMs.set(message, performance.now());
+    this.options.log.warn({ url: this.receiver.name }, message);
   }
 }

@@ -1,9 +1,10 @@
 import { compressSync } from 'snappy';
 import type { Row } from '../../../protocol/model/row.js';
-import { REPORT_SPAN_MS, type SeriesEncoder, type SeriesNews } from '../../../protocol/remote-write/series-encoder.js';
+import type { SeriesEncoder } from '../../../protocol/remote-write/series-encoder.js';
 import type { AppendBuffer } from '../../../protocol/wire/append-buffer.js';
 import type { BufferPool } from '../../commit/buffer-pool.js';
 import type { SampleClock } from './sample-clock.js';
+import { REPORT_SPAN_MS, type SeriesNews, type Timeline } from './timeline.js';
 
 /** The limit before compression. It is just under the pool's default limit, so that the buffer is reused. */
 const MAX_REQUEST_BYTES = 1_000_000;
@@ -36,31 +37,29 @@ export class RequestBuilder {
   constructor(
     private readonly encoder: SeriesEncoder,
     private readonly clock: SampleClock,
+    private readonly timeline: Timeline,
     private readonly pool: BufferPool,
     private readonly maxSamples: number,
     private readonly onRequest: (request: CompressedRequest) => void,
   ) {}
 
-  add(row: Row, report: SeriesNews): void {
-    const round = report.isRemoved ? 'removed' : 'live';
+  add(row: Row, news: SeriesNews): void {
+    const round = news.isRemoved ? 'removed' : 'live';
     if (round !== this.round) this.endRound();
-    const draft = (this.draft ??= {
-      out: this.pool.acquire(),
-      timeMs: this.clock.next(this.round ? 0 : REPORT_SPAN_MS),
-      samples: 0,
-      highestId: 0,
-    });
+    let draft = this.draft ?? this.open();
     this.round = round;
 
+    const times = this.timeline.place(row, news);
     const lengthBefore = draft.out.length;
-    const samples = draft.samples + this.encoder.append(draft.out, row, report, draft.timeMs);
-    if (lengthBefore > 0 && (samples > this.maxSamples || draft.out.length > MAX_REQUEST_BYTES)) {
+    const samples = this.encoder.append(draft.out, row, times);
+    if (lengthBefore > 0 && (draft.samples + samples > this.maxSamples || draft.out.length > MAX_REQUEST_BYTES)) {
       draft.out.length = lengthBefore;
       this.flush();
-      return this.add(row, report);
+      draft = this.open();
+      this.encoder.append(draft.out, row, times);
     }
-    draft.samples = samples;
-    if (!report.isRemoved) draft.highestId = Math.max(draft.highestId, row.id);
+    draft.samples += samples;
+    if (!news.isRemoved) draft.highestId = Math.max(draft.highestId, row.id);
   }
 
   endRound(): void {
@@ -76,6 +75,12 @@ export class RequestBuilder {
     // Without the copy, the body would hold on to memory the size of the input for as long as it is queued.
     const body = compressSync(out.contents(), { copyOutputData: true });
     this.pool.release(out);
-    this.onRequest({ body, ...facts });
+    if (facts.samples > 0) this.onRequest({ body, ...facts });
+  }
+
+  private open(): OpenRequest {
+    const timeMs = this.clock.next(this.round ? 0 : REPORT_SPAN_MS);
+    this.timeline.moveTo(timeMs);
+    return (this.draft = { out: this.pool.acquire(), timeMs, samples: 0, highestId: 0 });
   }
 }

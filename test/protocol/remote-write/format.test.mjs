@@ -3,19 +3,20 @@ import { SampleClock } from '../../../daemon/export/remote-write/sample-clock.ts
 import { AppendBuffer } from '../../../protocol/wire/append-buffer.ts';
 import { SeriesEncoder } from '../../../protocol/remote-write/series-encoder.ts';
 import { bucketsOf, parseWriteRequest } from '../../support/protobuf.mjs';
-import { counterRow, gaugeRow, histogramRow, nativeBuckets, summaryRow } from '../../support/rows.mjs';
+import { counterRow, histogramRow, nativeBuckets, summaryRow } from '../../support/rows.mjs';
 
 const NATIVE = nativeBuckets({ positive: { 0: 1, 3: 1 }, negative: { '-4': 1 }, schema: 3 });
 const REPORTS = {
-  value: { isNew: false, isRemoved: false },
-  first: { isNew: true, isRemoved: false },
-  last: { isNew: false, isRemoved: true },
-  only: { isNew: true, isRemoved: true },
+  value: { valueMs: 1000 },
+  zero: { zeroMs: 999 },
+  first: { zeroMs: 999, valueMs: 1000 },
+  last: { valueMs: 999, staleMs: 1000 },
+  only: { zeroMs: 998, valueMs: 999, staleMs: 1000 },
 };
 
 function encode(row, report, { labels = {}, native = false } = {}) {
   const out = AppendBuffer.ofSize(1);
-  const count = new SeriesEncoder(labels, native).append(out, row, REPORTS[report], 1000);
+  const count = new SeriesEncoder(labels, native).append(out, row, REPORTS[report]);
   const samples = parseWriteRequest(out.contents());
   if (count !== samples.length) throw new Error(`counted ${count} of ${samples.length} samples`);
   return samples;
@@ -33,9 +34,9 @@ t.test('a histogram is its buckets, sum and count, with le in its sorted place',
   ]);
 });
 
-t.test('only what accumulates starts at 0', async (t) => {
+t.test('all but quantiles start at 0', async (t) => {
   t.strictSame(lines(counterRow('c', {}, 5), 'first'), ['c{} 0 @999', 'c{} 5 @1000']);
-  t.strictSame(lines(gaugeRow('g', {}, 5), 'first'), ['g{} 5 @1000']);
+  t.strictSame(lines(summaryRow('s', {}), 'zero'), ['s_sum{} 0 @999', 's_count{} 0 @999']);
   t.strictSame(lines(summaryRow('s', {}), 'first'), [
     's{quantile="0.5"} 2 @1000',
     's{quantile="0.99"} NaN @1000',
