@@ -22,6 +22,7 @@ import { Expiry } from './expiry.js';
 import { JournalClock } from './journal-clock.js';
 import { Ledger } from './ledger.js';
 import { Producers } from './producers.js';
+import { RemovalPace } from './removal-pace.js';
 import type { StorageFigures } from './report.js';
 import { type Removal, Requests } from './requests.js';
 import { restore } from './restore.js';
@@ -59,6 +60,7 @@ export class Coordinator {
   readonly producers: Producers;
   readonly zeroFirst: ZeroFirst;
   readonly pool: BufferPool;
+  readonly removalPace = new RemovalPace();
   private readonly table: SlotTable;
   private readonly lanes: Lanes;
   private readonly reclaimer: Reclaimer;
@@ -88,7 +90,7 @@ export class Coordinator {
     const ledger = (this.ledger = new Ledger(table, lanes, cells, reclaimer, visible, journalClock));
     const staging = new Staging(table, lanes, cells, ledger);
     this.zeroFirst = new ZeroFirst(options.zeroFirstMs, () => clock.nowMs());
-    const expiry = new Expiry(eventsTtlMs, statsdTtlMs, visible, this.zeroFirst);
+    const expiry = new Expiry(eventsTtlMs, statsdTtlMs, visible, this.zeroFirst, this.removalPace);
     this.sweeper = new Sweeper(table, lanes, reclaimer, ledger, staging, expiry, journalClock, log);
     this.producers = new Producers(options.maxProducers, journalClock);
     this.requests = new Requests(ledger, staging, this.producers, this.sweeper);

@@ -1,6 +1,7 @@
 import { KINDS } from '../../protocol/model/kinds/index.js';
 import type { SeriesReader } from '../series/series-reader.js';
 import type { ZeroFirst } from '../series/zero-first.js';
+import type { RemovalPace } from './removal-pace.js';
 
 /** Says how long a series may be silent before it is removed. */
 export class Expiry {
@@ -9,7 +10,13 @@ export class Expiry {
     private readonly statsdTtlMs: number,
     private readonly series: SeriesReader,
     private readonly zeroFirst: ZeroFirst,
+    private readonly pace: RemovalPace,
   ) {}
+
+  /** Whether one more series may expire now, when `count` are about to. */
+  hasRoomAfter(count: number): boolean {
+    return this.pace.follower?.hasRoomAfter(count) ?? true;
+  }
 
   /** Returns Infinity for a series that never expires. */
   ttlMs(ref: number): number {

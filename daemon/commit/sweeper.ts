@@ -125,6 +125,7 @@ export class Sweeper {
     const expiresAtMs = this.expiresAtMs(slot);
     if (expiresAtMs < this.dueAtMs) this.dueAtMs = expiresAtMs;
     if (expiresAtMs > this.clock.nowMs || this.dyingTicket || this.expiry.isAwaited(slot)) return;
+    if (!this.expiry.hasRoomAfter(this.dying.length)) return;
     if (slots.advance(slot, State.Exposed, State.Dying)) this.dying.push(slot);
   }
 
