@@ -157,6 +157,7 @@ export class Daemon {
       hasBacklog: () => listeners.hasBacklog(),
       log,
     }));
+    coordinator.removalPace.follower = writer.removals;
     ownMetrics.register('beforeSweep', () => writer.ownRows());
   }
 

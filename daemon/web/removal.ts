@@ -49,6 +49,7 @@ async function remove(coordinator: Coordinator, matches: (ref: number) => boolea
   let total = 0;
   // One commit is needed even with nothing to remove, since an earlier removal of the same series may not be on disk.
   do {
+    await coordinator.removalPace.follower?.caughtUp();
     const part = refs.splice(-SERIES_PER_COMMIT);
     const { removed } = await coordinator.submit({ type: 'remove', refs: part, lastId: listing.lastId });
     if (removed === undefined) throw new Problem('journal_unavailable', NOT_ON_DISK);

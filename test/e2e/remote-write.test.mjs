@@ -102,7 +102,7 @@ t.test('one daemon pushes to Prometheus', needs('prometheus'), async (t) => {
     t.equal(await prometheus.value('native_count'), 1000);
   });
 
-  await t.test('deleted and expired series end at once, and can come back', async (t) => {
+  await t.test('deleted and expired series end, and can come back', async (t) => {
     await Promise.all([daemon.post('brief:5|c'), remove('native'), remove('tagged')]);
     await reads('max_over_time(brief[1m])', 5);
     await reads('absent({__name__=~"native.*|tagged|brief"})', 1);
@@ -124,6 +124,19 @@ t.test('a stop pushes the last events, and the restart goes on in order with no 
   await daemon.post('c:1|c');
   await daemon.stop();
   t.strictSame(receiver.values('c{'), [0, 3, 4]);
+  t.strictSame(receiver.outOfOrder(), []);
+});
+
+t.test('every series of a large expiry or deletion ends with its value and a marker', async (t) => {
+  const receiver = await startReceiver(t);
+  const daemon = await startPusher(t, receiver.url, ['--remote-write.interval=1h', '--web.enable-admin-api']);
+  const lines = (name) => Array.from({ length: 10_000 }, (_, id) => `${name}:2|c|#id:${id}`).join('\n');
+  for (const name of ['brief', 'deleted']) await daemon.post(lines(name));
+  t.same((await daemon.get('/v1/series?metric=deleted', { method: 'DELETE' })).body, { removed: 10_000 });
+  const count = (wanted) =>
+    receiver.samples().filter(({ key, value }) => key.includes('id=') && value === wanted).length;
+  await until(() => count('stale') === 20_000);
+  t.equal(count(2), 20_000);
   t.strictSame(receiver.outOfOrder(), []);
 });
 

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../../../protocol/model/error.js';
 import { KINDS } from '../../../protocol/model/kinds/index.js';
@@ -7,6 +8,7 @@ import type { BufferPool } from '../../commit/buffer-pool.js';
 import type { RemoteWriteConfig } from '../../config/remote-write-config.js';
 import { pausesFor } from '../../series/pacing.js';
 import { Receiver } from './receiver.js';
+import { RemovalBacklog } from './removal-backlog.js';
 import { RequestBuilder } from './request-builder.js';
 import { SampleClock } from './sample-clock.js';
 import { SendQueue } from './send-queue.js';
@@ -15,7 +17,9 @@ import { WriteStats } from './write-stats.js';
 
 /** A push waits while the queue is larger than this. */
 const MAX_QUEUE_BYTES = 16 * 1024 * 1024;
-/** A removal cannot wait, so removed series have some more room, and are left out beyond it. */
+/** Removals wait too, unless one request has taken this long: a dead receiver must not keep series from ending. */
+const REMOVAL_PATIENCE_MS = 10_000;
+/** Removed series that do not wait have some more room, and are left out beyond it. */
 const MAX_QUEUE_BYTES_FOR_REMOVED = MAX_QUEUE_BYTES + 4 * 1024 * 1024;
 /** A push pauses after this much work, because the same thread acknowledges batches. */
 const SLICE_MS = 2;
@@ -24,12 +28,13 @@ const ROWS_PER_CLOCK_READ = 16;
 const GIVE_WAY_SHARE = 0.2;
 const STOP_TIMEOUT_MS = 4000;
 const WARNING_INTERVAL_MS = 60_000;
+const DROPPED = 'remote write has no room for the last values and stale markers of removed series, and drops them';
 const CROWDED = 'too many series ended at once: a receiver that deduplicates may lose their last values';
 
 export interface SeriesSource {
   /** Brings the disk up to date, and with it what `rows` gives. */
   refresh(): Promise<void>;
-  /** The series that clients made. Lazy: the reader may pause for any time between rows. */
+  /** The series that clients have made when the first row is read. The reader may pause for any time between rows. */
   rows(): Iterable<Row>;
   /** The daemon's own metrics, with id 0. */
   ownRows(): Row[];
@@ -53,6 +58,7 @@ export interface RemoteWriterOptions {
   pool: BufferPool;
   /** Whether datagrams pile up, so that a push should give way. */
   hasBacklog?: () => boolean;
+  removalPatienceMs?: number;
   log: Logger;
 }
 
@@ -61,6 +67,7 @@ export interface RemoteWriterOptions {
  * point on a graph and never a count.
  */
 export class RemoteWriter {
+  readonly removals: RemovalBacklog;
   private readonly stats = new WriteStats();
   private readonly clock = new SampleClock();
   private readonly receiver: Receiver;
@@ -69,7 +76,7 @@ export class RemoteWriter {
   private readonly timeline: Timeline;
   private readonly warnedAtMs = new Map<string, number>();
   private highestPushedId = 0;
-  private isTakingRemovals = false;
+  private removalSliceEndMs = 0;
   private timer: NodeJS.Timeout | undefined;
   private pushing: Promise<void> | undefined;
   private stopping: Promise<void> | undefined;
@@ -83,7 +90,16 @@ export class RemoteWriter {
     this.builder = new RequestBuilder(encoder, this.clock, this.timeline, pool, config.maxSamplesPerSend, (request) =>
       this.queue.add(request),
     );
-    source.onRemoved((row) => this.addRemoved(row));
+    this.removals = new RemovalBacklog({
+      write: (row) => this.addRemoved(row),
+      pause: () => this.pauseForRemovals(),
+      onEmpty: (wasFull) => {
+        this.builder.endRound();
+        // The next sweep expires the series that had to wait.
+        if (wasFull && !this.stopping) void source.refresh();
+      },
+    });
+    source.onRemoved((row) => this.removals.add(row));
   }
 
   start(): void {
@@ -132,8 +148,6 @@ export class RemoteWriter {
     try {
       await queue.shrunkTo(MAX_QUEUE_BYTES);
       await this.options.source.refresh();
-      builder.endRound();
-      this.clock.forgetFutureAfter(queue.latestMs);
       await this.addRows(isLastPush);
       builder.endRound();
     } catch (error) {
@@ -145,6 +159,10 @@ export class RemoteWriter {
   private async addRows(isLastPush: boolean): Promise<void> {
     const { builder, queue } = this;
     const { source, zeroFirst, intervalMs, hasBacklog = () => false } = this.options;
+    // A series that has come back must follow the end of its earlier life, so nothing pauses from here to the listing.
+    while (!this.removals.isEmpty) await this.removals.caughtUp();
+    builder.endRound();
+    this.clock.forgetFutureAfter(queue.latestMs);
     // A 0 after a stored value would read as a reset, so it goes only to series that the receiver cannot have.
     // That includes those whose first request was turned away or discarded: they get their 0 again.
     const lastKnownId = zeroFirst ? Math.max(source.lastRestoredId, queue.highestId) : Infinity;
@@ -173,17 +191,21 @@ export class RemoteWriter {
     const { builder, queue } = this;
     const { source, zeroFirst } = this.options;
     if (queue.isClosed) return;
-    if (!this.isTakingRemovals) {
-      // Removals in one turn are of different series and share a round. A later one may repeat a series.
-      this.isTakingRemovals = true;
-      queueMicrotask(() => {
-        this.isTakingRemovals = false;
-        builder.endRound();
-      });
-    }
     const isNew = zeroFirst && row.id > Math.max(this.highestPushedId, source.lastRestoredId);
-    if (queue.sizeBytes <= MAX_QUEUE_BYTES_FOR_REMOVED) builder.add(row, { isNew, isRemoved: true });
-    else this.stats.droppedSamples.queue_full += 2 * KINDS[row.shape.kind].pointValues(row).length;
+    if (queue.sizeBytes <= MAX_QUEUE_BYTES_FOR_REMOVED) return builder.add(row, { isNew, isRemoved: true });
+    this.stats.droppedSamples.queue_full += 2 * KINDS[row.shape.kind].pointValues(row).length;
+    this.timeline.noteUntoldEnd();
+    this.warnSeldom(DROPPED);
+  }
+
+  private pauseForRemovals(): Promise<void> | undefined {
+    const { queue } = this;
+    const { removalPatienceMs = REMOVAL_PATIENCE_MS } = this.options;
+    const mustWait = queue.sizeBytes > MAX_QUEUE_BYTES && queue.stuckForMs < removalPatienceMs;
+    if (!mustWait && performance.now() < this.removalSliceEndMs) return undefined;
+    return (mustWait ? queue.shrunkOrStuck(MAX_QUEUE_BYTES / 2, removalPatienceMs) : nextTurn()).then(() => {
+      this.removalSliceEndMs = performance.now() + 2 * SLICE_MS;
+    });
   }
 
   private warnSeldom(message: string): void {

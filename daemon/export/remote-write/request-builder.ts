@@ -27,7 +27,7 @@ interface OpenRequest {
 /**
  * Packs rows into requests of bounded size. A row is never split, so one that is over a bound by itself goes alone.
  *
- * Rows come in rounds, each with at most one row for a series and with times later than those of the round before.
+ * Rows come in rounds, each with times later than those of the round before.
  * Live and removed series never share a round, so a series that ends and comes back is told in that order.
  */
 export class RequestBuilder {

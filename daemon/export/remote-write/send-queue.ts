@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { atMost, systemClock } from '../../../protocol/model/clock.js';
 import { formatDuration } from '../../../protocol/model/units.js';
 import type { RemoteWriteConfig } from '../../config/remote-write-config.js';
 import type { Receiver, SendResult } from './receiver.js';
@@ -24,6 +25,8 @@ export class SendQueue {
   /** The first is the one being sent. */
   private entries: QueuedRequest[] = [];
   private isSending = false;
+  /** When the first entry became the first. */
+  private movedAtMs = 0;
   private highestStoredId = 0;
   private latestAcceptedMs = 0;
   private failuresInARow = 0;
@@ -53,6 +56,7 @@ export class SendQueue {
   /** The queue has no limit of its own: the caller must watch `sizeBytes`, and wait with `shrunkTo`. */
   add(request: CompressedRequest): void {
     if (this.isClosed) return;
+    if (this.entries.length === 0) this.movedAtMs = performance.now();
     this.entries.push({ ...request, queuedAtMs: performance.now() });
     this.sizeBytes += request.body.length + ENTRY_BYTES;
     if (!this.isSending) void this.sendAll();
@@ -60,6 +64,19 @@ export class SendQueue {
 
   async shrunkTo(sizeBytes: number): Promise<void> {
     while (this.sizeBytes > sizeBytes) await new Promise<void>((resolve) => this.waiters.push(resolve));
+  }
+
+  /** How long the request that is being sent has held up the others. */
+  get stuckForMs(): number {
+    return this.entries.length === 0 ? 0 : performance.now() - this.movedAtMs;
+  }
+
+  /** Like `shrunkTo`, but gives up once one request has held up the queue for `patienceMs`. */
+  async shrunkOrStuck(sizeBytes: number, patienceMs: number): Promise<void> {
+    while (this.sizeBytes > sizeBytes && this.stuckForMs < patienceMs) {
+      const moved = new Promise<void>((resolve) => this.waiters.push(resolve));
+      await atMost(systemClock, patienceMs - this.stuckForMs, moved);
+    }
   }
 
   /** From now on it retries at once, and closes after a few failures: a dead receiver must not hold up a stop. */
@@ -103,6 +120,7 @@ export class SendQueue {
   }
 
   private remove(count: number): void {
+    this.movedAtMs = performance.now();
     for (const { body } of this.entries.splice(0, count)) this.sizeBytes -= body.length + ENTRY_BYTES;
     for (const resolve of this.waiters.splice(0)) resolve();
   }

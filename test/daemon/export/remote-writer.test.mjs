@@ -152,7 +152,7 @@ t.test('a dead receiver fills the queue to its bound, and loses no total and no 
   const receiver = await startReceiver(t);
   await receiver.stop();
   const source = new Source(...manyRows(6000, bulky), counter('last', 8, 6001));
-  const { writer, metric } = await startWriter(t, receiver.url, source);
+  const { writer, metric, logged } = await startWriter(t, receiver.url, source, { removalPatienceMs: 100 });
   await until(() => metric('queue_bytes') > 16 * MIB);
   const [queued, skipped] = [metric('queue_bytes'), metric('pushes_skipped_total')];
   await until(() => metric('pushes_skipped_total') > skipped + 5);
@@ -160,6 +160,8 @@ t.test('a dead receiver fills the queue to its bound, and loses no total and no 
   t.ok(queued < 17.1 * MIB);
 
   for (let id = 1; id <= 6000; id++) source.remove(id);
+  await writer.removals.caughtUp();
+  t.match(logged.join(), 'no room for the last values');
   t.ok(metric('queue_bytes') < 22 * MIB, 'stale markers are bounded too');
   t.ok(metric('samples_dropped_total', 'queue_full') > 0);
 
@@ -168,6 +170,20 @@ t.test('a dead receiver fills the queue to its bound, and loses no total and no 
   await writer.stop();
   t.strictSame(receiver.values('last'), [0, 8]);
   t.equal(metric('queue_bytes'), 0);
+});
+
+t.test('removed series wait for a receiver that is behind, and let other work run', async (t) => {
+  const receiver = await startReceiver(t);
+  const source = new Source();
+  const { writer, metric } = await startWriter(t, receiver.url, source, { intervalMs: 1e6, removalPatienceMs: 1e6 });
+  await receiver.stop();
+  for (const row of manyRows(7000, bulky)) source.listener(row);
+  t.equal(metric('queue_bytes'), 0, 'the removal itself encodes nothing');
+  await until(() => metric('queue_bytes') > 16 * MIB);
+  t.notOk(writer.removals.hasRoomAfter(2000), 'expiry is told to wait');
+  await receiver.start();
+  await until(() => metric('samples_total') === 3 * 7000);
+  t.equal(metric('samples_dropped_total', 'queue_full'), 0);
 });
 
 t.test('a long push lets other work run', async (t) => {
