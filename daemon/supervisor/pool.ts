@@ -27,6 +27,8 @@ const ACCESS_PATIENCE_MS = 1000;
 const STOP_PATIENCE_MS = 10_000;
 /** Cached lines make no garbage and other lines' garbage is short-lived, so more would only take memory. */
 const YOUNG_GENERATION_MB = 3;
+/** Address space for a worker's compiled code, which needs a few MiB. V8's default would use up `ulimit -v`. */
+const CODE_RANGE_MB = 64;
 
 /** Keeps a thread running for each worker, and replaces one that dies or is stuck. */
 export class Pool {
@@ -55,7 +57,7 @@ export class Pool {
       // Waiting for tasks with Atomics would block the event loop that serves the sockets.
       atomics: 'disabled',
       recordTiming: false,
-      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB },
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB, codeRangeSizeMb: CODE_RANGE_MB },
     });
     this.piscina.on('error', (error) => options.log.error({ cause: inspect(error) }, 'a thread of the pool failed'));
   }

@@ -18,7 +18,9 @@ const run = async ([program, ...args]) => (await promisify(execFile)(program, ar
 
 t.test('the daemon, the client and the commands work in 8 GiB of address space', needs('prlimit'), async (t) => {
   const receiver = await startReceiver(t);
-  const daemon = await Daemon.create([`--remote-write.url=${receiver.url}`, '--remote-write.interval=100ms'], {
+  // Eight workers are the default on a large machine.
+  const flags = ['--workers=8', `--remote-write.url=${receiver.url}`, '--remote-write.interval=100ms'];
+  const daemon = await Daemon.create(flags, {
     command: [...nodeWithin(8), MAIN],
   });
   t.teardown(() => daemon.stop('SIGKILL'));
