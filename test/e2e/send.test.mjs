@@ -133,6 +133,23 @@ t.test('lines from a pipe go as they come, and an interrupt says where it stoppe
   t.match(stderr, 'interrupted; stdin was not sent from line 2 on');
 });
 
+t.test('a first line that only starts like JSON costs one line: in a file, a body and a live pipe', async (t) => {
+  for (const [n, first] of ['[INFO] start', '{"api":"A', '[{"api":'].entries()) {
+    const input = `${first}\nafter${n}:1|c\nafter${n}:1|c\n`;
+    const count = async () => (await daemon.series())[`after${n}`];
+    t.match(await send({}, { input }), { status: 1, stderr: /^stdin:( item )?1: malformed/ });
+    t.equal(await count(), 2);
+    const { body } = await daemon.post(input, { path: '/v1/events?partial=true' });
+    t.has(body, { accepted: 2, rejected: 1, rejects: [{ line: 1 }] });
+    const child = spawn(process.execPath, [MAIN, 'send', `--url=${daemon.http}`]);
+    t.teardown(() => child.kill('SIGKILL'));
+    child.stdin.write(input);
+    await until(async () => (await count()) === 6);
+    child.stdin.end();
+    t.same(await once(child, 'close'), [1, null]);
+  }
+});
+
 t.test('a terminal gets a progress bar', needs('script'), async (t) => {
   const command = `"${process.execPath}" "${MAIN}" send --url=${daemon.http} f`;
   const options = { cwd: scratch({ f: 'bar:1|c\n' }), env: { ...process.env, TERM: 'xterm' } };

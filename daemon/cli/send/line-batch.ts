@@ -33,13 +33,16 @@ export class LineBatch extends Batch {
 }
 
 /**
- * A daemon tells the form of a body by its start. A bad line that comes first by chance, such as `[INFO] started`,
- * must not make it read the good lines after it as an array, or as UTF-16.
+ * A daemon tells the form of a body by its start. A bad line that comes first by chance, such as `[1, 2]`, must not
+ * make it read the good lines after it as an array, or as UTF-16.
  */
 function keepAsLines(lines: Buffer): Buffer {
   const start = skipPadding(lines, 0, lines.length);
   const reframer = new Reframer();
-  if (isUtf8(lines.subarray(start, lines.indexOf(NEWLINE, start)))) {
+  const first = lines.subarray(start, lines.indexOf(NEWLINE, start));
+  // A daemon of version 0.1.0 takes even `[INFO] start` for the start of an array.
+  const isBracketedText = first.indexOf('[') === 0 && !first.includes('|');
+  if (isUtf8(first) && !isBracketedText) {
     reframer.push(lines);
     if (!reframer.form) reframer.end();
   }

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import fc from 'fast-check';
 import t from 'tap';
 import { Reframer } from '../../../protocol/lines/reframer.ts';
 
@@ -77,4 +78,59 @@ t.test('broken UTF-16 is no valid UTF-8 either, and whole pairs survive any cut'
 t.test('StatsD stays StatsD, and an empty array is nothing', async (t) => {
   t.strictSame(reframe('[zone=a]hits:1|c\nhits:1|c', 3), ['[zone=a]hits:1|c', 'hits:1|c']);
   t.strictSame(reframe(' [ ]\n', 3), []);
+});
+
+const HITS = ['hits:1|c', '[zone=a]hits:1|c|#k:"{'];
+/** What has come out while the input is still open. */
+function soFar(input, pieceBytes) {
+  const [bytes, reframer, pieces] = [Buffer.from(input), new Reframer(), []];
+  for (let at = 0; at < bytes.length; at += pieceBytes) pieces.push(reframer.push(bytes.subarray(at, at + pieceBytes)));
+  return Buffer.concat(pieces).toString().split('\n').slice(0, -1);
+}
+
+t.test('a line that only starts like JSON is one bad line, and holds back no other', async (t) => {
+  const logged = ['[INFO] start', '[2026-01-02 10:00] up', '[ OK ] up', '[17] up', '[   0.5] up', '[notice', '[] up'];
+  const unfinished = ['{', '{ oops', '{"api":', '{"api":"A', '{"api":"A",', '{"labels":{"a":['];
+  for (const pieceBytes of [1, 5, 1000]) {
+    for (const first of [...logged, ...unfinished]) {
+      for (const lines of [
+        [first, ...HITS],
+        [first, ...LINES, ...HITS],
+      ]) {
+        t.strictSame(soFar(`${lines.join('\n')}\n`, pieceBytes), lines, first);
+      }
+    }
+    for (const first of ['[', '[{"api":"A"', '[{"api":"A', '["GET', '[[']) {
+      t.strictSame(soFar(`${[first, ...HITS].join('\n')}\n`, pieceBytes).map(parsed), ['broken', ...HITS], first);
+    }
+  }
+});
+
+t.test('every form comes out as it arrives', async (t) => {
+  const spread = EVENTS.map((event) => `${JSON.stringify(event, null, 2)}\n`);
+  for (const input of [spread.join(''), `[\n${spread.join()}`, `[${LINES.join()}]\n`, utf16(`${LINES.join('\n')}\n`)]) {
+    for (const pieceBytes of [1, 1000]) t.strictSame(soFar(input, pieceBytes).map(parsed), EVENTS);
+  }
+});
+
+t.test('an unfinished item ends where the next one starts', async (t) => {
+  const [first, second] = EVENTS.map((event) => JSON.stringify(event, null, 2));
+  for (const pieceBytes of [1, 1000]) {
+    const read = (input) => reframe(input, pieceBytes).map(parsed);
+    for (const cut of ['{', '{"api":"A",', '{\n"api":"A']) {
+      t.strictSame(read(`${first}\n${cut}\n${second}`), [EVENTS[0], 'broken', EVENTS[1]], cut);
+      t.strictSame(read(`[${first},\n${cut}\n  ${second}]`), [EVENTS[0], 'broken', EVENTS[1]], cut);
+      t.strictSame(read(`${first}\n${cut}\nhits:1|c`), [EVENTS[0], 'broken', 'hits:1|c'], cut);
+    }
+  }
+});
+
+t.test('valid JSON is never cut, wherever its lines break', async (t) => {
+  const events = fc.array(fc.dictionary(fc.string(), fc.oneof(fc.jsonValue(), fc.constant('a:1|c'))), { minLength: 1 });
+  const property = fc.property(events, fc.integer({ min: 1, max: 50 }), (items, pieceBytes) => {
+    const json = JSON.stringify(items);
+    const broken = json.replace(/"(?:\\.|[^"\\])*"|[{}[\]:,]/g, '$&\n');
+    return JSON.stringify(reframe(broken, pieceBytes).map((line) => JSON.parse(line))) === json;
+  });
+  t.doesNotThrow(() => fc.assert(property));
 });
