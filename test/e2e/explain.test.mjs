@@ -87,6 +87,18 @@ t.test('stdin may hold anything, and none of it reaches the terminal raw', async
   t.match(array.stdout, 'api_events_total{api="A",error="NONE"}');
 });
 
+t.test('what only HTTP takes is refused, unless it is judged as a body', async (t) => {
+  for (const input of ['[{"api":"A","error":null}]', '{\n"api":"A","error":null}']) {
+    t.match(await explain([input]), { status: 1, stdout: /refused .* not over UDP/ });
+    t.match(await explain([], { input }), { status: 1, stdout: /refused .* not over UDP/ });
+    t.match(await explain(['--as-body', input]), { status: 0, stdout: /series {3}api_events_total/ });
+  }
+  for (const input of [Buffer.from('\ufeffa:1|c\n', 'utf16le'), 'a:1|c\rb:1|c']) {
+    t.match(await explain([], { input }), { status: 0, stderr: /warning: .* not over UDP/ });
+    t.match(await explain(['--as-body'], { input }), { status: 0, stderr: /^$/ });
+  }
+});
+
 t.test('wrong usage exits with 2', async (t) => {
   t.match(await explain([]), { status: 2, stderr: /needs a line/ });
   t.match(await explain(['--statsd.mapping-config=bad.yml', 'a:1|c']), { status: 2, stderr: /bad.yml:2: .*no name/ });
