@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { Problem } from '../../protocol/api/problem.js';
 import { messageOf, MeterdError } from '../../protocol/model/error.js';
 import { type Libc, loadLibc } from '../../workers/net/libc.js';
 import { Stats } from '../../workers/store/stats.js';
@@ -47,6 +48,7 @@ export class Daemon {
   private mappingVersion = 1;
   private reloading: Promise<unknown> = Promise.resolve();
   private nextReload: Promise<void> | undefined;
+  private isQuitting = false;
 
   /** `args` are read again at each reload. */
   constructor(
@@ -55,7 +57,12 @@ export class Daemon {
     private readonly log: Logger,
   ) {
     const { settings, webSecurity } = configuration;
-    this.asked = new Promise((resolve) => (this.quit = () => resolve()));
+    this.asked = new Promise((resolve) => {
+      this.quit = () => {
+        this.isQuitting = true;
+        resolve();
+      };
+    });
     this.failed = new Promise((_, reject) => (this.fail = reject));
     this.libc = settings.native ? tryLibc(log) : undefined;
     const native = this.libc && new NativeSockets(this.libc);
@@ -134,6 +141,8 @@ export class Daemon {
   async stop(): Promise<void> {
     const { pool, coordinator, remoteWriter } = this;
     this.log.info('meterd is stopping');
+    // A reload ends by telling systemd that the daemon is ready, which must not come after it hears of the stop.
+    await this.reloading;
     await this.notifier.stopping();
     this.listeners.beginStop();
     await Promise.all([pool.stop(() => this.listeners.closeStreams()), this.web.stop()]);
@@ -163,6 +172,10 @@ export class Daemon {
 
   private async reloadNow(): Promise<void> {
     const { log, notifier, pool, coordinator, announcer, configuration: before } = this;
+    if (this.isQuitting) {
+      log.info('a reload was ignored because meterd is stopping');
+      throw new Problem('not_ready', 'the daemon is stopping');
+    }
     let outcome: keyof Announcer['reloads'] = 'failure';
     await notifier.reloading();
     try {

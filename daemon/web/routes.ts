@@ -44,7 +44,9 @@ export function sendText(response: ServerResponse, text: string): void {
 export function lifecycleRoutes(reload: () => Promise<void>, quit: () => void): Route[] {
   const route = { methods: ['POST', 'PUT'], flag: 'web.enable-lifecycle' } as const;
   const serveReload = async ({ response }: Call): Promise<void> => {
-    await reload().catch((error) => Promise.reject(new Problem('reload_failed', messageOf(error))));
+    await reload().catch((error) => {
+      throw error instanceof Problem ? error : new Problem('reload_failed', messageOf(error));
+    });
     sendText(response, 'meterd has reloaded.');
   };
   return [
