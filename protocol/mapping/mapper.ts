@@ -3,7 +3,7 @@ import { escapeName } from '../model/names.js';
 import type { Shape, StatType } from '../model/shape.js';
 import { type MappingConfig, type Rule, takesType } from './config.js';
 import { GlobTrie, matchGlob } from './glob-trie.js';
-import { compileRegex } from './regex.js';
+import { RegexPool } from './regex-pool.js';
 import { type Captures, expand } from './template.js';
 
 export interface Mapped {
@@ -38,7 +38,8 @@ export class Mapper {
   private readonly byType: Record<StatType, { readonly globs: GlobTrie; readonly regexes: readonly Matcher[] }>;
 
   constructor(private readonly config: MappingConfig) {
-    this.matchers = config.rules.map(matcherOf);
+    const pool = new RegexPool();
+    this.matchers = config.rules.map((rule) => matcherOf(rule, pool));
     this.byType = { counter: this.index('counter'), gauge: this.index('gauge'), observer: this.index('observer') };
   }
 
@@ -85,8 +86,8 @@ export class Mapper {
   }
 }
 
-function matcherOf(rule: Rule): Matcher {
-  if (rule.matchType === 'regex') return { rule, find: compileRegex(rule.match).find };
+function matcherOf(rule: Rule, pool: RegexPool): Matcher {
+  if (rule.matchType === 'regex') return { rule, find: pool.add(rule.match) };
   const glob = rule.match.split('.');
   return { rule, find: (name) => matchGlob(glob, name) };
 }

@@ -5,7 +5,7 @@ import type { YamlFile } from '../yaml/file.js';
 import { quote, readYaml, type YamlValue } from '../yaml/value.js';
 import { type MappingConfig, type Rule, takesType } from './config.js';
 import { GlobTrie } from './glob-trie.js';
-import { compileRegex } from './regex.js';
+import { compileRegex, type Regex } from './regex.js';
 import { readDefaultOptions, readRuleOptions, SHAPE_KEYS, type ShapeOptions, shapesOf } from './shapes.js';
 import { type ParsedTemplate, parseGlobTemplate, parseRegexTemplate, type Template } from './template.js';
 
@@ -28,6 +28,14 @@ const GLOB = /^(?:\*|[a-zA-Z_][\w-]*)(?:\.(?:\*|\w[\w-]*))*$/;
 const NAME_REFERENCE = /\$\{?\d+\}?/g;
 const NAME = /^[a-zA-Z_]\w*$/;
 
+/** The limit for the compiled programs of all regular expressions together. Each worker holds a copy. */
+const MAX_PROGRAM_MIB = 32;
+
+/** What the regular expressions that were read so far have left of that limit. */
+interface ProgramRoom {
+  bytes: number;
+}
+
 export interface ParsedMapping {
   readonly config: MappingConfig;
   /** Each warning reads `FILE:LINE: cause`. */
@@ -41,8 +49,9 @@ export function parseMapping(text: string, path: string): ParsedMapping {
   const fields = defaults.mergedFields(['match_type', 'glob_disable_ordering', ...SHAPE_KEYS], { addUp: false });
   const matchType = readMatchType(fields.match_type) ?? 'glob';
   const options = readDefaultOptions(fields);
+  const room = { bytes: MAX_PROGRAM_MIB * 1024 * 1024 };
   const config = {
-    rules: mappings.list('a rule').map((rule) => readRule(rule, matchType, options)),
+    rules: mappings.list('a rule').map((rule) => readRule(rule, matchType, options, room)),
     ordered: !fields.glob_disable_ordering.boolean(),
     shapes: shapesOf(options),
   };
@@ -70,10 +79,15 @@ function readMatchType(value: YamlValue): Rule['matchType'] | undefined {
   return value.choice(['glob', 'regex'], { '': 'glob' });
 }
 
-function readRule(value: YamlValue, defaultMatchType: Rule['matchType'], defaults: ShapeOptions): Rule {
+function readRule(
+  value: YamlValue,
+  defaultMatchType: Rule['matchType'],
+  defaults: ShapeOptions,
+  room: ProgramRoom,
+): Rule {
   const fields = value.mergedFields(RULE_KEYS);
   const matchType = readMatchType(fields.match_type) ?? defaultMatchType;
-  const parseTemplate = matchType === 'glob' ? readGlob(fields.match) : readRegex(fields.match);
+  const parseTemplate = matchType === 'glob' ? readGlob(fields.match) : readRegex(fields.match, room);
   const readTemplate = (holder: YamlValue): Template => {
     const { template, dangling } = parseTemplate(holder.text());
     for (const reference of dangling) {
@@ -116,11 +130,22 @@ function readGlob(match: YamlValue): (text: string) => ParsedTemplate {
   return (text) => parseGlobTemplate(text, stars);
 }
 
-function readRegex(match: YamlValue): (text: string) => ParsedTemplate {
+function readRegex(match: YamlValue, room: ProgramRoom): (text: string) => ParsedTemplate {
+  const { groups, named, programBytes } = compileOrFail(match);
+  room.bytes -= programBytes;
+  if (room.bytes < 0) {
+    match.fail(
+      `the regular expressions up to here take over ${MAX_PROGRAM_MIB} MiB when compiled: ` +
+        'use globs where you can, and + or * in place of long repeats such as {1000}',
+    );
+  }
+  return (text) => parseRegexTemplate(text, groups, named);
+}
+
+function compileOrFail(match: YamlValue): Regex {
   const source = match.text();
   try {
-    const { groups, named } = compileRegex(source);
-    return (text) => parseRegexTemplate(text, groups, named);
+    return compileRegex(source);
   } catch (error) {
     return match.fail(`${quote(source)} is not a regular expression in Go's syntax: ${messageOf(error).slice(0, 200)}`);
   }

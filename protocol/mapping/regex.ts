@@ -1,13 +1,23 @@
-import type { Captures } from './template.js';
+import type { RE2JS } from 're2js';
 
 /** A regular expression in Go's syntax, matched in time linear in the text. */
 export interface Regex {
   readonly groups: number;
   /** The numbers of the groups with each name. Go lets several groups share one. */
   readonly named: ReadonlyMap<string, readonly number[]>;
-  /** Returns the leftmost match, anywhere in `text`. */
-  readonly find: (text: string) => Captures | undefined;
+  /** About how much memory the compiled program takes. */
+  readonly programBytes: number;
+  readonly compiled: RE2JS;
 }
+
+/** The fields of re2js's instructions that decide their size. */
+export interface Instruction {
+  readonly runes?: ArrayLike<number> | null;
+  readonly next?: ArrayLike<number> | null;
+}
+
+const INSTRUCTION_BYTES = 96;
+const RUNE_BYTES = 8;
 
 /** Matches the start of a named group. It also consumes `\Q...\E`, escapes and classes, where such text is literal. */
 const GROUP_NAME = /\(\?P?<(\w+)>|\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*(?:\]|\\?$)/gs;
@@ -26,11 +36,10 @@ export function compileRegex(source: string): Regex {
     const name = uniqueName.slice(0, uniqueName.lastIndexOf('_'));
     named.set(name, [...(named.get(name) ?? []), group]);
   }
-  return {
-    groups: compiled.groupCount(),
-    named,
-    // Most rules do not match most names, and finding that out is far cheaper without captures. For `test`,
-    // re2js builds a DFA of up to 8 MiB for each expression.
-    find: (text) => (compiled.test(text) ? (compiled.exec(text) as Captures) : undefined),
-  };
+  const { inst: instructions } = compiled.re2().prog as { inst: Instruction[] };
+  let programBytes = instructions.length * INSTRUCTION_BYTES;
+  // The copies that a repeat such as `{100}` makes share one list of characters.
+  for (const runes of new Set(instructions.map(({ runes }) => runes)))
+    programBytes += (runes?.length ?? 0) * RUNE_BYTES;
+  return { groups: compiled.groupCount(), named, programBytes, compiled };
 }
