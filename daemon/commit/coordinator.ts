@@ -39,6 +39,7 @@ export interface CoordinatorOptions {
   readonly statsdTtlMs: number;
   readonly zeroFirstMs: number;
   readonly maxProducers: number;
+  readonly producerSilenceMs: number;
   /** Asked at each use, so that a reload acts at once. */
   readonly intervalMs: () => number;
   readonly lingerMs: () => number;
@@ -92,7 +93,7 @@ export class Coordinator {
     this.zeroFirst = new ZeroFirst(options.zeroFirstMs, () => clock.nowMs());
     const expiry = new Expiry(eventsTtlMs, statsdTtlMs, visible, this.zeroFirst, this.removalPace);
     this.sweeper = new Sweeper(table, lanes, reclaimer, ledger, staging, expiry, journalClock, log);
-    this.producers = new Producers(options.maxProducers, journalClock);
+    this.producers = new Producers(options, journalClock, log);
     this.requests = new Requests(ledger, staging, this.producers, this.sweeper);
     this.pool = new BufferPool(options.maxBufferBytes);
     this.state = new CommitState(log);

@@ -1,7 +1,10 @@
 import { createHash, randomInt } from 'node:crypto';
+import type { Logger } from 'pino';
 import type { StoredProducer } from '../../protocol/journal/entries.js';
+import type { Row } from '../../protocol/model/row.js';
 import type { CommitReply, Origin } from '../../workers/messages/commit.js';
 import type { Recorder } from '../journal/recorder.js';
+import { metric } from '../telemetry/own-metrics.js';
 import type { JournalClock } from './journal-clock.js';
 
 const FORGET_AFTER_MS = 7 * 24 * 3600 * 1000;
@@ -21,6 +24,12 @@ export interface ProducerListing extends Omit<StoredProducer, 'seenAtMs'> {
   readonly description: string | undefined;
 }
 
+export interface ProducerLimits {
+  readonly maxProducers: number;
+  /** In a full table, a producer that has been silent for this long gives way to a new one. */
+  readonly producerSilenceMs: number;
+}
+
 /** The senders of numbered batches, and the last sequence of each. Until `commit`, a change can be undone. */
 export class Producers {
   private readonly table = new Map<string, ProducerState>();
@@ -29,10 +38,20 @@ export class Producers {
   private readonly descriptions = new Map<string, string>();
   private readonly wanted = new Set<string>();
   private descriptionChars = 0;
+  /**
+   * When each producer last made a request, oldest first. Unlike the stored `seenAtMs` it moves with duplicates and
+   * refusals too, because a producer that is repeating a batch is the one that most needs to be remembered.
+   */
+  private readonly heardAtMs = new Map<string, number>();
+  /** The producers that give way in the commit under way. */
+  private readonly evicting: { id: string; silentSeconds: number }[] = [];
+  private evictions = 0;
+  private refusedJoins = 0;
 
   constructor(
-    private readonly maxProducers: number,
+    private readonly limits: ProducerLimits,
     private readonly clock: JournalClock,
+    private readonly log: Logger,
   ) {}
 
   get size(): number {
@@ -41,6 +60,16 @@ export class Producers {
 
   restore(stored: ReadonlyMap<string, StoredProducer>): void {
     for (const [id, state] of stored) this.table.set(id, state);
+    const oldestFirst = [...this.table].sort(([, a], [, b]) => a.seenAtMs - b.seenAtMs);
+    for (const [id, { seenAtMs }] of oldestFirst) this.heardAtMs.set(id, seenAtMs);
+  }
+
+  rows(): Row[] {
+    return [
+      metric('meterd_producers_limit', 'The setting limits.max-producers.', this.limits.maxProducers),
+      metric('meterd_producers_evicted_total', 'Silent producers that gave way to new ones.', this.evictions),
+      metric('meterd_producers_refused_total', 'Joins that were refused for lack of room.', this.refusedJoins),
+    ].flat();
   }
 
   join(
@@ -50,7 +79,13 @@ export class Producers {
     journal: Recorder | undefined,
   ): CommitReply {
     const known = this.table.get(id);
-    if (!known && this.table.size >= this.maxProducers) return { outcome: 'too_many_producers' };
+    const { maxProducers } = this.limits;
+    if (!known && this.table.size >= maxProducers && !this.evictLongestSilent(journal)) {
+      this.refusedJoins++;
+      this.log.warn({ id, limit: maxProducers }, 'a new producer was refused: see --limits.max-producers');
+      return { outcome: 'too_many_producers' };
+    }
+    this.hear(id);
     if (known && token !== undefined && repeatsJoin(known, token)) {
       if (description !== undefined) this.setDescription(id, description);
       return { outcome: 'done', generation: known.generation };
@@ -113,7 +148,11 @@ export class Producers {
   }
 
   commit(): void {
-    this.before.clear();
+    for (const evicted of this.evicting) {
+      this.evictions++;
+      this.log.info(evicted, 'a silent producer gave way to a new one: see --limits.max-producers');
+    }
+    this.endChanges();
   }
 
   undo(): void {
@@ -122,7 +161,7 @@ export class Producers {
       if (producer) this.table.set(id, producer);
       else this.table.delete(id);
     }
-    this.before.clear();
+    this.endChanges();
   }
 
   list(): ProducerListing[] {
@@ -139,7 +178,39 @@ export class Producers {
   private checkGeneration(id: string, generation: number): CommitReply | undefined {
     const known = this.table.get(id);
     if (!known) return { outcome: 'unknown_producer' };
-    return known.generation === generation ? undefined : { outcome: 'fenced' };
+    if (known.generation !== generation) return { outcome: 'fenced' };
+    this.hear(id);
+    return undefined;
+  }
+
+  private hear(id: string): void {
+    this.heardAtMs.delete(id);
+    this.heardAtMs.set(id, this.clock.liveMs);
+  }
+
+  /**
+   * Forgets one producer, if any has been silent for long enough. No copy of its batches can count after that: each
+   * names a generation that is never issued again. What it loses is the answer to whether its last batch counted, and
+   * the silence shows that it has stopped asking. If it does ask, the client reports the batch as in doubt, and never
+   * sends it under a new generation.
+   */
+  private evictLongestSilent(journal: Recorder | undefined): boolean {
+    for (const [id, heardAtMs] of this.heardAtMs) {
+      const silentMs = this.clock.nowMs - heardAtMs;
+      if (silentMs < this.limits.producerSilenceMs) break;
+      if (!this.table.has(id)) continue;
+      this.forget(id, journal);
+      this.evicting.push({ id, silentSeconds: Math.round(silentMs / 1000) });
+      return true;
+    }
+    return false;
+  }
+
+  /** A forgotten producer keeps its place in `heardAtMs` until now, so that an undo finds it there. */
+  private endChanges(): void {
+    for (const id of this.before.keys()) if (!this.table.has(id)) this.heardAtMs.delete(id);
+    this.before.clear();
+    this.evicting.length = 0;
   }
 
   private forget(id: string, journal: Recorder | undefined): void {

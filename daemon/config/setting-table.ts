@@ -91,6 +91,8 @@ export const SETTINGS = {
   'limits.max-bytes-in-flight': setting(size(KiB, 16 * GiB), '64MiB',
     'HTTP request bodies held at once. It is raised to the largest request size if that is more.'),
   'limits.max-producers': setting(integer(1, 1_000_000), '10000', 'Producers that are remembered.'),
+  'limits.producer-silence': setting(duration(1000), '10m',
+    'At the limit on producers, one that has been silent for this long gives way to a new one.'),
   'limits.max-scrapes': setting(integer(1, 1024), '16', 'Scrapes served at once.'),
   'limits.worker-stall': setting(duration(100), '30s', 'Replace a worker that makes no progress for this long.'),
 

@@ -108,6 +108,7 @@ export class Daemon {
     const pushBuffers = new BufferPool(() => this.configuration.settings['remote-write.append.max-buffer-size']);
     ownMetrics.register('beforeSweep', () => [...announcer.rows(), ...ingestion.rows(), ...processRows()]);
     ownMetrics.register('afterSweep', () => storageRows(coordinator.figures, settings));
+    ownMetrics.register('afterSweep', () => coordinator.producers.rows());
     ownMetrics.register('afterSweep', () => bufferPoolRows({ journal: coordinator.pool, remote_write: pushBuffers }));
 
     const readBufferBytes = await pool.start();

@@ -35,6 +35,7 @@ export async function openStorage(
     statsdTtlMs: settings['statsd.ttl'],
     zeroFirstMs: settings['web.zero-first'],
     maxProducers: settings['limits.max-producers'],
+    producerSilenceMs: settings['limits.producer-silence'],
     intervalMs: () => currentSettings()['journal.interval'],
     lingerMs: () => currentSettings()['journal.linger'],
     maxBufferBytes: () => currentSettings()['journal.append.max-buffer-size'],

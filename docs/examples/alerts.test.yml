@@ -184,6 +184,22 @@ tests:
             exp_annotations:
               summary: a:9102 uses 98% of its room for series.
 
+  - name: new producers are refused
+    interval: 1m
+    input_series:
+      - series: meterd_producers_refused_total{job="meterd",instance="a:9102"}
+        values: 0 0 3x20
+    alert_rule_test:
+      - alertname: MeterdProducersRefused
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { job: meterd, instance: 'a:9102', severity: warning }
+            exp_annotations:
+              summary: a:9102 is at its limit on producers and turns new clients away.
+      - alertname: MeterdProducersRefused
+        eval_time: 10m
+        exp_alerts: []
+
   - name: a worker restarts
     interval: 1m
     input_series:

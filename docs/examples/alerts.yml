@@ -85,6 +85,13 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} uses {{ $value | humanizePercentage }} of its room for series.'
 
+      - alert: MeterdProducersRefused
+        expr: increase(meterd_producers_refused_total[5m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.instance }} is at its limit on producers and turns new clients away.'
+
       - alert: MeterdWorkerRestarted
         expr: increase(meterd_worker_restarts_total[15m]) > 0
         labels:

@@ -1,7 +1,10 @@
 import { rmSync } from 'node:fs';
 import t from 'tap';
+import { Producer } from '../../protocol/client/index.ts';
 import { startDaemon } from '../support/daemon.mjs';
+import { startFaultyProxy } from '../support/faulty-proxy.mjs';
 import { join, producerAt } from '../support/producer.mjs';
+import { until } from '../support/until.mjs';
 
 const DUPLICATE = { status: 200, body: { duplicate: true, accepted: 0 } };
 const COUNTED = { status: 200, body: { accepted: 1, durable: true } };
@@ -134,4 +137,51 @@ t.test('after a wipe no generation comes again, and the number of producers is l
   t.has(await daemon.post('', { path: '/v1/producers/second' }), problem(429, 'too_many_producers'));
   await (await join(daemon, 'wiped')).leave();
   await t.resolves(join(daemon, 'second'));
+});
+
+const ONE_SEAT = ['--limits.max-producers=1', '--limits.producer-silence=1s'];
+const takeSeat = (daemon) => until(() => join(daemon, 'newcomer').catch(() => undefined));
+const marks = async (daemon) => (await daemon.series())['api_events_total{api="A",error="E"}'];
+
+t.test('a full table shows in the log and the metrics', async (t) => {
+  const daemon = await startDaemon(t, ['--limits.max-producers=1']);
+  await join(daemon, 'first');
+  await t.rejects(join(daemon, 'second'), /429/);
+  t.has(await daemon.scrape(), { meterd_producers_limit: 1, meterd_producers_refused_total: 1 });
+  await until(() => /"warn".*a new producer was refused.*"second"/.test(daemon.log));
+});
+
+t.test('an idle client gives way for good, joins again by itself, and loses nothing', async (t) => {
+  const daemon = await startDaemon(t, ONE_SEAT);
+  const client = new Producer({ urls: [daemon.http], maxInFlight: 1 });
+  client.mark('A', 'E');
+  await client.flush();
+  await takeSeat(daemon);
+  t.has(await daemon.scrape(), { meterd_producers: 1, meterd_producers_evicted_total: 1 });
+  await until(() => daemon.log.includes('a silent producer gave way'));
+  await daemon.restart('SIGKILL');
+  t.match((await daemon.get('/v1/producers')).body.producers, { length: 1, 0: { id: 'newcomer' } });
+  client.mark('A', 'E');
+  await client.close();
+  t.equal(await marks(daemon), 2);
+});
+
+t.test('a client that gave way while it was cut off from an answer does not send that batch again', async (t) => {
+  const daemon = await startDaemon(t, ONE_SEAT);
+  let isCutOff = true;
+  let batches = 0;
+  const proxy = await startFaultyProxy(t, daemon.httpPort, ({ url }) => {
+    if (!isCutOff || !url.startsWith('/v1/events')) return 'pass';
+    return batches++ === 0 ? 'resetReply' : 'reset';
+  });
+  const client = new Producer({ urls: [proxy.url], maxInFlight: 1, onError() {} });
+  client.mark('A', 'E');
+  const flushed = client.flush().catch((error) => error.code);
+  await until(() => marks(daemon));
+  await (await takeSeat(daemon)).leave();
+  isCutOff = false;
+  t.equal(await flushed, 'in_doubt');
+  client.mark('A', 'E', 10);
+  await client.close();
+  t.equal(await marks(daemon), 11);
 });

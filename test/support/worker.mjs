@@ -64,6 +64,7 @@ export function makeCoordinator(memory, options = {}) {
     statsdTtlMs: 0,
     zeroFirstMs: 0,
     maxProducers: 10_000,
+    producerSilenceMs: 600_000,
     intervalMs: () => 1000,
     lingerMs: () => 0,
     maxBufferBytes: () => 1_048_588,
