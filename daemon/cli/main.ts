@@ -2,13 +2,13 @@
 import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
-import { printable } from '../../protocol/model/printable.js';
 import { suggestion } from '../config/suggestion.js';
-import { quoted, usageError, withoutPasswords } from '../config/usage-error.js';
+import { quoted, usageError } from '../config/usage-error.js';
 import { VERSION } from '../config/version.js';
 import { COMMANDS } from './commands.js';
+import { reportFailure } from './failure.js';
 
-/** How long a stopped daemon waits for its last log lines to be read. A stalled reader must not keep it alive. */
+/** How long a daemon that does not start waits for its last log lines to be read. A stalled reader must not keep it alive. */
 const STDERR_PATIENCE_MS = 2000;
 
 /** Loads a file of this folder when it is needed. `import()` would start Node's ES module loader, which costs memory. */
@@ -31,18 +31,6 @@ async function dispatch(args: string[]): Promise<number> {
   return 0;
 }
 
-/** Prints a failure and returns its exit status. Only a fault of meterd's own gets a stack trace. */
-function report(error: unknown): number {
-  // Commander throws this once it has printed a command's help.
-  if (codeOf(error) === 'commander.help') return 0;
-  const isExpected = error instanceof MeterdError || (error instanceof Error && 'syscall' in error);
-  const lines = isExpected
-    ? [withoutPasswords(messageOf(error)).replace(/\n\s*/g, ' ')]
-    : ((error instanceof Error && error.stack) || String(error)).split('\n');
-  process.stderr.write(`meterd: ${lines.map(printable).join('\n')}\n`);
-  return codeOf(error) === 'usage' ? 2 : 1;
-}
-
 function flushed(stream: NodeJS.WriteStream): Promise<unknown> {
   return new Promise((resolve) => (stream.writableLength > 0 ? stream.write('', resolve) : setImmediate(resolve)));
 }
@@ -52,14 +40,14 @@ async function main(args: string[]): Promise<never> {
   process.stderr.on('error', () => {});
   process.stdout.on('error', (error) => {
     if (codeOf(error) !== 'EPIPE') {
-      outputStatus ||= report(new MeterdError('output', `cannot write: ${messageOf(error)}`));
+      outputStatus ||= reportFailure(new MeterdError('output', `cannot write: ${messageOf(error)}`));
     }
     // `top` would run for ever with nobody reading. Other commands finish, so that their exit status is right.
     if (args[0] === 'top') process.exit(outputStatus);
   });
   // Node exits by itself if a command awaits something that can no longer happen. That must not look like success.
   process.exitCode = 1;
-  const status = await dispatch(args).catch(report);
+  const status = await dispatch(args).catch(reportFailure);
   await flushed(process.stdout);
   if (COMMANDS.has(args[0])) await flushed(process.stderr);
   else await Promise.race([flushed(process.stderr), sleep(STDERR_PATIENCE_MS)]);

@@ -35,7 +35,7 @@ export class Daemon {
   readonly failed: Promise<never>;
   quit!: () => void;
   private fail!: (error: unknown) => void;
-  private readonly libc: Libc | undefined;
+  readonly libc: Libc | undefined;
   private readonly listeners: Listeners;
   private readonly notifier: Notifier;
   private readonly web: WebServer;

@@ -1,5 +1,6 @@
 import { fstatSync } from 'node:fs';
 import { type Logger, pino, stdSerializers, levels } from 'pino';
+import { writeInBackground } from './background-writes.js';
 import { formatRecord, type LogFormat } from './log-line.js';
 import { RateLimit } from './rate-limit.js';
 
@@ -12,8 +13,9 @@ const MAX_BACKLOG_BYTES = 256 * 1024;
 const SYSLOG_PRIORITIES: Record<string, number> = { fatal: 2, error: 3, warn: 4, info: 6, debug: 7, trace: 7 };
 
 /**
- * Logs to stderr. A line is written before the call returns, unless the pipe is full. The rate is limited for each
- * message text, so keep that constant and put what varies in fields: `logger.warn({ path }, 'cannot read')`.
+ * Logs to stderr. No call blocks: a pipe with room gets the line at once, and otherwise it waits in memory. The rate is
+ * limited for each message text, so keep that constant and put what varies in fields:
+ * `logger.warn({ path }, 'cannot read')`.
  */
 export function createLogger(level: string, format: LogFormat): Logger {
   return pino({ level, base: null, timestamp: false }, new StderrDestination(format));
@@ -32,12 +34,22 @@ class StderrDestination {
     this.print(level, 'log lines were left out', { count, like: message ?? 'various messages' });
   });
   private unreadLines = 0;
+  private failedLines = 0;
 
   constructor(private readonly format: LogFormat) {
     // If stderr's reader is gone or its disk is full, the error cannot be reported, and must not end the daemon.
     process.stderr.on('error', () => {});
     process.stderr.on('drain', () => this.reportUnread());
-    process.on('exit', () => this.limit.endWindow());
+    process.on('exit', () => this.flush());
+    writeInBackground(process.stderr, {
+      onWritten: () => this.reportFailed(),
+      onFailed: (lines) => (this.failedLines += lines),
+    });
+  }
+
+  /** Logs now how many lines the rate limit has left out. pino calls it for `logger.flush()`. */
+  flush(): void {
+    this.limit.endWindow();
   }
 
   write(): void {
@@ -64,6 +76,12 @@ class StderrDestination {
     }
     const prefix = this.toJournald ? `<${SYSLOG_PRIORITIES[level]}>` : '';
     process.stderr.write(Buffer.from(lines.map((line) => `${prefix}${line}\n`).join('')));
+  }
+
+  private reportFailed(): void {
+    const count = this.failedLines;
+    this.failedLines = 0;
+    if (count > 0) this.print('warn', 'log lines were left out because stderr could not be written', { count });
   }
 
   private reportUnread(): void {

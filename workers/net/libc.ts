@@ -42,6 +42,8 @@ export interface Libc {
   close(fd: number): number;
   flock(fd: number, operation: number): number;
   prctl(option: number, a: number, b: number, c: number, d: number): number;
+  /** Ends the process without waiting for its other threads. */
+  _exit(status: number): never;
   /** Only glibc has these two. */
   mallopt?(parameter: number, value: number): number;
   malloc_trim?(keepBytes: number): number;
@@ -81,6 +83,7 @@ export function loadLibc(): Libc {
     close: declare('close', 'int'),
     flock: declare('flock', 'int', 'int'),
     prctl: declare('prctl', 'int', 'ulong', 'ulong', 'ulong', 'ulong'),
+    _exit: declare('_exit', 'int'),
     mallopt: declareIfPresent('mallopt', 'int', 'int'),
     malloc_trim: declareIfPresent('malloc_trim', 'size_t'),
     addressOf: (buffer) => koffi.address(buffer),
