@@ -30,7 +30,9 @@ for (const [program, startStore] of Object.entries(STORES)) {
     await reads('max_over_time(api_events_total[1m])', 1);
     t.equal(await store.value('min_over_time(api_events_total[1m])'), 0, 'the 0 is kept');
     t.equal(await store.value(NEW_API_ERROR), 1, 'the first error alerts');
-    t.ok((await store.value('max_over_time(irate(api_events_total[1m])[20s:100ms])')) <= 2, 'one event in 500 ms');
+    // The subquery has no result until one of its steps lies after the first value.
+    const peak = await until(() => store.value('max_over_time(irate(api_events_total[1m])[1m:100ms])'));
+    t.ok(peak <= 2, `one event in 500 ms reads ${peak} a second`);
 
     for (const count of [5, 7]) {
       await daemon.post(`brief:${count}|c`);
