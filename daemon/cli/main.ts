@@ -1,4 +1,6 @@
 #!/usr/bin/env node
+// This import must stay first. An old Node must also be able to parse this file, so its syntax is that of ES2019.
+import './node-version.js';
 import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
@@ -40,7 +42,7 @@ async function main(args: string[]): Promise<never> {
   process.stderr.on('error', () => {});
   process.stdout.on('error', (error) => {
     if (codeOf(error) !== 'EPIPE') {
-      outputStatus ||= reportFailure(new MeterdError('output', `cannot write: ${messageOf(error)}`));
+      outputStatus = outputStatus || reportFailure(new MeterdError('output', `cannot write: ${messageOf(error)}`));
     }
     // `top` would run for ever with nobody reading. Other commands finish, so that their exit status is right.
     if (args[0] === 'top') process.exit(outputStatus);

@@ -1,7 +1,7 @@
 // Binds and duplicates sockets where libc cannot be called. Node's public classes read from or accept on every socket
-// that they open, and cannot duplicate one, so this uses the two internal functions behind Node's cluster module.
+// that they open, and cannot duplicate one, so this uses the internal handles beneath them, as Node's cluster module does.
 import { fork } from 'node:child_process';
-import dgram from 'node:dgram';
+import { createSocket, type Socket } from 'node:dgram';
 import net, { isIPv4 } from 'node:net';
 import { getSystemErrorName } from 'node:util';
 import type { SocketKind } from '../../protocol/model/transports.js';
@@ -9,6 +9,7 @@ import type { InetAddress } from './socket-address.js';
 
 /** How many connections may wait in the kernel to be accepted. */
 export const BACKLOG = 4096;
+const UNKNOWN_INTERNALS = `the plain path does not know the sockets of Node ${process.versions.node}; use --native`;
 
 /** What `Server.listen` takes for a socket that is already bound. */
 export interface Bound {
@@ -21,32 +22,54 @@ export interface Handle extends Bound {
   close(): void;
 }
 
-type CreateHandle = (host: string | null, port: number | null, family: unknown, fd?: number) => Handle | number;
-
-function create(kind: SocketKind, endpoint: InetAddress | undefined, fd?: number): Handle {
-  const isV4 = endpoint === undefined || isIPv4(endpoint.host);
-  const [createHandle, family] =
-    kind === 'stream'
-      ? [(net as unknown as Record<string, CreateHandle>)._createServerHandle, isV4 ? 4 : 6]
-      : [(dgram as unknown as Record<string, CreateHandle>)._createSocketHandle, isV4 ? 'udp4' : 'udp6'];
-  // These internal functions would print a deprecation warning.
-  const { noDeprecation } = process;
-  process.noDeprecation = true;
-  const handle = createHandle(endpoint?.host ?? null, endpoint?.port ?? null, family, fd);
-  process.noDeprecation = noDeprecation;
-  // A stream's failure to bind shows only at its next call.
-  const status = typeof handle === 'number' ? handle : handle.getsockname({});
-  if (status === 0) return handle as Handle;
-  if (typeof handle !== 'number') handle.close();
-  throw Object.assign(new Error(`bind ${getSystemErrorName(status)}`), { code: getSystemErrorName(status) });
+/** The calls of a datagram socket's handle that Node's own `bind` uses. Each returns 0 or an error number. */
+interface DatagramHandle extends Handle {
+  bind(host: string, port: number, flags: number): number;
+  recvStop(): number;
 }
 
-export function bindHandle(kind: SocketKind, endpoint: InetAddress): Handle {
-  return create(kind, endpoint);
+/** Returns an error number in place of a handle if it fails. */
+type CreateStreamHandle = (host: string | null, port: number | null, family: 4 | 6, fd?: number) => Handle | number;
+
+export function bindHandle(kind: SocketKind, { host, port }: InetAddress): Handle {
+  if (kind === 'stream') return streamHandle(host, port, isIPv4(host) ? 4 : 6);
+  const handle = handleOf(createSocket(isIPv4(host) ? 'udp4' : 'udp6'));
+  return checked(handle, handle.bind(host, port, 0));
 }
 
 export function openHandle(kind: SocketKind, fd: number): Handle {
-  return create(kind, undefined, fd);
+  if (kind === 'stream') return streamHandle(null, null, 4, fd);
+  // `bind` checks the descriptor's type and asks to read from it. That is undone before the event loop can read.
+  const handle = handleOf(createSocket('udp4').bind({ fd, exclusive: true }));
+  return checked(handle, handle.recvStop());
+}
+
+function streamHandle(...args: Parameters<CreateStreamHandle>): Handle {
+  const { _createServerHandle: create } = net as unknown as Record<string, CreateStreamHandle | undefined>;
+  if (!create) throw new Error(UNKNOWN_INTERNALS);
+  const handle = create(...args);
+  if (typeof handle === 'number') throw bindError(handle);
+  // A stream's failure to bind shows only at its next call.
+  return checked(handle, handle.getsockname({}));
+}
+
+/** Node keeps a datagram socket's handle in an object that the socket holds under a private symbol. */
+function handleOf(socket: Socket): DatagramHandle {
+  const key = Object.getOwnPropertySymbols(socket).find(({ description }) => description === 'state symbol');
+  if (!key) throw new Error(UNKNOWN_INTERNALS);
+  return (socket as unknown as Record<symbol, { handle: DatagramHandle }>)[key].handle;
+}
+
+/** Returns `handle` if `status` is 0. Otherwise it closes it and throws. */
+function checked(handle: Handle, status: number): Handle {
+  if (status === 0) return handle;
+  handle.close();
+  throw bindError(status);
+}
+
+function bindError(status: number): Error {
+  const code = getSystemErrorName(status);
+  return Object.assign(new Error(`bind ${code}`), { code });
 }
 
 /** Duplicates sockets by way of a child process, which inherits them and sends them back. */
