@@ -17,6 +17,7 @@ import { scrape } from '../web/scrape.js';
 import { WebServer } from '../web/server.js';
 import { statusRoute } from '../web/status.js';
 import { Announcer } from './announce.js';
+import { planConnections } from './descriptors.js';
 import { collectGarbage, keepFootprintSmall } from './footprint.js';
 import { IngestionReport } from './ingestion-report.js';
 import { kernelDrops } from './kernel-drops.js';
@@ -38,9 +39,9 @@ export class Daemon {
   readonly libc: Libc | undefined;
   private readonly listeners: Listeners;
   private readonly notifier: Notifier;
-  private readonly web: WebServer;
   private readonly ownMetrics = new OwnMetrics();
   // These exist once `start` has resolved.
+  private web!: WebServer;
   private coordinator!: Coordinator;
   private pool!: Pool;
   private announcer!: Announcer;
@@ -56,7 +57,7 @@ export class Daemon {
     private configuration: Configuration,
     private readonly log: Logger,
   ) {
-    const { settings, webSecurity } = configuration;
+    const { settings } = configuration;
     this.asked = new Promise((resolve) => {
       this.quit = () => {
         this.isQuitting = true;
@@ -68,12 +69,11 @@ export class Daemon {
     const native = this.libc && new NativeSockets(this.libc);
     this.listeners = new Listeners(settings, native);
     this.notifier = new Notifier(log, native && ((path, message) => native.sendUnix(path, message)));
-    this.web = new WebServer(settings, webSecurity, log);
   }
 
   async start(): Promise<void> {
     const { listeners, log, libc, ownMetrics } = this;
-    const { settings, mapping, ingestAccess } = this.configuration;
+    const { settings, mapping, ingestAccess, webSecurity } = this.configuration;
     keepFootprintSmall(libc);
     const workerSettings = await workerSettingsOf(settings, libc !== undefined);
     await listeners.open();
@@ -81,6 +81,8 @@ export class Daemon {
       makeDataDir(settings['data.dir']);
       lockDataDir(settings['data.dir'], libc && lockThroughLibc(libc));
     }
+    const connections = planConnections(settings, listeners, log);
+    this.web = new WebServer(settings, webSecurity, connections.web, log);
     await this.web.listen(listeners.of.web?.sockets ?? []);
 
     const { memory, coordinator, meters } = await openStorage(() => this.configuration.settings, log, this.fail);
@@ -89,7 +91,7 @@ export class Daemon {
     const rejects = new RecentRejects(log);
     const pool = new Pool({
       memory,
-      settings: workerSettings,
+      settings: { ...workerSettings, connections: connections.ingest },
       mapping: { config: mapping, version: this.mappingVersion },
       access: ingestAccess,
       stallMs: settings['limits.worker-stall'],

@@ -7,8 +7,11 @@ import { resolveHost } from './listeners.js';
 /** How long after a start a stored metric keeps its name against conflicting lines, without being written. */
 const SETTLE_SECONDS = 300;
 
-/** The part of the settings that workers need. */
-export async function workerSettingsOf(settings: Settings, isNative: boolean): Promise<WorkerSettings> {
+/** The part of the settings that workers need. Their limits on connections are known only once the sockets are open. */
+export async function workerSettingsOf(
+  settings: Settings,
+  isNative: boolean,
+): Promise<Omit<WorkerSettings, 'connections'>> {
   const relay = settings['statsd.relay.address'];
   const relayHost =
     relay &&
@@ -24,7 +27,6 @@ export async function workerSettingsOf(settings: Settings, isNative: boolean): P
     readBufferBytes: settings['statsd.read-buffer'],
     maxRequestBytes: settings['http.max-request-size'],
     maxBytesInFlight: Math.max(settings['limits.max-bytes-in-flight'], settings['http.max-request-size']),
-    maxConnections: settings['limits.max-connections'],
     requestTimeoutMs: settings['http.request-timeout'],
     tcpIdleTimeoutMs: settings['statsd.tcp-idle-timeout'],
     relay: relayHost

@@ -3,7 +3,7 @@ import { inspect } from 'node:util';
 import type { Logger } from 'pino';
 import { Problem } from '../../protocol/api/problem.js';
 import { waitFor } from '../../protocol/model/clock.js';
-import { Connections } from '../../workers/net/connections.js';
+import { type ConnectionLimits, Connections } from '../../workers/net/connections.js';
 import type { Bound } from '../../workers/net/handles.js';
 import { HttpPort } from '../../workers/net/http-port.js';
 import { requireMethod, requireOwnOrigin, targetOf } from '../../workers/net/request.js';
@@ -38,16 +38,18 @@ export class WebServer {
   constructor(
     private readonly settings: Settings,
     security: WebSecurity,
+    limits: ConnectionLimits,
     log: Logger,
   ) {
     this.started = new Promise((resolve) => (this.onStart = resolve));
     const timeoutMs = settings['http.request-timeout'];
     this.scrapes = new Readers(settings['limits.max-scrapes'], timeoutMs);
     this.listings = new Readers(settings['limits.max-scrapes'], timeoutMs);
-    const connections: Connections = new Connections(settings['limits.max-connections'], {
+    const connections: Connections = new Connections(limits, {
       open: () => connections.size,
       change: () => undefined,
-      refuse: () => log.warn('closed a connection to the web port: --limits.max-connections is reached'),
+      refuse: () =>
+        log.warn({ limit: limits.open }, 'closed a connection to the web port: --limits.max-connections is reached'),
     });
     this.port = new HttpPort({
       security,

@@ -1,7 +1,7 @@
 import type { LineOptions } from '../../protocol/lines/interpreter.js';
 import type { TransportName } from '../../protocol/model/transports.js';
 import type { FromWorker } from '../messages/port.js';
-import { Connections } from '../net/connections.js';
+import { type ConnectionLimits, Connections } from '../net/connections.js';
 import { Lanes } from '../store/lanes.js';
 import type { SharedMemory } from '../store/memory.js';
 import { SlotTable } from '../store/slot-table.js';
@@ -66,10 +66,10 @@ export class Context {
     return count;
   }
 
-  connections(transport: TransportName, limit: number): Connections {
+  connections(transport: TransportName, limits: ConnectionLimits): Connections {
     const { stats } = this;
     const cell = (stat: TransportStat): number => transportStat(transport, stat);
-    return new Connections(limit, {
+    return new Connections(limits, {
       open: () => stats.total(cell(TransportStat.Connections)),
       change: (step) => {
         stats.add(cell(TransportStat.Connections), step);
@@ -77,7 +77,7 @@ export class Context {
       },
       refuse: () => {
         stats.add(cell(TransportStat.ConnectionsRefused), 1);
-        this.log('warn', 'closed a connection: --limits.max-connections is reached', { limit });
+        this.log('warn', 'closed a connection: --limits.max-connections is reached', { transport, limit: limits.open });
       },
     });
   }

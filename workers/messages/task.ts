@@ -3,6 +3,7 @@ import type { MessagePort } from 'node:worker_threads';
 import type { LineOptions } from '../../protocol/lines/interpreter.js';
 import type { MappingConfig } from '../../protocol/mapping/config.js';
 import type { Transport } from '../../protocol/model/transports.js';
+import type { ConnectionLimits } from '../net/connections.js';
 import type { WebSecurity } from '../net/security.js';
 import type { InetAddress } from '../net/socket-address.js';
 import type { SharedMemory } from '../store/memory.js';
@@ -29,7 +30,7 @@ export interface WorkerSettings {
   readonly readBufferBytes: number;
   readonly maxRequestBytes: number;
   readonly maxBytesInFlight: number;
-  readonly maxConnections: number;
+  readonly connections: ConnectionLimits;
   readonly requestTimeoutMs: number;
   readonly tcpIdleTimeoutMs: number;
   readonly relay?: InetAddress & { readonly packetBytes: number };

@@ -1,5 +1,13 @@
 import type { Socket } from 'node:net';
 
+/** How many descriptors a listener's connections may take. */
+export interface ConnectionLimits {
+  /** The most connections that are served, over all threads. */
+  readonly open: number;
+  /** The most connections that each thread keeps open for a moment, only to tell them that they are refused. */
+  readonly refusing: number;
+}
+
 /** Counts a listener's connections, over all threads that serve it. */
 export interface ConnectionCounter {
   open(): number;
@@ -20,7 +28,7 @@ export class Connections {
   private readonly sockets = new Map<Socket, { bytesRead: number; sinceMs: number }>();
 
   constructor(
-    private readonly limit: number,
+    readonly limits: ConnectionLimits,
     private readonly counter: ConnectionCounter,
   ) {}
 
@@ -37,7 +45,7 @@ export class Connections {
 
   /** Returns false if there is no room. The caller must then end the connection. */
   admit(socket: Socket): boolean {
-    if (this.counter.open() >= this.limit && !this.makeRoom()) {
+    if (this.counter.open() >= this.limits.open && !this.makeRoom()) {
       this.counter.refuse();
       return false;
     }

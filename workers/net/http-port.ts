@@ -29,7 +29,6 @@ const TOO_MANY_REPLY =
   `Content-Type: application/problem+json\r\nContent-Length: ${TOO_MANY.length}\r\n\r\n${TOO_MANY}`;
 /** A refused connection is read for a moment, or the kernel would reset it and lose the reply. */
 const REFUSING_MS = 1000;
-const MAX_REFUSING = 64;
 /** This many requests in all may wait behind an earlier one on their connection. */
 const MAX_PIPELINED = 512;
 
@@ -134,7 +133,8 @@ export class HttpPort {
   }
 
   private refuse(connection: Socket): void {
-    if (this.security.tls || this.refusing >= MAX_REFUSING) return void connection.destroy();
+    const { limits } = this.options.connections;
+    if (this.security.tls || this.refusing >= limits.refusing) return void connection.destroy();
     this.refusing++;
     const timer = setTimeout(() => connection.destroy(), REFUSING_MS);
     connection.on('error', () => undefined);

@@ -26,7 +26,7 @@ export class TcpLines implements TransportServer {
 
   constructor(private readonly options: ServerOptions) {
     const { context, transport, settings } = options;
-    this.connections = context.connections(transport.name, settings.maxConnections);
+    this.connections = context.connections(transport.name, settings.connections);
     this.sink = context.laneSink(transport.name);
     this.sink.sender = () => this.sender;
   }

@@ -22,7 +22,7 @@ export class HttpIngest implements TransportServer {
   constructor(private readonly options: ServerOptions) {
     const { context, transport, settings, link, access } = options;
     this.events = new EventsRoute(context, link, settings.isDurable);
-    this.connections = context.connections(transport.name, settings.maxConnections);
+    this.connections = context.connections(transport.name, settings.connections);
     this.port = new HttpPort({
       ...access,
       timeoutMs: settings.requestTimeoutMs,
