@@ -1,5 +1,5 @@
 import { createSecureContext } from 'node:tls';
-import { type Endpoint, parseEndpoint, type TlsOptions } from '../../protocol/client/endpoint.js';
+import { type Endpoint, parseEndpoint, type TlsOptions, trustIntermediates } from '../../protocol/client/endpoint.js';
 import { messageOf } from '../../protocol/model/error.js';
 import { basicAuthorization } from '../../protocol/api/basic-auth.js';
 import type { CommandLine } from '../config/command-line.js';
@@ -53,7 +53,7 @@ function readTls({ caFile, certFile, keyFile }: ConnectionFlags, url: string): T
   } catch (error) {
     throw usageError(`--cert-file and --key-file must be a PEM certificate and its key: ${messageOf(error)}`);
   }
-  return tls;
+  return trustIntermediates(tls);
 }
 
 function read(path: string | undefined, flag: string): string | undefined {

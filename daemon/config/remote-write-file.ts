@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import { join, resolve } from 'node:path';
 import { checkServerIdentity, createSecureContext } from 'node:tls';
+import { trustIntermediates } from '../../protocol/client/endpoint.js';
 import { messageOf } from '../../protocol/model/error.js';
 import { basicAuthorization } from '../../protocol/api/basic-auth.js';
 import { parseDuration } from '../../protocol/model/units.js';
@@ -102,7 +103,10 @@ function tlsOf(section: YamlValue): ReceiverTlsOptions {
   if (name) options.checkServerIdentity = (_, certificate) => checkServerIdentity(name, certificate);
   if (name && !isIP(name)) options.servername = name;
   try {
-    return { ...options, secureContext: createSecureContext({ ca, cert, key, ...versions }) };
+    return {
+      ...options,
+      secureContext: createSecureContext({ ...trustIntermediates({ ca, cert, key }), ...versions }),
+    };
   } catch (error) {
     throw section.error(`has a certificate or key that is unusable: ${messageOf(error)}`);
   }

@@ -57,6 +57,7 @@ export class WebServer {
       timeoutMs,
       connections,
       serve: (request, response) => this.answer(request, response),
+      onHandshakeFailure: (failure) => log.warn(failure, 'a TLS handshake on the web port failed'),
       onFault: (error) => log.error({ cause: inspect(error) }, 'serving a request failed'),
     });
   }

@@ -9,6 +9,11 @@ export interface TlsOptions {
   key?: string | Buffer;
 }
 
+/** Has every authority in `ca` trusted, as Go does. By default OpenSSL trusts an intermediate one only with its root. */
+export function trustIntermediates(tls: TlsOptions): TlsOptions & { allowPartialTrustChain: boolean } {
+  return { ...tls, allowPartialTrustChain: tls.ca !== undefined };
+}
+
 /** An endpoint says where a daemon is and how to authenticate to it. */
 export interface Endpoint {
   /** The URL has no credentials and no trailing slash, so it may be printed and a route may be appended. */

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { createSecureContext } from 'node:tls';
 import { MeterdError, messageOf } from '../model/error.js';
-import { type Endpoint, parseEndpoint, type TlsOptions } from './endpoint.js';
+import { type Endpoint, parseEndpoint, type TlsOptions, trustIntermediates } from './endpoint.js';
 import type { LossError } from './loss-error.js';
 
 export interface ProducerOptions {
@@ -95,7 +95,7 @@ function readTls(tls: TlsOptions): TlsOptions {
   } catch (error) {
     check(false, `tls.cert and tls.key must be a PEM certificate and its key: ${messageOf(error)}`);
   }
-  return { ca, cert, key };
+  return trustIntermediates({ ca, cert, key });
 }
 
 function defaultId(): string {

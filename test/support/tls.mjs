@@ -1,11 +1,12 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scratch } from './scratch.mjs';
 
 /**
  * Makes a certificate authority, a `server` certificate for loopback and a `client` certificate from it, and a
- * self-signed `stranger`. Each is `{ cert, key, certFile, keyFile }`. Needs `openssl`.
+ * self-signed `stranger`. Each is `{ cert, key, certFile, keyFile }`. `intermediate(name)` makes an authority
+ * under the first, with a `server` and a `client` whose certificates come with their chain. Needs `openssl`.
  */
 export function makeCertificates() {
   const folder = scratch({ 'openssl.cnf': '[req]\ndistinguished_name = name\n[name]\n' });
@@ -21,10 +22,22 @@ export function makeCertificates() {
     return { cert: readFileSync(certFile, 'utf8'), key: readFileSync(keyFile, 'utf8'), certFile, keyFile };
   };
   const loopback = 'subjectAltName=DNS:localhost,IP:127.0.0.1,IP:::1';
-  const ca = make('ca', ['basicConstraints=critical,CA:TRUE', 'keyUsage=keyCertSign']);
+  const authority = ['basicConstraints=critical,CA:TRUE', 'keyUsage=keyCertSign'];
+  const ca = make('ca', authority);
+  const intermediate = (name) => {
+    const issuer = make(name, authority, ca);
+    const issue = (role) => {
+      const leaf = make(`${name}-${role}`, [loopback, `extendedKeyUsage=${role}Auth`], issuer);
+      const cert = leaf.cert + issuer.cert + ca.cert;
+      writeFileSync(leaf.certFile, cert);
+      return { ...leaf, cert };
+    };
+    return { ca: issuer, server: issue('server'), client: issue('client') };
+  };
   return {
     folder,
     ca,
+    intermediate,
     server: make('server', [loopback, 'extendedKeyUsage=serverAuth'], ca),
     client: make('client', ['subjectAltName=DNS:client.test', 'extendedKeyUsage=clientAuth'], ca),
     stranger: make('stranger', [loopback]),

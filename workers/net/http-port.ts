@@ -1,13 +1,14 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import type { Server as TlsServer } from 'node:tls';
+import type { Server as TlsServer, TLSSocket } from 'node:tls';
 import { Problem } from '../../protocol/api/problem.js';
 import { Authenticator } from './authenticator.js';
 import type { Connections } from './connections.js';
 import { BACKLOG, type Bound } from './handles.js';
+import { type HandshakeFailure, HandshakeWatch } from './handshake-failure.js';
 import { sendProblem } from './reply.js';
-import { renewTls, type WebSecurity } from './security.js';
+import { applyTls, type WebSecurity } from './security.js';
 
 export interface HttpPortOptions {
   readonly security: WebSecurity;
@@ -18,6 +19,7 @@ export interface HttpPortOptions {
   /** Answers a request. A `Problem` that it throws becomes the reply. */
   readonly serve: (request: IncomingMessage, response: ServerResponse) => Promise<void> | void;
   readonly onProblem?: (problem: Problem) => void;
+  readonly onHandshakeFailure: (failure: HandshakeFailure) => void;
   readonly onFault: (error: unknown) => void;
 }
 
@@ -53,7 +55,7 @@ export class HttpPort {
   }
 
   async listen(socket: Bound): Promise<void> {
-    const { timeoutMs, connections, onFault } = this.options;
+    const { timeoutMs, connections, onHandshakeFailure, onFault } = this.options;
     const { tls } = this.security;
     const timeouts = {
       requestTimeout: timeoutMs,
@@ -64,11 +66,17 @@ export class HttpPort {
     const server = tls
       ? (await import('node:https')).createServer({ ...timeouts, ...tls, handshakeTimeout: timeoutMs })
       : createServer(timeouts);
+    const handshakes = tls && new HandshakeWatch(onHandshakeFailure);
+    if (handshakes) {
+      applyTls(server as unknown as TlsServer, tls);
+      server.on('tlsClientError', (error: Error, client: TLSSocket) => handshakes.fail(error, client));
+    }
     // Node's own listener starts HTTP parsing or the TLS handshake, so it is called only for an admitted connection.
     const [accept] = server.listeners('connection');
     server.removeAllListeners('connection').on('connection', (connection: Socket) => {
-      if (connections.admit(connection)) accept.call(server, connection);
-      else this.refuse(connection);
+      if (!connections.admit(connection)) return this.refuse(connection);
+      handshakes?.begin(connection);
+      accept.call(server, connection);
     });
     server.on('request', (request, response) => void this.answer(request, response));
     // A client may end its half of the connection and still wait for the acknowledgement.
@@ -81,7 +89,7 @@ export class HttpPort {
   renew(security: WebSecurity, token: string): void {
     this.security = security;
     this.authenticator = new Authenticator(security, token);
-    if (security.tls) for (const server of this.servers) renewTls(server as unknown as TlsServer, security.tls);
+    if (security.tls) for (const server of this.servers) applyTls(server as unknown as TlsServer, security.tls);
   }
 
   /** Takes no more connections, and has each one end after its request. */

@@ -25,8 +25,13 @@ export interface WebSecurity {
 
 export const NO_SECURITY: WebSecurity = { users: {}, headers: {} };
 
-/** Applies `tls` to a running server's next connections. `setSecureContext` alone keeps the old client policy. */
-export function renewTls(server: Server, tls: TlsSettings): void {
+type ServerWithContext = Server & { _sharedCreds?: { context: { setAllowPartialTrustChain?(): void } } };
+
+/** Applies `tls` to a server's next connections. `setSecureContext` alone keeps the old client policy. */
+export function applyTls(server: Server, tls: TlsSettings): void {
   server.setSecureContext(tls);
+  // As in Go, an intermediate authority in `ca` is trusted without its root. Node's servers do not pass the option
+  // `allowPartialTrustChain` on, so it is set on their context. Were that to move, such clients would be refused.
+  if (tls.ca !== undefined) (server as ServerWithContext)._sharedCreds?.context.setAllowPartialTrustChain?.();
   Object.assign(server, { requestCert: tls.requestCert, rejectUnauthorized: tls.rejectUnauthorized });
 }

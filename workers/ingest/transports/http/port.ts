@@ -32,6 +32,7 @@ export class HttpIngest implements TransportServer {
         const counted = COUNTED_PROBLEMS.find((each) => each === code);
         if (counted) context.stats.add(problemStat(counted), 1);
       },
+      onHandshakeFailure: (failure) => context.log('warn', 'a TLS handshake on the ingestion port failed', failure),
       onFault: (error) => context.log('error', 'serving a request failed', { cause: inspect(error) }),
     });
   }
