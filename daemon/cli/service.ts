@@ -5,12 +5,12 @@ import { CommandLine } from '../config/command-line.js';
 import { settingsTemplate } from '../config/settings-template.js';
 import { loadSettings } from '../config/settings.js';
 import { obstacles, thisInstallation } from './service/installation.js';
+import { planSecrets, SECRETS_FOLDER } from './service/secrets.js';
 import { renderUnits, UNIT_HEADER } from './service/units.js';
 import { print, warn } from './print.js';
 
 const UNIT_FOLDER = '/etc/systemd/system';
 const CONFIG_FILE = '/etc/meterd/meterd.yml';
-const SECRETS_FOLDER = '/etc/meterd/secrets';
 
 const DESCRIPTION = `Writes systemd units that run this installation of meterd to ${UNIT_FOLDER}, and
 ${CONFIG_FILE} unless it exists. The sockets follow that file's addresses, workers and
@@ -52,7 +52,8 @@ async function install(root: string): Promise<void> {
   if (!isLive && settings['statsd.listen-unixgram'].startsWith(`${dirname(configPath)}/`)) {
     settings['statsd.listen-unixgram'] = settings['statsd.listen-unixgram'].slice(root.length);
   }
-  const units = (await renderUnits(installation, settings)).map(({ name, text }) => {
+  const secrets = planSecrets(root);
+  const units = (await renderUnits(installation, settings, secrets.credentials)).map(({ name, text }) => {
     const path = join(root, UNIT_FOLDER, name);
     return { name, path, text, before: ownUnitText(path) };
   });
@@ -69,7 +70,7 @@ async function install(root: string): Promise<void> {
     print(`${text === undefined ? 'Removed' : 'Wrote'} ${path}`);
   }
 
-  for (const problem of problems) warn(problem);
+  for (const problem of [...problems, ...secrets.warnings]) warn(problem);
   const isFirst = units.every(({ before }) => before === undefined);
   const socketsChanged = units.some(({ name, text, before }) => name.endsWith('.socket') && text !== before);
   process.stdout.write(nextSteps(isFirst, socketsChanged));

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import { loadSettings } from '../../daemon/config/settings.ts';
@@ -93,6 +93,38 @@ t.test("a bad config or someone else's unit stops it before it writes", async (t
   }
 });
 
+t.test('secrets are passed in the way that the installed systemd knows', async (t) => {
+  const installWith = async (library, secrets) => {
+    const { root, install, unit } = target();
+    for (const path of [library, ...secrets.map((name) => `etc/meterd/secrets/${name}`)]) {
+      mkdirSync(dirname(join(root, path)), { recursive: true });
+      writeFileSync(join(root, path), '');
+    }
+    const { status, stderr } = await install();
+    t.equal(status, 0);
+    return { stderr, lines: unit('meterd.service').match(/(?<=^LoadCredential=).*/gm) ?? [] };
+  };
+  const secrets = ['token', 'tls/server.key', 'odd:name'];
+  for (const library of [
+    'lib/systemd/libsystemd-shared-247.so',
+    'usr/lib64/systemd/libsystemd-shared-250.3-8.fc36.so',
+  ]) {
+    const { lines, stderr } = await installWith(library, secrets);
+    t.same(lines, [
+      'secret_tls_server.key:/etc/meterd/secrets/tls/server.key',
+      'secret_token:/etc/meterd/secrets/token',
+    ]);
+    t.match(stderr, /again after adding or removing one\n.*"odd:name" is left out/);
+  }
+  t.same((await installWith('lib/systemd/libsystemd-shared-249.so', [])).lines, []);
+  const tooOld = await installWith('lib/systemd/libsystemd-shared-245.so', secrets);
+  t.same(tooOld.lines, []);
+  t.match(tooOld.stderr, 'systemd 245 cannot pass on');
+  const recent = await installWith('usr/lib/x86_64-linux-gnu/systemd/libsystemd-shared-251.so', secrets);
+  t.same(recent.lines, ['secret:/etc/meterd/secrets']);
+  t.notMatch(recent.stderr, 'secret');
+});
+
 t.test('wrong usage', async (t) => {
   for (const args of [[], ['remove'], ['install', '--root']]) t.equal((await meterd(['service', ...args])).status, 2);
   t.match(await meterd(['service', '--help']), { status: 0, stdout: /--root DIR/ });
@@ -112,7 +144,7 @@ t.test('a place that the service cannot read is explained', async (t) => {
 
 t.test('odd characters in a path stay part of the path', async (t) => {
   const { settings } = await loadSettings([], {});
-  const [service] = await renderUnits({ node: '/opt/my node/node', main: '/opt/50%/$&/main.js' }, settings);
+  const [service] = await renderUnits({ node: '/opt/my node/node', main: '/opt/50%/$&/main.js' }, settings, []);
   t.match(service.text, 'ExecStart="/opt/my node/node" "/opt/50%%/$$&/main.js" --config.file=');
-  await t.rejects(renderUnits({ node: '/a\nUser=root', main: '/b' }, settings), /control character/);
+  await t.rejects(renderUnits({ node: '/a\nUser=root', main: '/b' }, settings, []), /control character/);
 });

@@ -7,7 +7,8 @@ import { fileURLToPath } from 'node:url';
 import { scratch } from '../support/scratch.mjs';
 import { until } from '../support/until.mjs';
 
-const SUITE = 'bookworm';
+/** bookworm has systemd 252, and bullseye 247. */
+const SUITE = process.env.DEBIAN_SUITE || 'bookworm';
 const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
 const PACKAGE = '/usr/lib/node_modules/meterd';
 /** The machine's root is this user outside, who owns nothing else. */

@@ -20,8 +20,12 @@ export interface Unit {
 
 type Directives = Record<string, string[]>;
 
-/** Fills in the templates in systemd/ with this installation's paths and the sockets that `settings` ask for. */
-export async function renderUnits({ node, main }: Installation, settings: Settings): Promise<Unit[]> {
+/** Fills in the templates in systemd/ with this installation's paths, its sockets and its `LoadCredential=` values. */
+export async function renderUnits(
+  { node, main }: Installation,
+  settings: Settings,
+  credentials: string[],
+): Promise<Unit[]> {
   const sockets = Object.entries(await socketDirectives(settings)).map(([listener, directives]) => {
     const name = `meterd-${listener}.socket`;
     const isOn = Object.values(directives)[0].length > 0;
@@ -33,6 +37,7 @@ export async function renderUnits({ node, main }: Installation, settings: Settin
     Requires: list,
     After: [['network.target', ...list].join(' ')],
     Also: list,
+    LoadCredential: credentials,
   });
   // systemd expands variables in a command's arguments, but not in its program.
   const command = `${word(node)} ${word(main.replaceAll('$', () => '$$'))}`;
