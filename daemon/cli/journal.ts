@@ -67,7 +67,7 @@ function nativeLock(): TryLock | undefined {
   }
 }
 
-function contentsOf({ snapshot, version, sizeBytes, frames, wasClosed, tornBytes }: Segment): string[] {
+function contentsOf({ snapshot, version, source, frames, wasClosed, tornBytes }: Segment): string[] {
   const kinds = new Map<string, number>();
   let series = 0;
   for (const { shape } of snapshot.series()) {
@@ -77,7 +77,7 @@ function contentsOf({ snapshot, version, sizeBytes, frames, wasClosed, tornBytes
   const byKind = [...kinds].map(([kind, count]) => `${kind} ${count}`).sort();
   return [
     `format     ${version || 'unknown'}`,
-    `bytes      ${sizeBytes}`,
+    `bytes      ${source.sizeBytes}`,
     `frames     ${frames}`,
     `series     ${series}${series > 0 ? ` (${byKind.join(', ')})` : ''}`,
     `producers  ${snapshot.producers.size}`,

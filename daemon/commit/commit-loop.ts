@@ -3,6 +3,8 @@ import { atMost, type Clock } from '../../protocol/model/clock.js';
 
 export interface Commits {
   areRequestsWaiting(): boolean;
+  /** Whether a sweep or a checkpoint needs another commit to come to its end. */
+  isUnfinished(): boolean;
   /** How long a request waits for others to share its commit. */
   lingerMs(): number;
   commit(): Promise<void>;
@@ -58,12 +60,13 @@ export class CommitLoop {
   private async run(): Promise<void> {
     const { commits, clock } = this;
     do {
-      const lingerMs = commits.areRequestsWaiting() && !this.isSweepWanted ? commits.lingerMs() : 0;
+      const lingerMs =
+        commits.areRequestsWaiting() && !this.isSweepWanted && !commits.isUnfinished() ? commits.lingerMs() : 0;
       await (lingerMs > 0 ? atMost(clock, lingerMs, new Promise((resolve) => (this.endLinger = resolve))) : turn());
       this.startedMs = clock.nowMs();
       await commits.commit();
       this.startedMs = undefined;
-    } while (commits.areRequestsWaiting() || this.isSweepWanted);
+    } while (commits.areRequestsWaiting() || this.isSweepWanted || commits.isUnfinished());
     this.running = undefined;
   }
 }

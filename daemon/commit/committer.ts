@@ -1,20 +1,36 @@
 import assert from 'node:assert';
-import { randomInt } from 'node:crypto';
 import { setImmediate as turn } from 'node:timers/promises';
+import type { Logger } from 'pino';
 import { FrameType } from '../../protocol/journal/frames.js';
 import type { Clock } from '../../protocol/model/clock.js';
 import { messageOf } from '../../protocol/model/error.js';
-import { isWriteFailure, type Journal } from '../journal/journal.js';
+import { BackgroundCheckpoint } from '../journal/background-checkpoint.js';
+import { isWriteFailure, WriteRefusal } from '../journal/failures.js';
+import type { Journal } from '../journal/journal.js';
 import type { Recorder } from '../journal/recorder.js';
+import type { SegmentRecorder } from '../journal/segment-recorder.js';
+import type { Segment } from '../journal/segments.js';
 import type { BufferPool } from './buffer-pool.js';
 import type { CommitState } from './commit-state.js';
 
 /** Between the slices of a sweep the buffer is written out once it holds this much, so that it need not grow. */
 const WRITE_AT_BYTES = 128 * 1024;
 const STALL_MS = 5000;
+/** After a checkpoint in the background has failed, the next waits this long. */
+const RETRY_MS = 10_000;
 
 /** Work that makes entries in the journal, if it is given one. It may be paused wherever it yields. */
 export type Work = (journal: Recorder | undefined) => Iterator<void>;
+
+export interface CommitterHooks {
+  /** The disk has not answered for too long. */
+  onStall(): void;
+  /** Adds to a segment all that it lacks, a slice at a time. */
+  fill(segment: SegmentRecorder): Iterator<void>;
+  /** A checkpoint in the background has got as far as it can alone. The next `append` completes it. */
+  onCheckpointWritten(): void;
+  onFatal(error: unknown): void;
+}
 
 /**
  * Runs one piece of work at a time into the journal, and moves the `CommitState` by what the disk does. Its methods
@@ -22,53 +38,117 @@ export type Work = (journal: Recorder | undefined) => Iterator<void>;
  */
 export class Committer {
   writeFailures = 0;
-  private checkpointDefinitionBytes = 0;
+  private background: BackgroundCheckpoint | undefined;
+  /** Resolves when no checkpoint that was given up has a file any more. */
+  private cancelled = Promise.resolve();
+  private isCancelling = false;
+  private retryAtMs = 0;
 
   constructor(
     readonly journal: Journal,
     private readonly recorder: Recorder,
     private readonly pool: BufferPool,
     private readonly state: CommitState,
-    private readonly stall: { clock: Clock; onStall: () => void },
+    private readonly clock: Clock,
+    private readonly log: Logger,
+    private readonly hooks: CommitterHooks,
   ) {}
+
+  get hasWrittenCheckpoint(): boolean {
+    return this.background?.file !== undefined;
+  }
+
+  /** Goes on in the segment that the start has read, and says whether that worked. */
+  resume(segment: Segment): Promise<boolean> {
+    return this.operate(() => this.attempt(() => this.watched(this.journal.resume(segment))));
+  }
 
   /** Appends the work to the journal. Returns true if all of it is on disk, and false if none of it is. */
   append(work: Work): Promise<boolean> {
     assert(this.state.name === 'ready', 'nothing is appended to a segment that lacks something');
-    return this.operate(() => this.commit(() => this.run(work)));
+    const { journal, recorder } = this;
+    this.tendBackground();
+    const written = this.background?.file;
+    return this.operate(() =>
+      this.attempt(async () => {
+        const verified = journal.verify(journal.sizeBytes);
+        if (!written) return this.commit(work, false, verified);
+        await this.watched(verified);
+        if (!this.state.isHealthy) return this.commit(work, false);
+        this.background = undefined;
+        journal.useCheckpoint(written);
+        recorder.switchToNext();
+        return this.commit(work, true);
+      }),
+    );
   }
 
-  /** Like `append`, but writes a new segment. With `onReserve`, it first deletes the file that reserves disk space. */
+  /**
+   * Like `append`, for work that writes everything there is into a new segment, while nothing else is committed. With
+   * `onReserve`, it first deletes the file that reserves disk space.
+   */
   checkpoint(work: Work, onReserve: boolean): Promise<boolean> {
     const { journal, recorder } = this;
     return this.operate(async () => {
+      await this.watched(this.cancelBackground().then(() => journal.settle()));
       if (onReserve) await this.watched(journal.reserve.spend());
-      const isDone = await this.commit(async () => {
-        await this.watched(journal.beginCheckpoint());
-        recorder.beginSegment(randomInt(2 ** 32));
-        await this.run(work);
-        recorder.encoder.mark(FrameType.CheckpointEnd);
+      const isDone = await this.attempt(async () => {
+        await this.watched(journal.reclaimDirectory());
+        journal.useCheckpoint(await this.watched(journal.openCheckpoint()));
+        recorder.beginNext();
+        recorder.switchToNext();
+        await this.commit(work, true);
       });
-      if (isDone) this.checkpointDefinitionBytes = recorder.encoder.definitionBytes;
-      // Reserve the disk space again before another program takes it.
-      else if (onReserve && journal.reserve.isAmiss) await this.watched(journal.reserve.fill());
+      // The room of the old segment is needed at once. After a failure, it is reserved again before others take it.
+      if (isDone || onReserve) await this.watched(isDone ? journal.settle() : journal.reserve.fill());
       return isDone;
     });
   }
 
-  /** Brings the file that reserves disk space to the size that the next checkpoint may need. */
-  async topUpReserve(): Promise<void> {
-    const { journal } = this;
+  /** Begins to bring the file that reserves disk space to the size that the next checkpoint may need. */
+  topUpReserve(): void {
     if (!this.state.isHealthy) return;
-    journal.aimReserve(this.recorder.encoder.definitionBytes - this.checkpointDefinitionBytes);
-    if (journal.reserve.isAmiss) await this.operate(() => this.watched(journal.reserve.fill()));
+    this.journal.aimReserve(this.recorder.newBytes);
+    void this.journal.reserve.fill();
   }
 
   /** Closes the journal. If all counts are saved, it first writes the mark of a clean stop. */
   async close(isSaved: boolean): Promise<void> {
+    const { encoder } = this.recorder.live;
     this.state.move('close');
-    if (isSaved) await this.commit(() => Promise.resolve(this.recorder.encoder.mark(FrameType.Closed)));
+    await this.cancelBackground();
+    if (isSaved) await this.attempt(() => this.commit(() => [encoder.mark(FrameType.Closed)].values(), false));
     await this.journal.close();
+  }
+
+  /** Call it only between two commits, so that the next segment gets each commit whole. */
+  private tendBackground(): void {
+    if (this.background?.isBehind) this.giveUpBackground(new WriteRefusal('it cannot keep up with the commits'));
+    if (this.background || this.isCancelling || !this.journal.wantsCheckpoint || this.clock.nowMs() < this.retryAtMs)
+      return;
+    const next = this.recorder.beginNext();
+    const background = (this.background = new BackgroundCheckpoint(this.journal, next.encoder, this.hooks.fill(next)));
+    background.written.then(
+      () => this.background === background && this.hooks.onCheckpointWritten(),
+      (error) => this.background === background && this.giveUpBackground(error),
+    );
+  }
+
+  /** The live segment still holds everything, so commits go on. */
+  private giveUpBackground(error: unknown): void {
+    if (!isWriteFailure(error)) return this.hooks.onFatal(error);
+    void this.cancelBackground();
+    this.writeFailures++;
+    this.retryAtMs = this.clock.nowMs() + RETRY_MS;
+    this.log.warn({ cause: messageOf(error) }, 'a checkpoint failed: the journal grows until one succeeds');
+  }
+
+  private cancelBackground(): Promise<void> {
+    const { background } = this;
+    if (!background) return this.cancelled;
+    [this.background, this.isCancelling] = [undefined, true];
+    this.recorder.dropNext();
+    return (this.cancelled = background.cancel().finally(() => (this.isCancelling = false)));
   }
 
   private async operate<Result>(operation: () => Promise<Result>): Promise<Result> {
@@ -78,46 +158,55 @@ export class Committer {
     return result;
   }
 
-  /** Writes and syncs the entries that `fill` makes, or removes them again if a write fails. */
-  private async commit(fill: () => Promise<void>): Promise<boolean> {
-    const { journal, recorder } = this;
-    const buffer = (recorder.encoder.out = this.pool.acquire());
+  /** Says whether `writes` succeeded. If not, it removes what they have written. */
+  private async attempt(writes: () => Promise<void>): Promise<boolean> {
     try {
-      await fill();
-      await this.write();
-      if (journal.hasUnsynced) await this.watched(journal.commit());
-      recorder.encoder.markSynced();
+      await writes();
       return true;
     } catch (error) {
       if (!isWriteFailure(error)) throw error;
       this.writeFailures++;
       this.state.move('fail', messageOf(error));
-      await this.watched(journal.abort());
+      void this.cancelBackground();
+      await this.watched(this.journal.abort());
       return false;
+    }
+  }
+
+  /** Writes and syncs the entries of `work`. Nothing is written before `verified` has resolved. */
+  private async commit(work: Work, endsCheckpoint: boolean, verified?: Promise<void>): Promise<void> {
+    const { journal, recorder } = this;
+    const { encoder } = recorder.live;
+    // A checkpoint's buffer holds its header, or the entries of the latest commits.
+    const buffer = endsCheckpoint ? undefined : (encoder.out = this.pool.acquire());
+    const write = async (): Promise<void> => {
+      if (verified) await this.watched(verified.finally(() => (verified = undefined)));
+      encoder.endFrame();
+      const bytes = encoder.out.contents();
+      encoder.out.length = 0;
+      if (bytes.length > 0) await this.watched(journal.write(bytes));
+    };
+    verified?.catch(() => undefined);
+    try {
+      for (const steps = work(recorder); !steps.next().done;)
+        await (encoder.out.length >= WRITE_AT_BYTES ? write() : turn());
+      if (endsCheckpoint) encoder.mark(FrameType.CheckpointEnd);
+      await write();
+      await this.watched(journal.commit());
     } finally {
-      this.pool.release(buffer);
+      if (buffer) this.pool.release(buffer);
     }
-  }
-
-  private async run(work: Work): Promise<void> {
-    for (const steps = work(this.recorder); !steps.next().done;) {
-      await (this.recorder.encoder.out.length >= WRITE_AT_BYTES ? this.write() : turn());
-    }
-  }
-
-  private async write(): Promise<void> {
-    const { encoder } = this.recorder;
-    encoder.endFrame();
-    if (encoder.out.length > 0) await this.watched(this.journal.write(encoder.out.contents()));
-    encoder.out.length = 0;
+    encoder.markSynced();
+    if (endsCheckpoint) recorder.noteCheckpoint();
   }
 
   /** Waits for the disk, and reports it if that takes too long. */
-  private async watched(call: Promise<void>): Promise<void> {
-    const cancel = this.stall.clock.after(STALL_MS, () => {
+  private async watched<Result>(call: Promise<Result>): Promise<Result> {
+    const cancel = this.clock.after(STALL_MS, () => {
       this.state.move('stall', `the disk has not answered for ${STALL_MS / 1000} s`);
-      this.stall.onStall();
+      void this.cancelBackground();
+      this.hooks.onStall();
     });
-    await call.finally(cancel);
+    return call.finally(cancel);
   }
 }

@@ -1,7 +1,7 @@
 import assert from 'node:assert';
 import { setImmediate as turn } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { Snapshot } from '../../protocol/journal/snapshot.js';
+import { FORMAT_VERSION } from '../../protocol/journal/frames.js';
 import { atMost, type Clock, systemClock } from '../../protocol/model/clock.js';
 import type { CommitReply, CommitRequest } from '../../workers/messages/commit.js';
 import { CellsByShape } from '../../workers/store/kinds/index.js';
@@ -9,8 +9,11 @@ import { Lanes } from '../../workers/store/lanes.js';
 import type { SharedMemory } from '../../workers/store/memory.js';
 import { Reclaimer } from '../../workers/store/reclaimer.js';
 import { SlotTable } from '../../workers/store/slot-table.js';
+import { type ReleaseMemory, Upkeep } from '../../workers/store/upkeep.js';
 import type { Journal } from '../journal/journal.js';
 import { Recorder } from '../journal/recorder.js';
+import type { SegmentRecorder } from '../journal/segment-recorder.js';
+import type { Segment } from '../journal/segments.js';
 import type { SeriesReader } from '../series/series-reader.js';
 import { VisibleSeries } from '../series/visible-series.js';
 import { ZeroFirst } from '../series/zero-first.js';
@@ -46,11 +49,15 @@ export interface CoordinatorOptions {
   readonly maxBufferBytes: () => number;
   /** Called when the disk is in an unknown state. The process must end, and answer nobody. */
   readonly onFatal: (error: unknown) => void;
+  /** Absent where memory cannot be handed back to the system. */
+  readonly releaseMemory?: ReleaseMemory;
   readonly clock?: Clock;
 }
 
 const SCRAPE_WAIT_MS = 1000;
 const MIN_HEAL_PAUSE_MS = 1000;
+/** While requests wait, a commit takes this many slices of a sweep, and leaves the rest to the next commits. */
+const SLICES_PER_COMMIT = 4;
 
 /**
  * Orders all that changes the totals on disk into commits, one at a time: a sweep of the lanes, then every request
@@ -64,6 +71,8 @@ export class Coordinator {
   readonly removalPace = new RemovalPace();
   private readonly table: SlotTable;
   private readonly lanes: Lanes;
+  private readonly cells: CellsByShape;
+  private readonly upkeep: Upkeep;
   private readonly reclaimer: Reclaimer;
   private readonly visible: VisibleSeries;
   private readonly ledger: Ledger;
@@ -77,6 +86,9 @@ export class Coordinator {
   private readonly journalClock: JournalClock;
   /** When a checkpoint is next tried, after a failure. */
   private healAtMs = 0;
+  /** The sweep that is under way, and who waits for it. */
+  private sweeping: { slices: Iterator<void>; waiters: (() => void)[] } | undefined;
+  private tidying: Promise<void> | undefined;
   private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly options: CoordinatorOptions) {
@@ -85,26 +97,32 @@ export class Coordinator {
     const journalClock = (this.journalClock = new JournalClock(clock));
     const table = (this.table = new SlotTable(memory, memory.limits.workers));
     const lanes = (this.lanes = new Lanes(table));
-    const cells = new CellsByShape(table.slots, lanes);
-    const reclaimer = (this.reclaimer = new Reclaimer(table, lanes));
-    const visible = (this.visible = new VisibleSeries(table, lanes, cells, options.eventsMetric));
+    const cells = (this.cells = new CellsByShape(table.slots, lanes));
+    this.upkeep = new Upkeep(table, lanes, cells, options.releaseMemory);
+    const reclaimer = (this.reclaimer = new Reclaimer(table, cells));
+    const visible = (this.visible = new VisibleSeries(table, lanes, cells, options.eventsMetric, log));
     const ledger = (this.ledger = new Ledger(table, lanes, cells, reclaimer, visible, journalClock));
     const staging = new Staging(table, lanes, cells, ledger);
     this.zeroFirst = new ZeroFirst(options.zeroFirstMs, () => clock.nowMs());
     const expiry = new Expiry(eventsTtlMs, statsdTtlMs, visible, this.zeroFirst, this.removalPace);
     this.sweeper = new Sweeper(table, lanes, reclaimer, ledger, staging, expiry, journalClock, log);
     this.producers = new Producers(options, journalClock, log);
-    this.requests = new Requests(ledger, staging, this.producers, this.sweeper);
+    this.requests = new Requests(ledger, staging, this.producers, this.sweeper, () => journal?.isIntact ?? true);
     this.pool = new BufferPool(options.maxBufferBytes);
     this.state = new CommitState(log);
     if (journal) {
       const recorder = (this.recorder = new Recorder(table.slots, memory.slotCapacity));
-      const stall = { clock, onStall: () => this.bypassJournal() };
-      this.committer = new Committer(journal, recorder, this.pool, this.state, stall);
+      this.committer = new Committer(journal, recorder, this.pool, this.state, clock, log, {
+        onStall: () => this.bypassJournal(),
+        fill: (segment) => this.copyTo(segment),
+        onCheckpointWritten: () => this.loop.kick(),
+        onFatal,
+      });
       reclaimer.onFree((slot) => recorder.forget(slot));
     }
     const commits = {
       areRequestsWaiting: () => this.requests.areWaiting,
+      isUnfinished: () => this.sweeping !== undefined || this.committer?.hasWrittenCheckpoint === true,
       lingerMs: () => (journal ? options.lingerMs() : 0),
       commit: () => this.commit(),
       onFatal,
@@ -131,7 +149,8 @@ export class Coordinator {
     return {
       series: this.visible.count,
       removed: this.ledger.removed,
-      memoryUsedBytes: this.table.quota.usedBytes,
+      memoryUsedBytes: this.table.budget.shownBytes,
+      saturatedCounters: this.visible.saturated.size,
       producers: this.producers.size,
       batches: this.requests.batches,
       journal: { enabled: journal !== undefined, healthy: this.isHealthy, sizeBytes, syncs, checkpoints },
@@ -139,16 +158,25 @@ export class Coordinator {
     };
   }
 
-  /** Takes over what the journal held, and begins a new segment with it. No segment is ever appended to twice. */
-  async open(snapshot: Snapshot | undefined): Promise<void> {
-    const { visible, committer } = this;
-    if (snapshot) {
+  /** Takes over what the journal holds, and goes on in its segment. The segment's source is closed afterwards. */
+  async open(segment: Segment | undefined): Promise<void> {
+    const { visible, committer, recorder } = this;
+    let needsCheckpoint = true;
+    if (segment) {
+      const { snapshot } = segment;
       this.journalClock.resumeFrom(snapshot.clockSeconds);
-      restore(snapshot, this.table, this.lanes, this.ledger);
+      needsCheckpoint =
+        !restore(snapshot, this.table, this.cells, this.ledger, recorder) || segment.version < FORMAT_VERSION;
       this.producers.restore(snapshot.producers);
+      recorder?.resume(segment, snapshot.extent.timerBytes);
+      this.publish();
     }
-    await committer?.journal.open();
-    if (committer) await this.checkpoint(committer, false);
+    await committer?.journal.reserve.open();
+    const isResumed = segment && (await committer?.resume(segment));
+    await segment?.source.close();
+    if (committer && (needsCheckpoint || !isResumed)) await this.checkpoint(committer, false);
+    // This removes what expired or gave way, before a reader can see it.
+    else if (committer) await this.sweep();
     visible.lastRestoredId = visible.lastShownId;
     this.zeroFirst.releaseUpTo(visible.lastRestoredId);
   }
@@ -165,6 +193,7 @@ export class Coordinator {
         sweptAtMs = this.clock.nowMs();
         void this.sweep();
       }
+      void this.tidy();
       this.timer = setTimeout(tick, intervalMs / Math.ceil(intervalMs / 1000)).unref();
     };
     tick();
@@ -178,6 +207,19 @@ export class Coordinator {
   /** Like `sweep`, but waits a second at most: for a reader, older values are better than a late answer. */
   refresh(): Promise<void> {
     return atMost(this.clock, SCRAPE_WAIT_MS, this.sweep());
+  }
+
+  /** Gives back the memory that series no longer need. */
+  tidy(): Promise<void> {
+    return (this.tidying ??= runWithoutJournal(() => this.upkeep.run()).then(
+      () => (this.tidying = undefined),
+      this.options.onFatal,
+    ));
+  }
+
+  /** Counts memory that a part keeps for series toward the limit, in multiples of 16 bytes. */
+  charge(bytes: number): void {
+    this.table.budget.charge(bytes);
   }
 
   submit(request: CommitRequest | Removal): Promise<CommitReply> {
@@ -204,20 +246,23 @@ export class Coordinator {
   }
 
   private async commit(): Promise<void> {
-    const { committer, isHealthy } = this;
-    const waiters = this.loop.takeSweepWaiters();
-    if (committer && (isHealthy ? committer.journal.wantsCheckpoint : this.clock.nowMs() >= this.healAtMs)) {
-      await this.checkpoint(committer, !isHealthy && committer.journal.isWorthTheReserve);
-    } else if (isHealthy) {
-      await this.append(waiters.length > 0);
+    const { committer } = this;
+    let waiters: (() => void)[] = [];
+    if (this.isHealthy) {
+      waiters = await this.append();
+    } else if (committer && this.clock.nowMs() >= this.healAtMs) {
+      waiters = this.loop.takeSweepWaiters();
+      await this.checkpoint(committer, committer.journal.isWorthTheReserve);
     }
     if (!this.isHealthy) this.bypassJournal();
     for (const resolve of waiters) resolve();
-    await committer?.topUpReserve();
+    committer?.topUpReserve();
   }
 
-  private async append(withSweep: boolean): Promise<void> {
-    const work: Work = (journal) => this.changes(withSweep, journal);
+  /** Returns those who waited for a sweep that this commit has ended. */
+  private async append(): Promise<(() => void)[]> {
+    const waiters: (() => void)[] = [];
+    const work: Work = (journal) => this.changes(journal, waiters);
     if (await (this.committer?.append(work) ?? runWithoutJournal(work))) {
       this.requests.confirm(!this.isHealthy);
     } else {
@@ -226,6 +271,7 @@ export class Coordinator {
     }
     // Answers are promises, so nobody hears one before the batch is shown.
     this.publish();
+    return waiters;
   }
 
   private async checkpoint(committer: Committer, onReserve: boolean): Promise<boolean> {
@@ -239,18 +285,29 @@ export class Coordinator {
     return isDone;
   }
 
-  private *changes(withSweep: boolean, journal: Recorder | undefined): Generator<void> {
+  /** If a sweep comes to its end, it adds those who wait for that to `served`. */
+  private *changes(journal: Recorder | undefined, served: (() => void)[]): Generator<void> {
     this.advanceClock();
-    if (withSweep) {
-      yield* this.sweepSlices(false, journal);
-      this.producers.forgetSilent(journal);
+    if (this.loop.isSweepWanted)
+      this.sweeping ??= { slices: this.sweepSlices(false, journal), waiters: this.loop.takeSweepWaiters() };
+    for (let slices = 0; this.sweeping && (slices < SLICES_PER_COMMIT || !this.requests.areWaiting); slices++) {
+      if (this.sweeping.slices.next().done) {
+        served.push(...this.sweeping.waiters);
+        this.sweeping = undefined;
+        this.producers.forgetSilent(journal);
+      } else yield;
     }
     this.requests.stage(journal);
   }
 
+  private *copyTo(segment: SegmentRecorder): Generator<void> {
+    yield* this.ledger.copyTo(segment);
+    yield* this.producers.copyTo(segment);
+  }
+
   private *everything(journal: Recorder | undefined): Generator<void> {
     yield* this.sweepSlices(true, journal);
-    this.producers.recordAll(journal);
+    if (journal) yield* this.copyTo(journal.live);
   }
 
   /** Advances the clock before each slice, so that a wait for the disk does not make a series seem older. */
@@ -263,7 +320,8 @@ export class Coordinator {
   private bypassJournal(): void {
     this.requests.turnAwayWaiting();
     this.showLiveValues();
-    for (const resolve of this.loop.takeSweepWaiters()) resolve();
+    for (const resolve of [...(this.sweeping?.waiters ?? []), ...this.loop.takeSweepWaiters()]) resolve();
+    this.sweeping = undefined;
   }
 
   private showLiveValues(all = false): void {

@@ -1,16 +1,21 @@
 import type { StoredSeries } from '../../protocol/journal/stored-series.js';
 import type { Bins } from '../../protocol/model/bins.js';
-import { IntList } from '../../protocol/wire/int-list.js';
+import { NumberList } from '../../protocol/wire/number-list.js';
+import type { Cells } from '../../workers/store/kinds/cells.js';
 import type { CellsByShape } from '../../workers/store/kinds/index.js';
 import type { Lanes } from '../../workers/store/lanes.js';
 import type { Reclaimer } from '../../workers/store/reclaimer.js';
 import type { SlotTable } from '../../workers/store/slot-table.js';
 import { type Slots, State } from '../../workers/store/slots.js';
 import type { Recorder } from '../journal/recorder.js';
+import type { SegmentRecorder, SeriesRecord } from '../journal/segment-recorder.js';
 import type { VisibleSeries } from '../series/visible-series.js';
 import type { JournalClock } from './journal-clock.js';
 
 export type RemovalCause = 'deleted' | 'expired' | 'replaced';
+
+/** A slice of a checkpoint ends after about this many bytes of totals, which takes half a millisecond. */
+const COPY_EFFORT = 8192;
 
 /**
  * Carries series from the shared memory to the journal and then to the readers, and out of all three. A series is
@@ -18,12 +23,16 @@ export type RemovalCause = 'deleted' | 'expired' | 'replaced';
  * if the daemon has none, or cannot write to it.
  */
 export class Ledger {
+  /** Rises with the numbers that are recorded, so that a sweep can tell how much work it has done. */
+  effort = 0;
   private readonly slots: Slots;
   /** The totals that were last recorded, indexed by cell as the lanes are. */
   private readonly recorded: Float64Array;
   /** Pairs of a slot that was recorded since the last `publish`, and how many totals it has. */
-  private readonly changed = new IntList();
-  private readonly changedBins = new Map<number, Bins>();
+  private readonly changed = new NumberList();
+  /** By slot, the block of packed bins that goes with those totals. */
+  private readonly changedBins = new Map<number, number>();
+  private readonly scratch: SeriesRecord;
   /** By slot, on the journal's clock: the `activeAtMs` of a recorded series, or the `deadlineMs` of any other. */
   private readonly timesMs: Float64Array;
   private readonly removals: Record<RemovalCause, number> = { deleted: 0, expired: 0, replaced: 0 };
@@ -37,7 +46,8 @@ export class Ledger {
     private readonly clock: JournalClock,
   ) {
     this.slots = table.slots;
-    this.recorded = new Float64Array(lanes.own.length);
+    this.recorded = new Float64Array(table.memory.recorded);
+    this.scratch = { slot: 0, createdMs: 0.5, silentMs: 0.5, totals: this.recorded, at: 0, count: 0, bins: undefined };
     this.timesMs = new Float64Array(table.memory.slotCapacity);
     reclaimer.onFree((slot) => {
       // Writing a zero over a zero would make the system give memory to a page that nobody uses.
@@ -79,11 +89,13 @@ export class Ledger {
   }
 
   /** Takes in a series from the journal, before any worker runs. */
-  restore(slot: number, { totals, createdMs, activeAtSeconds }: StoredSeries): void {
+  restore(slot: number, { totals, bins, createdMs, activeAtSeconds }: StoredSeries): void {
     const cell = this.slots.cellOf(slot);
     // Without this, the first sweep would take the series for one that has just changed.
     for (let i = 0; i < totals.length; i++) this.recorded[cell + i] = totals[i];
     this.visible.adopt(slot, createdMs);
+    this.visible.setTotals(slot, this.recorded, totals.length);
+    if (bins.length > 0) this.visible.setBins(slot, this.lanes.packed.put([{ tag: 0, bins }]));
     this.timesMs[slot] = Math.min((activeAtSeconds + 1) * 1000, this.clock.nowMs);
   }
 
@@ -101,8 +113,15 @@ export class Ledger {
     for (let at = cell; at < cell + cells.totals; at++) recorded[at] = this.lanes.total(at);
     const bins = cells.storedBins?.(cell);
     this.noteChange(slot, cells.totals, bins);
-    const silentMs = this.clock.nowMs - this.timesMs[slot];
-    journal?.series(slot, this.visible.createdMs(slot), silentMs, recorded, cell, cells.totals, bins);
+    journal?.series(this.recordOf(slot, cells, bins));
+  }
+
+  /** Adds to `segment` each series that it lacks, as last recorded. It yields after each slice. */
+  *copyTo(segment: SegmentRecorder): Generator<void> {
+    for (let slot = 1; slot < this.table.top;) {
+      slot = this.copySlice(slot, segment);
+      yield;
+    }
   }
 
   /** Takes over totals that a batch has put into the journal. They start at `at` in `totals`. */
@@ -146,12 +165,36 @@ export class Ledger {
   publish(): void {
     const { changed, visible } = this;
     for (let i = 0; i < changed.length; i += 2) visible.setTotals(changed.at(i), this.recorded, changed.at(i + 1));
-    for (const [slot, bins] of this.changedBins) visible.setBins(slot, bins);
+    for (const [slot, block] of this.changedBins) visible.setBins(slot, block);
     changed.clear();
     this.changedBins.clear();
     visible.publish();
     this.reclaimer.release();
     this.reclaimer.collect();
+  }
+
+  /** Returns the slot at which the next slice begins. */
+  private copySlice(slot: number, segment: SegmentRecorder): number {
+    for (let effort = 0, { top } = this.table; slot < top && effort < COPY_EFFORT; slot++, effort++) {
+      if (!this.has(slot) || segment.has(slot) || this.slots.recentState(slot) === State.Retired) continue;
+      const cells = this.cells.of(slot);
+      const bins = cells.storedBins?.(this.slots.cellOf(slot));
+      effort += segment.series(this.recordOf(slot, cells, bins)) + (this.slots.keyLength(slot) >> 3);
+      segment.endLongFrame();
+    }
+    return slot;
+  }
+
+  /** Borrowed until the next call. */
+  private recordOf(slot: number, cells: Cells, bins: Bins | undefined): SeriesRecord {
+    const { scratch } = this;
+    scratch.slot = slot;
+    scratch.createdMs = this.visible.createdMs(slot);
+    scratch.silentMs = this.clock.nowMs - this.timesMs[slot];
+    scratch.at = this.slots.cellOf(slot);
+    scratch.count = cells.totals;
+    scratch.bins = bins;
+    return scratch;
   }
 
   private noteWrite(slot: number): void {
@@ -162,6 +205,10 @@ export class Ledger {
   private noteChange(slot: number, totals: number, bins: Bins | undefined): void {
     this.changed.push(slot);
     this.changed.push(totals);
-    if (bins) this.changedBins.set(slot, bins);
+    this.effort += totals + (bins?.length ?? 0);
+    const block = bins && this.lanes.packed.put([{ tag: 0, bins }]);
+    if (!block) return;
+    this.lanes.packed.free(this.changedBins.get(slot) ?? 0);
+    this.changedBins.set(slot, block);
   }
 }

@@ -5,6 +5,7 @@ import type { Row } from '../../protocol/model/row.js';
 import type { CommitReply, Origin } from '../../workers/messages/commit.js';
 import type { Recorder } from '../journal/recorder.js';
 import { metric } from '../telemetry/own-metrics.js';
+import type { SegmentRecorder } from '../journal/segment-recorder.js';
 import type { JournalClock } from './journal-clock.js';
 
 const FORGET_AFTER_MS = 7 * 24 * 3600 * 1000;
@@ -12,6 +13,7 @@ const FORGET_AFTER_MS = 7 * 24 * 3600 * 1000;
 const MAX_DESCRIPTION_CHARS = 16 * 1024 * 1024;
 /** A generation is random, except that its remainder by this number is a hash of the join's token. */
 const TOKEN_CHECKS = 2 ** 12;
+const SLICE_PRODUCERS = 256;
 
 interface ProducerState extends StoredProducer {
   /** The token of its join. It is not stored, so it is unknown after a restart. */
@@ -130,11 +132,13 @@ export class Producers {
     return this.before.has(id);
   }
 
-  /** Writes every producer to a checkpoint. */
-  recordAll(journal: Recorder | undefined): void {
+  /** Adds every producer to a checkpoint. It yields after each slice. */
+  *copyTo(segment: SegmentRecorder): Generator<void> {
+    let count = 0;
     for (const [id, producer] of this.table) {
-      journal?.producer(id, producer);
-      journal?.endLongFrame();
+      segment.encoder.producer(id, producer);
+      segment.endLongFrame();
+      if (++count % SLICE_PRODUCERS === 0) yield;
     }
   }
 

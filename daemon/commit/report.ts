@@ -9,6 +9,7 @@ export interface StorageFigures extends Pick<Status, 'series' | 'memoryUsedBytes
   readonly removed: Readonly<Record<string, number>>;
   readonly producers: number;
   readonly batches: number;
+  readonly saturatedCounters: number;
   readonly writeFailures: number;
 }
 
@@ -18,6 +19,7 @@ export function storageRows(figures: StorageFigures, settings: Settings): Row[] 
     metric('meterd_series', 'Series that clients made, without overflow series.', figures.series),
     metric('meterd_series_limit', 'The setting limits.max-series.', settings['limits.max-series']),
     metric('meterd_series_removed_total', 'Series that were removed.', byKey('cause', figures.removed)),
+    metric('meterd_counters_saturated', 'Counters past 2^53, which lose small steps.', figures.saturatedCounters),
     metric('meterd_memory_used_bytes', 'What keys, lanes and sketches take.', figures.memoryUsedBytes),
     metric('meterd_memory_limit_bytes', 'The setting limits.max-memory.', settings['limits.max-memory']),
     metric('meterd_producers', 'Producers that have joined.', figures.producers),

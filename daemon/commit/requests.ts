@@ -32,6 +32,8 @@ export class Requests {
     private readonly staging: Staging,
     private readonly producers: Producers,
     private readonly sweeper: Sweeper,
+    /** Whether all that was committed is known to be on disk. */
+    private readonly isIntact: () => boolean,
   ) {}
 
   get areWaiting(): boolean {
@@ -51,7 +53,7 @@ export class Requests {
     this.sweeper.removeEvicted(journal);
     for (const job of this.waiting.splice(0)) {
       this.decided.push([job, this.decide(job.request, journal)]);
-      journal?.encoder.endFrame();
+      journal?.endFrame();
     }
     for (const [{ request }, { outcome }] of this.decided) {
       if (request.type === 'batch' && outcome !== 'done' && outcome !== 'stale') this.staging.abandon(request.changes);
@@ -87,7 +89,8 @@ export class Requests {
     if (origin && this.producers.isChanging(origin.id)) return false;
     if (request.type === 'batch') this.staging.abandon(request.changes);
     // A duplicate was counted earlier, so it must not be told that nothing was counted.
-    answer((origin && this.producers.check(origin)) ?? UNAVAILABLE);
+    const reply = (origin && this.producers.check(origin)) ?? UNAVAILABLE;
+    answer(reply.outcome === 'duplicate' && !this.isIntact() ? { outcome: 'journal_in_doubt' } : reply);
     return true;
   }
 

@@ -133,7 +133,15 @@ export class Staging {
     // Bins are read after the totals. So what a worker adds in between changes the totals, and a sweep finds it.
     const bins = cells.storedBins && this.draftBins.get(slot);
     if (bins) bins.recorded = mergeBins(cells.storedBins!(cell)!, bins.added);
-    journal?.series(slot, this.ledger.createdMs(slot), 0, drafts, draft + totals, totals, bins?.recorded);
+    journal?.series({
+      slot,
+      createdMs: this.ledger.createdMs(slot),
+      silentMs: 0,
+      totals: drafts,
+      at: draft + totals,
+      count: totals,
+      bins: bins?.recorded,
+    });
   }
 
   private writeToLane(changes: Float64Array): void {

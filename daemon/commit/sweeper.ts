@@ -15,6 +15,8 @@ import type { Staging } from './staging.js';
 const ABANDON_AFTER_MS = 5000;
 /** A sweep visits this many slots at a time, and lets the thread do other work in between. */
 const SLICE_SLOTS = 4096;
+/** A slice also ends once it has recorded this many numbers. */
+const SLICE_EFFORT = 8192;
 
 /**
  * Finds what the workers have changed, and what has expired. Its cost follows the number of series, never the rate of
@@ -27,6 +29,7 @@ export class Sweeper {
   private readonly epochs: Epochs;
   /** The workers' epochs at the start of the last whole sweep. While they stay the same, there is nothing to find. */
   private quietSince: Ticket | undefined;
+  private wakes = 0;
   private evictionsSeen = 0;
   /** Series that were found silent, and the grace period after which no write to them can be under way. */
   private readonly dying: number[] = [];
@@ -50,33 +53,26 @@ export class Sweeper {
   *sweep(all: boolean, journal: Recorder | undefined): Generator<void> {
     const { epochs } = this;
     if (!all && this.quietSince && epochs.isQuietSince(this.quietSince) && this.clock.nowMs < this.dueAtMs) return;
-    const ticket = epochs.ticket();
+    const [ticket, { wakes }] = [epochs.ticket(), this];
     this.quietSince = undefined;
     this.dueAtMs = Infinity;
     this.removeEvicted(journal);
     yield* this.finishExpiry(journal);
-    for (let first = 1, { top } = this.table; first < top; first += SLICE_SLOTS) {
-      if (first > 1) yield;
-      const end = Math.min(first + SLICE_SLOTS, top);
-      const openMs = this.reclaimer.openBatches.oldestMs;
-      for (let slot = first; slot < end; slot++) {
-        if (!all) slot = this.skipQuiet(slot, end);
-        if (slot === end) break;
-        if (this.ledger.has(slot)) this.visitRecorded(slot, all, journal);
-        else this.visitUnrecorded(slot, openMs, journal);
-        journal?.endLongFrame();
-      }
+    for (let slot = 1, { top } = this.table; slot < top;) {
+      if (slot > 1) yield;
+      slot = this.sweepSlice(slot, Math.min(slot + SLICE_SLOTS, top), all, journal);
     }
     if (this.dying.length > 0) {
       this.dyingTicket ??= epochs.announce();
       yield* this.finishExpiry(journal);
     }
     this.removeEvicted(journal);
-    this.quietSince = ticket;
+    if (this.wakes === wakes) this.quietSince = ticket;
   }
 
   /** Makes the next sweep look at every series, because a batch has given some of them a new time to expire. */
   wake(): void {
+    this.wakes++;
     this.quietSince = undefined;
   }
 
@@ -104,6 +100,19 @@ export class Sweeper {
       const was = { metric: slots.keyText(metric), type: slots.shapeOf(metric).kind, series };
       this.log.warn(was, 'removed series that gave way to another type or other buckets');
     }
+  }
+
+  /** Returns the slot at which the next slice begins. */
+  private sweepSlice(slot: number, end: number, all: boolean, journal: Recorder | undefined): number {
+    const { ledger } = this;
+    const openMs = this.reclaimer.openBatches.oldestMs;
+    for (const maxEffort = ledger.effort + SLICE_EFFORT; slot < end && ledger.effort < maxEffort; slot++) {
+      if (!all && (slot = this.skipQuiet(slot, end)) === end) break;
+      if (ledger.has(slot)) this.visitRecorded(slot, all, journal);
+      else this.visitUnrecorded(slot, openMs, journal);
+      journal?.endLongFrame();
+    }
+    return slot;
   }
 
   /** Skips the series that have not changed and cannot expire, which in a large daemon are most of them. */

@@ -4,7 +4,8 @@ import { FrameType } from '../../protocol/journal/frames.js';
 import type { Snapshot } from '../../protocol/journal/snapshot.js';
 import type { Shape } from '../../protocol/model/shape.js';
 import type { Disk } from './disk.js';
-import { isWriteFailure, Journal } from './journal.js';
+import { isWriteFailure } from './failures.js';
+import { Journal } from './journal.js';
 
 /** A frame ends, and is written out, at about this size. */
 const FRAME_BYTES = 64 * 1024;
@@ -13,7 +14,7 @@ const FRAME_BYTES = 64 * 1024;
 export async function writeCheckpoint(disk: Disk, snapshot: Snapshot): Promise<void> {
   const journal = new Journal(disk);
   try {
-    await journal.beginCheckpoint();
+    journal.useCheckpoint(await journal.openCheckpoint());
     for (const bytes of encodeCheckpoint(snapshot)) await journal.write(bytes);
     await journal.commit();
   } catch (error) {

@@ -1,42 +1,43 @@
-import { messageOf, MeterdError } from '../../protocol/model/error.js';
+import { decodeFrame } from '../../protocol/journal/frames.js';
+import { SegmentWindow } from '../../protocol/journal/window.js';
 import type { Disk, DiskFile } from './disk.js';
+import { SyncFailure, WriteRefusal } from './failures.js';
 import { Reserve } from './reserve.js';
-import { listSegments, segmentName } from './segments.js';
+import { listSegments, type Segment, segmentName } from './segments.js';
 
 const CHECKPOINT_NAME = 'checkpoint.tmp';
 /** A segment is replaced once it is this many times its checkpoint, so checkpoints take a bounded share of the work. */
 const GROWTH_FACTOR = 4;
-/** A segment is read in one piece, which Node allows up to 2 GiB. */
+/** It is also replaced once it has grown by this much and by half, which bounds the time that a start takes. */
 const MAX_GROWTH_BYTES = 512 * 1024 * 1024;
 
-/** A sync has failed, so nobody knows what is on disk, and the process must end. */
-export class SyncFailure extends MeterdError {
-  constructor(path: string, cause: unknown) {
-    super('journal_sync_failed', `syncing the journal in ${path} failed: ${messageOf(cause)}; check the disk`, {
-      cause,
-    });
-  }
-}
+/** A file that is written at its end. */
+export class Appender {
+  /** Where the next write goes. */
+  position = 0;
 
-/**
- * Whether the system refused a write, which `abort` can take back. It is told by `syscall` and not by the error's code,
- * because Node has no name for some codes, such as a quota's.
- */
-export function isWriteFailure(error: unknown): boolean {
-  return error instanceof Error && 'syscall' in error;
+  constructor(readonly file: DiskFile) {}
+
+  write(bytes: Uint8Array): Promise<void> {
+    return this.file.write(bytes, (this.position += bytes.length) - bytes.length);
+  }
 }
 
 /** The journal's files. What is written counts from `commit` on; `abort` takes it back. */
 export class Journal {
   syncs = 0;
   checkpoints = 0;
+  /** Whether all that was committed, by this process or by an earlier one, is known to be in the data directory. */
+  isIntact = false;
   readonly reserve: Reserve;
-  private segment: DiskFile | undefined;
-  private checkpoint: DiskFile | undefined;
+  private segment: Appender | undefined;
+  private name = '';
+  /** While there is one, writes go to it, and `commit` puts it in the segment's place. */
+  private checkpoint: Appender | undefined;
   private checkpointBytes = 0;
   private syncedBytes = 0;
-  /** Where the next write goes, in the checkpoint if there is one. */
-  private position = 0;
+  /** The removal of older segments, for which no commit waits. */
+  private tidying = Promise.resolve();
 
   constructor(
     private readonly disk: Disk,
@@ -49,12 +50,9 @@ export class Journal {
     return this.syncedBytes;
   }
 
-  get hasUnsynced(): boolean {
-    return this.checkpoint !== undefined || this.position > this.syncedBytes;
-  }
-
   get wantsCheckpoint(): boolean {
-    const grownBytes = Math.min(GROWTH_FACTOR * this.checkpointBytes, this.checkpointBytes + MAX_GROWTH_BYTES);
+    const { checkpointBytes: bytes } = this;
+    const grownBytes = Math.min(GROWTH_FACTOR * bytes, bytes + Math.max(MAX_GROWTH_BYTES, bytes / 2));
     return this.syncedBytes > Math.max(this.minSegmentBytes, grownBytes);
   }
 
@@ -63,73 +61,154 @@ export class Journal {
     return this.syncedBytes > 2 * this.reserve.wantedBytes;
   }
 
-  /** Reads the sizes of the segment and the reserve, which decide whether a start on a full disk can make room. */
-  async open(): Promise<void> {
-    const newest = (await listSegments(this.disk)).at(-1);
-    if (newest !== undefined) this.position = this.syncedBytes = await this.disk.size(segmentName(newest));
+  /**
+   * Goes on in the segment that a start has read. After a crash or a failed sync, its last frames may be in the system's
+   * cache only, and a mere sync might not write them. So they are written again.
+   */
+  async resume({ name, source, salt, provenBytes, tornBytes, checkpointBytes }: Segment): Promise<void> {
+    const { disk } = this;
+    [this.name, this.checkpointBytes, this.syncedBytes] = [name, checkpointBytes, source.sizeBytes - tornBytes];
+    const segment = new Appender(await disk.open(name));
+    try {
+      const window = new SegmentWindow(source);
+      for (segment.position = provenBytes; segment.position < this.syncedBytes;) {
+        const frame = decodeFrame(window, segment.position, salt);
+        if (typeof frame === 'string') throw new SyncFailure(disk.path, `${name} has changed since it was read`);
+        await segment.write(window.slice(frame.start, frame.end - frame.start));
+      }
+      if (tornBytes > 0) await segment.file.truncate(this.syncedBytes);
+    } catch (error) {
+      await quietly(segment.file.close());
+      throw error;
+    }
+    await this.orDie(segment.file.sync().then(() => disk.syncFolder()));
+    [this.segment, this.isIntact] = [segment, true];
+    this.tidy(async () => {
+      for (const older of await this.segmentNames()) if (older < name) await disk.remove(older);
+      await disk.remove(CHECKPOINT_NAME);
+    });
+  }
+
+  /** Makes an empty file for the next segment. Follow it with `useCheckpoint` or `discard`. */
+  async openCheckpoint(): Promise<Appender> {
+    await this.tidying;
+    await this.disk.remove(CHECKPOINT_NAME);
+    return new Appender(await this.disk.open(CHECKPOINT_NAME));
+  }
+
+  useCheckpoint(checkpoint: Appender): void {
+    this.checkpoint = checkpoint;
+  }
+
+  /** Never rejects. */
+  discard(checkpoint: Appender): Promise<void> {
+    return quietly(checkpoint.file.close().finally(() => this.disk.remove(CHECKPOINT_NAME)));
+  }
+
+  /**
+   * Makes the data directory fit for a checkpoint, if it was removed or replaced. Segments that somebody put there are
+   * renamed, since a checkpoint would remove them.
+   */
+  async reclaimDirectory(): Promise<void> {
+    await this.disk.reclaim?.();
+    if (!this.segment || (await this.isInPlace(this.syncedBytes))) return;
+    for (const name of await this.segmentNames()) await this.disk.rename(name, `${name}.replaced-${Date.now()}`);
     await this.reserve.open();
   }
 
-  /** Writes go to a new segment from here on, which takes the old one's place at `commit`. */
-  async beginCheckpoint(): Promise<void> {
-    await this.disk.remove(CHECKPOINT_NAME);
-    this.checkpoint = await this.disk.open(CHECKPOINT_NAME);
-    this.position = 0;
+  /** Rejects if the segment was removed or replaced. With `sizeBytes`, also if somebody else has changed its size. */
+  async verify(sizeBytes?: number): Promise<void> {
+    if (!(await this.isInPlace(sizeBytes)))
+      throw new WriteRefusal(`${this.name} in ${this.disk.path} was removed or replaced`);
   }
 
-  async write(bytes: Uint8Array): Promise<void> {
-    const { position } = this;
-    this.position += bytes.length;
-    await (this.checkpoint ?? this.segment)!.write(bytes, position);
+  write(bytes: Uint8Array): Promise<void> {
+    return (this.checkpoint ?? this.segment)!.write(bytes);
   }
 
   async commit(): Promise<void> {
-    await (this.checkpoint ? this.install(this.checkpoint) : this.orDie(this.segment!.sync()));
-    this.syncedBytes = this.position;
+    const { checkpoint, segment } = this;
+    if (checkpoint) await this.install(checkpoint);
+    else if (segment!.position === this.syncedBytes) return this.verify();
+    else await allSettled(this.orDie(segment!.file.sync()), this.verify());
+    this.syncedBytes = this.segment!.position;
     this.syncs++;
   }
 
   async abort(): Promise<void> {
     const { checkpoint, segment } = this;
-    if (checkpoint) {
-      this.checkpoint = undefined;
-      await this.tidy(() => checkpoint.close().finally(() => this.disk.remove(CHECKPOINT_NAME)));
-    } else if (segment && this.position > this.syncedBytes) {
-      await this.orDie(segment.truncate(this.syncedBytes).then(() => segment.sync()));
-    }
-    this.position = this.syncedBytes;
+    this.checkpoint = undefined;
+    if (checkpoint) return this.discard(checkpoint);
+    if (!segment || segment.position === this.syncedBytes) return;
+    await this.orDie(segment.file.truncate(this.syncedBytes).then(() => segment.file.sync()));
+    segment.position = this.syncedBytes;
   }
 
   /** Sizes the reserve by a generous guess at the next checkpoint: old totals grow longer, and new series add more. */
-  aimReserve(newDefinitionBytes: number): void {
-    this.reserve.aimAt(this.checkpointBytes * 1.25 + newDefinitionBytes * 2);
+  aimReserve(newBytes: number): void {
+    this.reserve.aimAt(this.checkpointBytes * 1.25 + newBytes * 2);
+  }
+
+  /** Resolves once the older segments are removed, and the reserve is no longer being written. */
+  async settle(): Promise<void> {
+    await Promise.all([this.tidying, this.reserve.filling]);
   }
 
   async close(): Promise<void> {
-    await this.segment?.close();
+    await this.settle();
+    await this.segment?.file.close();
   }
 
-  private async install(checkpoint: DiskFile): Promise<void> {
+  private async install(checkpoint: Appender): Promise<void> {
     const { disk, segment: old } = this;
     // Until the rename, a failure leaves the old segment as it was.
-    await checkpoint.sync();
+    await checkpoint.file.sync();
     const older = await listSegments(disk);
-    await disk.rename(CHECKPOINT_NAME, segmentName((older.at(-1) ?? 0) + 1));
+    const name = segmentName((older.at(-1) ?? 0) + 1);
+    await disk.rename(CHECKPOINT_NAME, name);
     await this.orDie(disk.syncFolder());
-    [this.segment, this.checkpoint, this.checkpointBytes] = [checkpoint, undefined, this.position];
+    [this.segment, this.name, this.checkpoint, this.checkpointBytes] = [
+      checkpoint,
+      name,
+      undefined,
+      checkpoint.position,
+    ];
+    this.isIntact = true;
     this.checkpoints++;
-    await this.tidy(async () => {
-      await old?.close();
+    this.tidy(async () => {
+      await old?.file.close();
       for (const number of older) await disk.remove(segmentName(number));
     });
+  }
+
+  private async isInPlace(sizeBytes: number | undefined): Promise<boolean> {
+    const found = await this.segment!.file.sizeAt(this.name);
+    const isInPlace = found !== undefined && found === (sizeBytes ?? found);
+    if (!isInPlace) this.isIntact = false;
+    return isInPlace;
+  }
+
+  private async segmentNames(): Promise<string[]> {
+    return (await listSegments(this.disk)).map(segmentName);
   }
 
   private orDie(sync: Promise<void>): Promise<void> {
     return sync.catch((cause) => Promise.reject(new SyncFailure(this.disk.path, cause)));
   }
 
-  /** Runs clean-up work and ignores its failure. No count depends on it, and a later checkpoint does it again. */
-  private tidy(work: () => Promise<void>): Promise<void> {
-    return work().catch(() => undefined);
+  private tidy(work: () => Promise<void>): void {
+    this.tidying = quietly(this.tidying.then(work));
   }
+}
+
+/** For clean-up work. No count depends on it, and a later checkpoint does it again. */
+function quietly(work: Promise<void>): Promise<void> {
+  return work.catch(() => undefined);
+}
+
+/** Waits for both, and rejects as the first of them does that fails. */
+async function allSettled(first: Promise<void>, second: Promise<void>): Promise<void> {
+  await Promise.allSettled([first, second]);
+  await first;
+  await second;
 }

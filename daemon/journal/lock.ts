@@ -1,8 +1,9 @@
 import { spawnSync } from 'node:child_process';
-import { accessSync, closeSync, constants, fsyncSync, mkdirSync, openSync } from 'node:fs';
+import { accessSync, closeSync, constants, fstatSync, fsyncSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
 import { type Libc, Linux } from '../../workers/net/libc.js';
+import { WriteRefusal } from './failures.js';
 
 /** With this flag, `open` takes the lock itself on macOS and the BSDs. */
 const O_EXLOCK = 0x20;
@@ -11,7 +12,7 @@ const O_EXLOCK = 0x20;
 export type TryLock = (fd: number) => boolean;
 
 /** Makes the data directory if need be, and syncs its parents so that it survives a power cut. */
-export function makeDataDir(path: string): void {
+function makeDataDir(path: string): void {
   try {
     const first = mkdirSync(resolve(path), { recursive: true, mode: 0o750 });
     for (let made = resolve(path); first !== undefined && made.length >= first.length; made = dirname(made)) {
@@ -29,18 +30,36 @@ export function makeDataDir(path: string): void {
  * Keeps other daemons out of the directory until this process ends. The lock is the kernel's, on the directory
  * itself, so a crash leaves nothing behind.
  */
-export function lockDataDir(path: string, tryLock: TryLock = lockThroughProgram): void {
+export function lockDataDir(path: string, tryLock: TryLock = lockThroughProgram): number {
   const isLinux = process.platform === 'linux';
+  let fd: number | undefined;
   try {
-    const fd = openSync(
-      path,
-      constants.O_RDONLY | constants.O_DIRECTORY | (isLinux ? 0 : O_EXLOCK | constants.O_NONBLOCK),
-    );
-    if (!isLinux || tryLock(fd)) return;
+    fd = openSync(path, constants.O_RDONLY | constants.O_DIRECTORY | (isLinux ? 0 : O_EXLOCK | constants.O_NONBLOCK));
+    if (!isLinux || tryLock(fd)) return fd;
+    closeSync(fd);
   } catch (cause) {
+    if (fd !== undefined) closeSync(fd);
     if (codeOf(cause) !== 'EAGAIN') throw unusable(path, cause);
   }
   throw new MeterdError('locked', `another meterd is using ${resolve(path)}: stop it, or choose another --data.dir`);
+}
+
+/** Makes and locks the data directory. Returns a function that does so again if it has been removed or replaced. */
+export function claimDataDir(path: string, tryLock: TryLock | undefined): () => void {
+  makeDataDir(path);
+  let fd = lockDataDir(path, tryLock);
+  return () => {
+    const [locked, found] = [fstatSync(fd, { bigint: true }), statSync(path, { bigint: true, throwIfNoEntry: false })];
+    if (found?.dev === locked.dev && found.ino === locked.ino) return;
+    try {
+      makeDataDir(path);
+      const old = fd;
+      fd = lockDataDir(path, tryLock);
+      closeSync(old);
+    } catch (cause) {
+      throw new WriteRefusal(messageOf(cause), { cause });
+    }
+  };
 }
 
 /** A lock that is taken throws `EAGAIN`; a file system that has no locks throws something else. */

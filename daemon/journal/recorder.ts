@@ -1,111 +1,125 @@
-import { JournalEncoder } from '../../protocol/journal/encoder.js';
+import { randomInt } from 'node:crypto';
 import type { StoredProducer } from '../../protocol/journal/entries.js';
-import { NO_BINS } from '../../protocol/model/bins.js';
+import type { Replay } from '../../protocol/journal/replay.js';
+import type { StoredSeries } from '../../protocol/journal/stored-series.js';
 import type { Slots } from '../../workers/store/slots.js';
+import { SegmentRecorder, type SeriesRecord } from './segment-recorder.js';
 
-/** A sweep's frames end at about this size, so that none grows with the number of series. */
-const FRAME_BYTES = 64 * 1024;
-
-/** Turns what happens to slots into entries of the journal, defining each thing on its first use in a segment. */
+/**
+ * Takes all that a commit puts into the journal. It goes into the live segment and, while a checkpoint is written beside
+ * that, into the next segment too.
+ */
 export class Recorder {
-  readonly encoder = new JournalEncoder();
-  /** By slot: the number in this segment of its series, its metric or its shape's string; else 0. */
-  private readonly numbers: Int32Array;
-  /** By slot: the shape that a series was last written with. */
+  live: SegmentRecorder;
+  next: SegmentRecorder | undefined;
+  private spare: SegmentRecorder;
+  /** By slot: `shapeOf` the series when it was last written. */
   private readonly shapes: Int32Array;
-  /** By slot: the most bytes that the totals of a summary or a histogram have taken in this segment. */
+  /** By slot: the most bytes that the totals of a summary or a histogram have taken. */
   private readonly timerBytes: Int32Array;
-  private end = 0;
+  /** How much a checkpoint has grown since the live segment's, apart from what the encoder counts. */
+  private grownBytes = 0;
 
   constructor(
     private readonly slots: Slots,
     slotCapacity: number,
   ) {
-    this.numbers = new Int32Array(slotCapacity);
+    [this.live, this.spare] = [new SegmentRecorder(slots, slotCapacity), new SegmentRecorder(slots, slotCapacity)];
     this.shapes = new Int32Array(slotCapacity);
     this.timerBytes = new Int32Array(slotCapacity);
   }
 
-  beginSegment(salt: number): void {
-    this.numbers.fill(0, 0, this.end);
-    this.encoder.beginSegment(salt);
+  /** How much more a checkpoint would take now than the live segment's did, apart from longer numbers. */
+  get newBytes(): number {
+    return this.grownBytes + this.live.encoder.definitionBytes;
   }
 
-  /** `nowMs` is on the journal's clock. */
+  /** Notes that the live segment has the series in `slot`, as the start has read it. */
+  restored(slot: number, { number, metric }: StoredSeries): void {
+    this.live.assign(slot, number);
+    this.live.assign(this.slots.metricOf(slot), metric);
+    if (this.shapeOf(slot) !== 0) this.shapes[slot] = this.shapeOf(slot);
+  }
+
+  /** Goes on in the segment that the start has read. */
+  resume(replay: Replay, timerBytes: number): void {
+    this.live.encoder.resumeSegment(replay);
+    this.grownBytes = replay.snapshot.definitionBytes - replay.checkpointDefinitionBytes + timerBytes;
+  }
+
+  /** Begins the next segment, with its header. */
+  beginNext(): SegmentRecorder {
+    const next = (this.next = this.spare);
+    next.clear();
+    next.setClock(this.live.encoder.clockSeconds);
+    next.encoder.beginSegment(randomInt(2 ** 32));
+    return next;
+  }
+
+  dropNext(): void {
+    this.next = undefined;
+  }
+
+  /** From here on, entries go into the next segment alone. */
+  switchToNext(): void {
+    [this.live, this.spare, this.next] = [this.next!, this.live, undefined];
+  }
+
+  /** The live segment's checkpoint is on disk. */
+  noteCheckpoint(): void {
+    this.grownBytes = -this.live.encoder.definitionBytes;
+  }
+
+  /** `nowMs` is on the journal's clock. Never call it within a batch's frame. */
   setClock(nowMs: number): void {
-    this.encoder.clockSeconds = Math.floor(nowMs / 1000);
+    this.live.setClock(Math.floor(nowMs / 1000));
+    this.next?.setClock(Math.floor(nowMs / 1000));
+  }
+
+  /** Ends the frame of a batch. The next segment needs none, since its checkpoint counts whole or not at all. */
+  endFrame(): void {
+    this.live.encoder.endFrame();
+    this.next?.endLongFrame();
   }
 
   /** Ends the open frame if it is long. Call it only between series, and never within a batch's frame. */
   endLongFrame(): void {
-    if (this.encoder.frameBytes > FRAME_BYTES) this.encoder.endFrame();
+    this.live.endLongFrame();
+    this.next?.endLongFrame();
   }
 
-  /** Writes the series' totals: `count` of them, from `at` in `totals`. */
-  series(
-    slot: number,
-    createdMs: number,
-    silentMs: number,
-    totals: Float64Array,
-    at: number,
-    count: number,
-    bins = NO_BINS,
-  ): void {
-    const { slots, encoder } = this;
-    const shape = slots.shapeSlotOf(slot);
-    if (this.numbers[slot] === 0) {
-      if (count > 1) this.timerBytes[slot] = 0;
-      const metric = this.metric(slots.metricOf(slot));
-      const start = slots.keyStart(slot);
-      const end = start + slots.keyLength(slot);
-      this.assign(slot, encoder.defineSeries(metric, this.shape(shape), createdMs, slots.heap, start, end));
-    } else if (this.shapes[slot] !== shape) {
-      encoder.shape(this.numbers[slot], this.shape(shape));
-    }
-    this.shapes[slot] = shape;
-    const silentSeconds = Math.floor(Math.max(silentMs, 0) / 1000);
-    const from = encoder.out.length;
-    encoder.totals(this.numbers[slot], silentSeconds, totals, at, count, bins);
-    if (count === 1) return;
+  series(record: SeriesRecord): void {
+    const { slot } = record;
+    const shape = this.shapeOf(slot);
+    const hasNewShape = this.shapes[slot] !== shape;
+    if (hasNewShape) this.shapes[slot] = shape;
+    const bytes = this.live.series(record, hasNewShape);
+    this.next?.series(record, hasNewShape);
     // Buckets can take far more room than the series' definition, and the reserved disk space must cover them.
-    const grownBytes = Math.max(encoder.out.length - from - this.timerBytes[slot], 0);
-    this.timerBytes[slot] += grownBytes;
-    encoder.definitionBytes += grownBytes;
+    if (record.count === 1 || bytes <= this.timerBytes[slot]) return;
+    this.grownBytes += bytes - this.timerBytes[slot];
+    this.timerBytes[slot] = bytes;
   }
 
   removal(slot: number): void {
-    if (this.numbers[slot] !== 0) this.encoder.removal(this.numbers[slot]);
+    this.live.removal(slot);
+    this.next?.removal(slot);
   }
 
   producer(id: string, state?: StoredProducer): void {
-    this.encoder.producer(id, state);
+    this.live.encoder.producer(id, state);
+    this.next?.encoder.producer(id, state);
   }
 
-  /** Call it when a slot is freed, since it may be reused for any series, metric or shape. */
+  /** Call it when a slot is freed. */
   forget(slot: number): void {
-    if (this.numbers[slot] !== 0) this.numbers[slot] = 0;
+    this.live.forget(slot);
+    this.next?.forget(slot);
+    if (this.timerBytes[slot] !== 0) this.timerBytes[slot] = 0;
   }
 
-  private metric(metric: number): number {
-    const { slots, encoder } = this;
-    if (this.numbers[metric] !== 0) return this.numbers[metric];
-    const start = slots.sourceStart(metric) + 2;
-    const length = slots.heap.readUInt16LE(start - 2);
-    const source = length && encoder.string(slots.heap, start, start + length);
-    return this.assign(metric, encoder.metric(this.key(metric), this.shape(slots.shapeSlotOf(metric)), source));
-  }
-
-  private shape(shape: number): number {
-    return this.numbers[shape] || this.assign(shape, this.key(shape));
-  }
-
-  private key(slot: number): number {
-    const start = this.slots.keyStart(slot);
-    return this.encoder.string(this.slots.heap, start, start + this.slots.keyLength(slot));
-  }
-
-  private assign(slot: number, number: number): number {
-    this.end = Math.max(this.end, slot + 1);
-    return (this.numbers[slot] = number);
+  /** Stands for the series' shape. It is 0 for its metric's, as nearly all have, so that `shapes` takes no memory. */
+  private shapeOf(slot: number): number {
+    return this.slots.shapeSlotOf(slot) ^ this.slots.shapeSlotOf(this.slots.metricOf(slot));
   }
 }

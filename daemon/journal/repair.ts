@@ -1,12 +1,14 @@
 import { createHash } from 'node:crypto';
 import type { Snapshot } from '../../protocol/journal/snapshot.js';
+import { type SegmentSource, SegmentWindow } from '../../protocol/journal/window.js';
 import { messageOf, MeterdError } from '../../protocol/model/error.js';
 import { writeCheckpoint } from './checkpoint-writer.js';
 import type { Disk } from './disk.js';
-import { SyncFailure } from './journal.js';
+import { SyncFailure } from './failures.js';
 import { listSegments, segmentName } from './segments.js';
 
 const COPY_NAME = 'damaged.tmp';
+const PIECE_BYTES = 1024 * 1024;
 
 /**
  * Replaces a damaged journal with a checkpoint of `snapshot`, and returns the names of the copies that it keeps. The
@@ -31,17 +33,28 @@ export async function repair(disk: Disk, snapshot: Snapshot): Promise<string[]> 
 
 /** The copy is named by a hash of its contents, so a second try makes no second copy and overwrites no other. */
 async function keepCopy(disk: Disk, name: string): Promise<string> {
-  const bytes = await disk.read(name);
-  const copy = `${name}.damaged-${createHash('sha256').update(bytes).digest('hex').slice(0, 12)}`;
+  const source = await disk.read(name);
+  const hash = createHash('sha256');
+  for (const [piece] of piecesOf(source)) hash.update(piece);
+  const copy = `${name}.damaged-${hash.digest('hex').slice(0, 12)}`;
   if (!(await disk.list()).includes(copy)) {
     await disk.remove(COPY_NAME);
     const file = await disk.open(COPY_NAME);
-    await file
-      .write(bytes, 0)
-      .then(() => file.sync())
-      .finally(() => file.close());
+    try {
+      for (const [piece, position] of piecesOf(source)) await file.write(piece, position);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
     await disk.rename(COPY_NAME, copy);
   }
+  await source.close();
   await disk.syncFolder();
   return copy;
+}
+
+/** Each piece is borrowed until the next is asked for. */
+function* piecesOf(source: SegmentSource): Generator<[piece: Buffer, position: number]> {
+  const window = new SegmentWindow(source);
+  for (let at = 0; at < source.sizeBytes; at += PIECE_BYTES) yield [window.slice(at, PIECE_BYTES), at];
 }

@@ -8,13 +8,11 @@ const STEP_BYTES = 256 * 1024;
 export class Reserve {
   /** The size that it should have. */
   wantedBytes = 0;
+  /** Set while the file is being written. */
+  filling: Promise<void> | undefined;
   private heldBytes = 0;
 
   constructor(private readonly disk: Disk) {}
-
-  get isAmiss(): boolean {
-    return this.heldBytes !== this.wantedBytes;
-  }
 
   /** Takes over what the last daemon left. */
   async open(): Promise<void> {
@@ -29,22 +27,28 @@ export class Reserve {
   }
 
   /** Brings the file to its size, as far as there is room. */
-  async fill(): Promise<void> {
+  fill(): Promise<void> {
+    if (this.heldBytes !== this.wantedBytes)
+      this.filling ??= this.write(this.wantedBytes).finally(() => (this.filling = undefined));
+    return this.filling ?? Promise.resolve();
+  }
+
+  private async write(sizeBytes: number): Promise<void> {
     try {
       const file = await this.disk.open(NAME);
       try {
         // Zeros would take no room on a file system that compresses.
         const filler = randomBytes(STEP_BYTES);
-        for (let at = await this.disk.size(NAME); at < this.wantedBytes; at += filler.length) {
-          await file.write(filler.subarray(0, this.wantedBytes - at), at);
+        for (let at = await this.disk.size(NAME); at < sizeBytes; at += filler.length) {
+          await file.write(filler.subarray(0, sizeBytes - at), at);
         }
-        await file.truncate(this.wantedBytes);
-        this.heldBytes = this.wantedBytes;
+        await file.truncate(sizeBytes);
+        this.heldBytes = sizeBytes;
       } finally {
         await file.close();
       }
     } catch {
-      // `isAmiss` stays true, so the caller tries again later.
+      // The file keeps the wrong size, so the next call tries again.
     }
   }
 

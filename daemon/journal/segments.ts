@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { FORMAT_VERSION } from '../../protocol/journal/frames.js';
 import { replay, type Replay } from '../../protocol/journal/replay.js';
 import { MeterdError } from '../../protocol/model/error.js';
-import type { Disk } from './disk.js';
+import type { Disk, OpenSource } from './disk.js';
 
 const SEGMENT = /^journal-(\d{12})\.log$/;
 
@@ -18,7 +18,8 @@ export async function listSegments(disk: Disk): Promise<number[]> {
 
 export interface Segment extends Replay {
   readonly name: string;
-  readonly sizeBytes: number;
+  /** The snapshot reads from it, so close it only when that is no longer needed. */
+  readonly source: OpenSource;
 }
 
 /** Reads the newest segment, which holds everything, and changes nothing. */
@@ -26,9 +27,10 @@ export async function readNewestSegment(disk: Disk): Promise<Segment | undefined
   const number = (await listSegments(disk)).at(-1);
   if (number === undefined) return undefined;
   const name = segmentName(number);
-  const bytes = await disk.read(name);
-  const segment = { ...replay(bytes), name, sizeBytes: bytes.length };
+  const source = await disk.read(name);
+  const segment = { ...replay(source), name, source };
   if (segment.version > FORMAT_VERSION) {
+    await source.close();
     const versions = `format version ${segment.version}, and this meterd reads up to ${FORMAT_VERSION}`;
     const has = segment.damage.length > 0 ? 'has a damaged header that points to' : 'has';
     throw new MeterdError('journal_too_new', `${join(disk.path, name)} ${has} ${versions}: run a newer meterd`);
@@ -36,19 +38,16 @@ export async function readNewestSegment(disk: Disk): Promise<Segment | undefined
   return segment;
 }
 
-/** Reads the newest segment for a daemon that will serve it: it must be whole, and is synced first. */
+/** Reads the newest segment for a daemon that will serve it, so it must be whole. */
 export async function recoverSegment(disk: Disk): Promise<Segment | undefined> {
   const segment = await readNewestSegment(disk);
   if (!segment) return undefined;
   const [damage] = segment.damage;
   if (damage) {
+    await segment.source.close();
     const where = `${join(disk.path, segment.name)} is damaged at offset ${damage.offset}`;
     const advice = `to save what is left, run: meterd journal repair --data.dir=${disk.path}`;
     throw new MeterdError('journal_damaged', `${where}: ${damage.cause}; ${advice}`);
   }
-  // After a crash of the process alone, what was just read may be in the page cache only.
-  const file = await disk.open(segment.name);
-  await file.sync().finally(() => file.close());
-  await disk.syncFolder();
   return segment;
 }

@@ -1,6 +1,8 @@
 import type { Rates } from '../../protocol/api/web-port.js';
 
 export const TICK_MS = 5000;
+/** What the rates of one meter take. */
+export const RATE_BYTES = 40;
 const WINDOWS_MS = [60_000, 300_000, 900_000];
 /** The least age used for a mean rate. Without it, a new meter's first events would be divided by almost 0. */
 const MIN_MEAN_AGE_MS = 1000;

@@ -2,25 +2,34 @@ import type { Rates } from '../../protocol/api/web-port.js';
 import type { Label } from '../../protocol/model/row.js';
 import type { SeriesReader } from '../series/series-reader.js';
 import type { MeterSource } from './meter-list.js';
-import { MeterRates, TICK_MS } from './meter-rates.js';
+import { MeterRates, RATE_BYTES, TICK_MS } from './meter-rates.js';
+
+/** Memory is counted for this many meters at a time. */
+const CHARGE_STEP = 64;
 
 /** Follows the series of the events metric as they come and go, and keeps their rates. */
 export class Meters implements MeterSource {
   size = 0;
   private readonly rates: MeterRates;
+  private chargedSize = 0;
   private isRestoring = true;
 
   /** Construct it before the journal is restored, so that it sees the restored meters appear. */
   constructor(
     private readonly series: SeriesReader,
     readonly apiLabel: string,
+    /** Counts bytes toward the memory limit. */
+    charge: (bytes: number) => void,
   ) {
     this.rates = new MeterRates(series.refLimit);
     series.watch({
       shown: (ref) => {
         if (!series.isMeter(ref)) return;
         this.rates.start(ref, this.isRestoring ? series.value(ref) : 0, performance.now());
-        this.size++;
+        // The rates lie side by side, so their memory follows the most meters that there have been.
+        if (++this.size <= this.chargedSize) return;
+        this.chargedSize += CHARGE_STEP;
+        charge(CHARGE_STEP * RATE_BYTES);
       },
       removed: (ref) => {
         if (!series.isMeter(ref)) return;

@@ -1,9 +1,10 @@
 import assert from 'node:assert';
-import type { Bins } from '../../protocol/model/bins.js';
+import type { Logger } from 'pino';
+import { type Bins, NO_BINS } from '../../protocol/model/bins.js';
 import { parseLabelText } from '../../protocol/model/label-text.js';
 import type { Label, Observed, Reading, Row } from '../../protocol/model/row.js';
 import type { Shape } from '../../protocol/model/shape.js';
-import { IntList } from '../../protocol/wire/int-list.js';
+import { NumberList } from '../../protocol/wire/number-list.js';
 import { Span } from '../../protocol/wire/span.js';
 import { Key } from '../../workers/store/key.js';
 import type { CellsByShape } from '../../workers/store/kinds/index.js';
@@ -21,18 +22,19 @@ export class VisibleSeries implements SeriesReader {
   lastRestoredId = 0;
   /** Series with higher ids are not on disk yet. */
   lastShownId = 0;
+  /** The counters that are so large that adding 1 no longer changes them. */
+  readonly saturated = new Set<number>();
   private readonly slots: Slots;
   /** Each slot's id, or 0 if the slot holds no series that `adopt` was called for. */
   private readonly ids: Float64Array;
   private readonly createdAtMs: Float64Array;
-  private readonly bins = new Map<number, Bins>();
-  /** The totals that are shown, indexed by cell as the lanes are. */
+  /** By cell, as in the lanes. The cell after a series' totals holds the block of its packed bins, if it has any. */
   private readonly totals: Float64Array;
   private readonly watchers: SeriesWatcher[] = [];
   private readonly eventsKey: Key;
   private readonly nameSpan: Span;
   private readonly labelSpan: Span;
-  private readonly adopted = new IntList();
+  private readonly adopted = new NumberList();
   private dropped: number[] = [];
   private lastId = 0;
   private cachedListing: Listing | undefined;
@@ -42,12 +44,13 @@ export class VisibleSeries implements SeriesReader {
     private readonly lanes: Lanes,
     private readonly cells: CellsByShape,
     eventsMetric: string,
+    private readonly log: Logger,
   ) {
     const { memory, slots } = table;
     this.slots = slots;
     this.ids = new Float64Array(memory.slotCapacity);
     this.createdAtMs = new Float64Array(memory.slotCapacity);
-    this.totals = new Float64Array(lanes.own.length);
+    this.totals = new Float64Array(memory.shown);
     this.eventsKey = new Key(memory).setMetric(eventsMetric);
     [this.nameSpan, this.labelSpan] = [new Span(slots.heapWords), new Span(slots.heapWords)];
   }
@@ -55,6 +58,8 @@ export class VisibleSeries implements SeriesReader {
   /** Gives a new series its id. It is shown from the next `publish` on. */
   adopt(slot: number, createdMs: number): void {
     assert(this.ids[slot] === 0, 'a series is adopted once');
+    // The cell may hold a total of an earlier series.
+    if (this.cells.of(slot).storedBins) this.totals[this.binsCell(slot)] = 0;
     this.ids[slot] = ++this.lastId;
     this.createdAtMs[slot] = createdMs;
     this.adopted.push(slot);
@@ -68,10 +73,19 @@ export class VisibleSeries implements SeriesReader {
   /** Shows the `count` totals that the series has in `source`, at once. Call `publish` in the same turn. */
   setTotals(slot: number, source: Float64Array, count: number): void {
     for (let cell = this.slots.cellOf(slot), end = cell + count; cell < end; cell++) this.totals[cell] = source[cell];
+    if (this.value(slot) >= 2 ** 53 && this.cells.of(slot).kind.isSummable && !this.saturated.has(slot)) {
+      this.saturated.add(slot);
+      this.log.warn(
+        { metric: this.name(slot) },
+        'a counter has passed 2^53 and loses small steps: delete it, or send larger units',
+      );
+    }
   }
 
-  setBins(slot: number, bins: Bins): void {
-    this.bins.set(slot, bins);
+  /** Takes over a block of packed bins, and frees the one before. */
+  setBins(slot: number, block: number): void {
+    this.lanes.packed.free(this.totals[this.binsCell(slot)]);
+    this.totals[this.binsCell(slot)] = block;
   }
 
   publish(): void {
@@ -80,7 +94,8 @@ export class VisibleSeries implements SeriesReader {
     for (const slot of this.dropped) {
       if (this.isShown(slot)) this.tell(slot, 'removed', -1);
       ids[slot] = 0;
-      this.bins.delete(slot);
+      if (this.cells.of(slot).storedBins) this.setBins(slot, 0);
+      this.saturated.delete(slot);
     }
     this.lastShownId = this.lastId;
     for (let i = 0; i < adopted.length; i++) if (ids[adopted.at(i)] !== 0) this.tell(adopted.at(i), 'shown', 1);
@@ -152,7 +167,7 @@ export class VisibleSeries implements SeriesReader {
       shape: this.shape(slot),
       createdMs: this.createdAtMs[slot],
       value: this.value(slot),
-      observed: this.observed(slot, this.bins.get(slot)),
+      observed: this.observed(slot, this.storedBins(slot)),
     };
   }
 
@@ -170,6 +185,16 @@ export class VisibleSeries implements SeriesReader {
     this.watchers.push(watcher);
   }
 
+  private binsCell(slot: number): number {
+    return this.slots.cellOf(slot) + this.cells.of(slot).totals;
+  }
+
+  private storedBins(slot: number): Bins | undefined {
+    return (
+      this.cells.of(slot).storedBins && (this.lanes.packed.read(this.totals[this.binsCell(slot)])[0]?.bins ?? NO_BINS)
+    );
+  }
+
   private observed(slot: number, bins: Bins | undefined): Observed | undefined {
     return this.cells.of(slot).observed?.(this.totals, this.slots.cellOf(slot), bins);
   }
@@ -182,10 +207,13 @@ export class VisibleSeries implements SeriesReader {
   /** Returns the shown slots, grouped by metric with a counting sort. */
   private sortByMetric(): Int32Array {
     const { top } = this.table;
-    const next = new Int32Array(top + 1);
-    for (let slot = 1; slot < top; slot++) if (this.isShown(slot)) next[this.metricOf(slot) + 1]++;
-    for (let metric = 1; metric <= top; metric++) next[metric] += next[metric - 1];
-    const sorted = new Int32Array(next[top]);
+    const next = new Int32Array(top);
+    for (let slot = 1; slot < top; slot++) if (this.isShown(slot)) next[this.metricOf(slot)]++;
+    let count = 0;
+    // Only the entries of metrics are written, so that the others take no memory.
+    for (let metric = 1; metric < top; metric++)
+      if (next[metric] !== 0) next[metric] = (count += next[metric]) - next[metric];
+    const sorted = new Int32Array(count);
     for (let slot = 1; slot < top; slot++) if (this.isShown(slot)) sorted[next[this.metricOf(slot)]++] = slot;
     return sorted;
   }

@@ -1,14 +1,17 @@
 import type { Logger } from 'pino';
 import { Problem } from '../../protocol/api/problem.js';
 import { messageOf, MeterdError } from '../../protocol/model/error.js';
+import { GarbageLimit } from '../../workers/net/garbage.js';
 import { type Libc, loadLibc } from '../../workers/net/libc.js';
+import { garbageBytes } from '../../workers/store/memory.js';
 import { Stats } from '../../workers/store/stats.js';
 import { BufferPool } from '../commit/buffer-pool.js';
 import type { Coordinator } from '../commit/coordinator.js';
 import { bufferPoolRows, storageRows } from '../commit/report.js';
 import { type Configuration, reloadConfiguration } from '../config/configuration.js';
 import type { RemoteWriter } from '../export/remote-write/remote-writer.js';
-import { lockDataDir, lockThroughLibc, makeDataDir } from '../journal/lock.js';
+import { realDisk } from '../journal/disk.js';
+import { claimDataDir, lockThroughLibc } from '../journal/lock.js';
 import { OwnMetrics } from '../telemetry/own-metrics.js';
 import { processRows } from '../telemetry/process-metrics.js';
 import { RecentRejects } from '../telemetry/recent-rejects.js';
@@ -18,7 +21,7 @@ import { WebServer } from '../web/server.js';
 import { statusRoute } from '../web/status.js';
 import { Announcer } from './announce.js';
 import { planConnections } from './descriptors.js';
-import { collectGarbage, keepFootprintSmall } from './footprint.js';
+import { keepFootprintSmall } from './footprint.js';
 import { IngestionReport } from './ingestion-report.js';
 import { kernelDrops } from './kernel-drops.js';
 import { Listeners } from './listeners.js';
@@ -77,16 +80,23 @@ export class Daemon {
     keepFootprintSmall(libc);
     const workerSettings = await workerSettingsOf(settings, libc !== undefined);
     await listeners.open();
-    if (settings['data.dir'] !== '') {
-      makeDataDir(settings['data.dir']);
-      lockDataDir(settings['data.dir'], libc && lockThroughLibc(libc));
-    }
+    const path = settings['data.dir'];
+    const disk =
+      path === '' ? undefined : { ...realDisk(path), reclaim: claimDataDir(path, libc && lockThroughLibc(libc)) };
     const connections = planConnections(settings, listeners, log);
     this.web = new WebServer(settings, webSecurity, connections.web, log);
     await this.web.listen(listeners.of.web?.sockets ?? []);
 
-    const { memory, coordinator, meters } = await openStorage(() => this.configuration.settings, log, this.fail);
-    if (coordinator.series.lastRestoredId > 0) collectGarbage();
+    const { memory, coordinator, meters } = await openStorage(
+      () => this.configuration.settings,
+      disk,
+      libc,
+      log,
+      this.fail,
+    );
+    const garbage = new GarbageLimit(garbageBytes(memory.limits));
+    // V8 would keep the index of the journal that was read for half a minute.
+    if (coordinator.series.lastRestoredId > 0) garbage.collect();
     const stats = new Stats(memory.stats, settings.workers);
     const rejects = new RecentRejects(log);
     const pool = new Pool({
@@ -97,7 +107,10 @@ export class Daemon {
       stallMs: settings['limits.worker-stall'],
       log,
       socketsOf: (worker) => listeners.socketsOf(worker),
-      submit: (request) => coordinator.submit(request),
+      submit: (request) => {
+        if (request.type === 'batch') garbage.note(request.changes.byteLength);
+        return coordinator.submit(request);
+      },
       onRejects: (latest) => rejects.add(latest),
       onDeath: (worker) => {
         coordinator.buryWorker(worker);

@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { type Libc, Linux } from '../../workers/net/libc.js';
+import type { ReleaseMemory } from '../../workers/store/upkeep.js';
 
 const OWN_MAPPING_FROM_BYTES = 256 * 1024;
 const TRIM_EVERY_MS = 10_000;
@@ -22,10 +22,12 @@ export function stopNurseryGrowth(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
 }
 
-/** Frees the journal that was read at the start. V8 would keep it for half a minute, since the heap itself is small. */
-export function collectGarbage(): void {
-  setFlagsFromString('--expose-gc');
-  const collect = runInNewContext('gc') as () => void;
-  setFlagsFromString('--no-expose-gc');
-  collect();
+/** The system takes back whole pages only, so the bytes at both ends of a range stay as they are. */
+export function memoryReleaser(libc: Libc): ReleaseMemory {
+  const pageBytes = libc.getpagesize();
+  return (region, startByte, endByte) => {
+    const bytes = new Uint8Array(region).subarray(startByte, endByte);
+    const pages = bytes.subarray(Number(-libc.addressOf(bytes) & BigInt(pageBytes - 1)));
+    libc.madvise(pages, pages.length - (pages.length % pageBytes), Linux.MADV_DONTNEED);
+  };
 }

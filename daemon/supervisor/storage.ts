@@ -1,21 +1,24 @@
 import type { Logger } from 'pino';
+import type { Libc } from '../../workers/net/libc.js';
 import { createMemory, type SharedMemory } from '../../workers/store/memory.js';
 import { Coordinator } from '../commit/coordinator.js';
 import { measure } from '../commit/restore.js';
 import type { Settings } from '../config/settings.js';
-import { realDisk } from '../journal/disk.js';
+import type { Disk } from '../journal/disk.js';
 import { Journal } from '../journal/journal.js';
 import { recoverSegment } from '../journal/segments.js';
 import { Meters } from '../meters/meters.js';
+import { memoryReleaser } from './footprint.js';
 
 /** Sizes the shared memory for the limits and for the journal, and restores the totals. Lock the directory first. */
 export async function openStorage(
   currentSettings: () => Settings,
+  disk: Disk | undefined,
+  libc: Libc | undefined,
   log: Logger,
   onFatal: (error: unknown) => void,
 ): Promise<{ memory: SharedMemory; coordinator: Coordinator; meters: Meters }> {
   const settings = currentSettings();
-  const disk = settings['data.dir'] === '' ? undefined : realDisk(settings['data.dir']);
   const segment = disk && (await recoverSegment(disk));
   if (segment?.tornBytes)
     log.warn({ file: segment.name, bytes: segment.tornBytes }, 'left out a write that a crash cut short');
@@ -39,10 +42,11 @@ export async function openStorage(
     intervalMs: () => currentSettings()['journal.interval'],
     lingerMs: () => currentSettings()['journal.linger'],
     maxBufferBytes: () => currentSettings()['journal.append.max-buffer-size'],
+    releaseMemory: libc && memoryReleaser(libc),
     onFatal,
   });
-  const meters = new Meters(coordinator.series, settings['events.api-label']);
-  await coordinator.open(segment?.snapshot);
+  const meters = new Meters(coordinator.series, settings['events.api-label'], (bytes) => coordinator.charge(bytes));
+  await coordinator.open(segment);
   coordinator.schedule();
   meters.start();
   return { memory, coordinator, meters };

@@ -15,6 +15,7 @@ const PROBLEMS = {
   too_many_producers: [429, 'There are too many producers'],
   internal: [500, 'The daemon has a fault'],
   reload_failed: [500, 'The reload failed'],
+  journal_in_doubt: [500, 'The journal may have lost a batch'],
   journal_unavailable: [503, 'The journal cannot be written'],
   not_ready: [503, 'The daemon is not ready'],
 } as const;

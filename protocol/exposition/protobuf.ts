@@ -72,6 +72,9 @@ const TYPES: Record<PrometheusType, { code: number; field: MetricField; write(ou
   histogram: { code: 4, field: MetricField.Histogram, write: (out, row) => writeHistogram(out, row, row.observed!) },
 };
 
+/** A family is held until its length is known. So a larger metric goes out as several of one name, which Prometheus takes. */
+const MAX_FAMILY_BYTES = 1024 * 1024;
+
 /** Appends a family to `out` each time a metric is complete. The rows of one metric must come one after another. */
 export class ProtobufWriter {
   private name = '';
@@ -98,6 +101,7 @@ export class ProtobufWriter {
       uintField(family, FamilyField.Type, TYPES[KINDS[row.shape.kind].shownAs].code);
     }
     writeMetric(family, row);
+    if (family.length > MAX_FAMILY_BYTES) this.finish();
   }
 
   finish(): void {

@@ -1,5 +1,7 @@
 import { FLOAT_MARK } from './entries.js';
 
+const MAX_BIN = 800_000;
+
 /** A frame whose checksums are right, but whose entries cannot be read. */
 export class BadEntry extends Error {}
 
@@ -8,9 +10,10 @@ export class Cursor {
   at = 0;
   end = 0;
 
-  constructor(private readonly bytes: Buffer) {}
+  constructor(private bytes: Buffer) {}
 
-  seek(at: number, end = this.bytes.length): this {
+  seek(at: number, end: number, bytes = this.bytes): this {
+    this.bytes = bytes;
     this.at = at;
     this.end = end;
     return this;
@@ -48,6 +51,16 @@ export class Cursor {
   number(): number {
     const doubled = this.varint();
     return doubled === FLOAT_MARK ? this.float64() : doubled / 2;
+  }
+
+  /** Reads a list of bins into `into`, or only checks it. */
+  bins<Into extends number[] | undefined = undefined>(into?: Into): Into {
+    for (let left = this.varint(), bin = 0; left > 0; left--) {
+      if ((bin += this.varint()) > MAX_BIN) throw new BadEntry('a bucket is out of range');
+      const weight = this.number();
+      into?.push(bin, weight);
+    }
+    return into as Into;
   }
 
   private longVarint(): number {

@@ -1,25 +1,37 @@
 import { randomInt } from 'node:crypto';
 import { AppendBuffer } from '../wire/append-buffer.js';
-import { IntList } from '../wire/int-list.js';
+import { NumberList } from '../wire/number-list.js';
 
-/** Numbers the strings of one segment, from 1. It works on bytes, so that a million of them make no garbage. */
+/** It remembers this many strings, and this many bytes of them. That takes 3 MiB. */
+const MAX_STRINGS = 1 << 16;
+const MAX_BYTES = 2 * 1024 * 1024;
+
+/**
+ * Numbers the strings of one segment, from 1. Once it is full it forgets them all, and a string that comes again is
+ * written again under a new number. It works on bytes, so that a million strings make no garbage.
+ */
 export class Dictionary {
   private readonly pool = AppendBuffer.ofSize(4096);
   /** Where each string ends in the pool, and so where the next starts. */
-  private readonly ends = new IntList();
+  private readonly ends = new NumberList();
+  /** A hash table of places in `ends`. */
   private table = new Int32Array(256);
+  /** A string's number is its place in `ends` plus this. */
+  private base = 0;
   private readonly seed = randomInt(2 ** 31);
 
   constructor() {
-    this.clear();
+    this.restartAbove(0);
   }
 
   /** The highest number so far. */
   get size(): number {
-    return this.ends.length - 1;
+    return this.base + this.ends.length - 1;
   }
 
-  clear(): void {
+  /** Forgets all strings. The next gets the number after `number`. */
+  restartAbove(number: number): void {
+    this.base = number;
     this.pool.length = this.ends.length = 0;
     this.ends.push(0);
     this.table.fill(0);
@@ -27,12 +39,17 @@ export class Dictionary {
 
   /** The string's number; a new string gets the next one. */
   intern(bytes: Uint8Array, start: number, end: number): number {
-    const at = this.locate(bytes, start, end);
-    if (this.table[at] !== 0) return this.table[at];
-    this.pool.append(bytes, start, end);
-    this.ends.push(this.pool.length);
-    this.table[at] = this.size;
-    if (this.size * 2 > this.table.length) this.grow();
+    const { pool, ends } = this;
+    let at = this.locate(bytes, start, end);
+    if (this.table[at] !== 0) return this.base + this.table[at];
+    if (ends.length >= MAX_STRINGS || pool.length + end - start > MAX_BYTES) {
+      this.restartAbove(this.size);
+      at = this.locate(bytes, start, end);
+    }
+    pool.append(bytes, start, end);
+    this.table[at] = ends.length;
+    ends.push(pool.length);
+    if (ends.length * 2 > this.table.length) this.grow();
     return this.size;
   }
 
@@ -55,7 +72,7 @@ export class Dictionary {
 
   private grow(): void {
     this.table = new Int32Array(this.table.length * 2);
-    for (let number = 1; number <= this.size; number++) {
+    for (let number = 1; number < this.ends.length; number++) {
       this.table[this.locate(this.pool.bytes, this.ends.at(number - 1), this.ends.at(number))] = number;
     }
   }

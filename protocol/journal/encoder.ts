@@ -3,10 +3,11 @@ import { AppendBuffer } from '../wire/append-buffer.js';
 import { Dictionary } from './dictionary.js';
 import { Entry, FLOAT_MARK, type StoredProducer } from './entries.js';
 import { encodeHeader, FrameAt, FrameType, sealFrame } from './frames.js';
+import type { Replay } from './replay.js';
 
 const [EQUALS, QUOTE, BACKSLASH] = Buffer.from('="\\');
 
-/** Writes frames, one segment after another. A frame opens with its first entry, and counts whole or not at all. */
+/** Writes the frames of one segment. A frame opens with its first entry, and counts whole or not at all. */
 export class JournalEncoder {
   out = AppendBuffer.ofSize(0);
   /** How long daemons have run on this journal, in all. Each frame notes it, so that downtime ages no series. */
@@ -27,13 +28,17 @@ export class JournalEncoder {
     return this.frameStart < 0 ? 0 : this.out.length - this.frameStart;
   }
 
-  /** Writes a segment's header, and starts the numbering of frames, strings, metrics and series anew. */
   beginSegment(salt: number): void {
     this.salt = salt;
-    this.sequence = this.synced = this.metrics = this.series = this.definitionBytes = 0;
-    this.frameStart = -1;
-    this.dictionary.clear();
     this.out.append(encodeHeader(salt));
+  }
+
+  /** Goes on in a segment that is all on disk. Strings that it has are written again when they are next used. */
+  resumeSegment({ salt, frames, snapshot }: Replay): void {
+    this.salt = salt;
+    this.sequence = this.synced = frames;
+    [this.metrics, this.series] = [snapshot.metricsEnd - 1, snapshot.seriesEnd - 1];
+    this.dictionary.restartAbove(snapshot.strings.size);
   }
 
   /** Says that every frame so far is on disk. */
@@ -127,13 +132,8 @@ export class JournalEncoder {
     this.begin(Entry.Totals, series);
     out.varint(silentSeconds);
     out.varint(count);
-    for (let i = first; i < first + count; i++) this.number(cells[i]);
-    if (count === 1) return;
-    out.varint(bins.length >> 1);
-    for (let i = 0; i < bins.length; i += 2) {
-      out.varint(i === 0 ? bins[0] : bins[i] - bins[i - 2]);
-      this.number(bins[i + 1]);
-    }
+    for (let i = first; i < first + count; i++) writeNumber(out, cells[i]);
+    if (count !== 1) writeBins(out, bins);
   }
 
   removal(series: number): void {
@@ -151,12 +151,6 @@ export class JournalEncoder {
     this.out.varint(Math.max(this.clockSeconds - Math.floor(state.seenAtMs / 1000), 0));
   }
 
-  private number(value: number): void {
-    if (value >= 0 && value < 2 ** 52 && Math.floor(value) === value) return this.out.varint(value * 2);
-    this.out.byte(FLOAT_MARK);
-    this.out.float64(value);
-  }
-
   private begin(entry: Entry, number: number): number {
     if (this.frameStart < 0) this.openFrame();
     const start = this.out.length;
@@ -171,4 +165,18 @@ export class JournalEncoder {
     this.out.length += FrameAt.Payload;
     this.out.varint(this.clockSeconds);
   }
+}
+
+export function writeBins(out: AppendBuffer, bins: Bins): void {
+  out.varint(bins.length >> 1);
+  for (let i = 0; i < bins.length; i += 2) {
+    out.varint(i === 0 ? bins[0] : bins[i] - bins[i - 2]);
+    writeNumber(out, bins[i + 1]);
+  }
+}
+
+function writeNumber(out: AppendBuffer, value: number): void {
+  if (value >= 0 && value < 2 ** 52 && Math.floor(value) === value) return out.varint(value * 2);
+  out.byte(FLOAT_MARK);
+  out.float64(value);
 }

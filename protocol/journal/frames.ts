@@ -1,5 +1,6 @@
 // The envelope of the journal: a segment's header, and frames. docs/journal-format.md has the diagrams.
 import { crc32 } from 'node:zlib';
+import type { SegmentWindow } from './window.js';
 
 export const FORMAT_VERSION = 1;
 const MAGIC = Buffer.from('METERDJ\n');
@@ -23,6 +24,10 @@ export const enum FrameAt {
   Checksum = PayloadChecksum + 4,
   Payload = Checksum + 4,
 }
+
+const FIELDS = [FrameAt.Length, FrameAt.Sequence, FrameAt.Synced, FrameAt.Type, FrameAt.PayloadChecksum];
+/** A payload is checked in pieces, since its length may be wrong. */
+const PIECE_BYTES = 1024 * 1024;
 
 export const enum FrameType {
   Changes = 1,
@@ -79,35 +84,35 @@ export function sealFrame(bytes: Buffer, frame: Omit<Frame, 'payload'>, salt: nu
 }
 
 /** The frame at `start`, or what is wrong with it. */
-export function decodeFrame(bytes: Buffer, start: number, salt: number): Frame | string {
+export function decodeFrame(window: SegmentWindow, start: number, salt: number): Frame | string {
   const payload = start + FrameAt.Payload;
-  if (payload > bytes.length) return "a frame's header is cut short";
-  const field = (at: FrameAt): number => bytes.readUInt32LE(start + at);
-  if (crc32(bytes.subarray(start, start + FrameAt.Checksum), salt) !== field(FrameAt.Checksum)) {
+  if (payload > window.sizeBytes) return "a frame's header is cut short";
+  const header = window.slice(start, FrameAt.Payload);
+  if (crc32(header.subarray(0, FrameAt.Checksum), salt) !== header.readUInt32LE(FrameAt.Checksum)) {
     return "the checksum of a frame's header is wrong";
   }
-  const end = payload + field(FrameAt.Length);
-  if (end > bytes.length) return "a frame's payload is cut short";
-  if (crc32(bytes.subarray(payload, end), salt) !== field(FrameAt.PayloadChecksum)) {
-    return "the checksum of a frame's payload is wrong";
-  }
-  return {
-    sequence: field(FrameAt.Sequence),
-    synced: field(FrameAt.Synced),
-    type: field(FrameAt.Type),
-    start,
-    payload,
-    end,
-  };
+  const [length, sequence, synced, type, checksum] = FIELDS.map((at) => header.readUInt32LE(at));
+  const end = payload + length;
+  if (end > window.sizeBytes) return "a frame's payload is cut short";
+  let sum = salt;
+  for (let at = payload; at < end; at += PIECE_BYTES)
+    sum = crc32(window.slice(at, Math.min(end - at, PIECE_BYTES)), sum);
+  return sum === checksum
+    ? { sequence, synced, type, start, payload, end }
+    : "the checksum of a frame's payload is wrong";
 }
 
 /** The first whole frame that starts at or after `from`. `salt` may depend on where a frame would start. */
-export function findFrame(bytes: Buffer, from: number, salt: number | ((start: number) => number)): Frame | undefined {
-  for (let start = from; start + FrameAt.Payload <= bytes.length; start++) {
-    const type = bytes[start + FrameAt.Type];
-    if (type < FrameType.Changes || type > FrameType.Closed || bytes.readUInt32LE(start + FrameAt.Type) !== type)
-      continue;
-    const frame = decodeFrame(bytes, start, typeof salt === 'number' ? salt : salt(start));
+export function findFrame(
+  window: SegmentWindow,
+  from: number,
+  salt: number | ((start: number) => number),
+): Frame | undefined {
+  for (let start = from; start + FrameAt.Payload <= window.sizeBytes; start++) {
+    const at = window.cover(start, FrameAt.Payload) + FrameAt.Type;
+    const type = window.bytes[at];
+    if (type < FrameType.Changes || type > FrameType.Closed || window.bytes.readUInt32LE(at) !== type) continue;
+    const frame = decodeFrame(window, start, typeof salt === 'number' ? salt : salt(start));
     if (typeof frame !== 'string') return frame;
   }
   return undefined;

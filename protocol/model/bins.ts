@@ -111,8 +111,12 @@ export function addToBins(bins: number[], bin: number, weight: number): void {
   else bins.splice(2 * low, 0, bin, weight);
 }
 
+/** The sum of two lists. */
 export function mergeBins(some: Bins, others: Bins): Bins {
-  const merged = [...some];
-  for (let i = 0; i < others.length; i += 2) addToBins(merged, others[i], others[i + 1]);
+  const merged: number[] = [];
+  for (let i = 0, j = 0; i < some.length || j < others.length;) {
+    const bin = Math.min(some[i] ?? Infinity, others[j] ?? Infinity);
+    merged.push(bin, (some[i] === bin ? some[(i += 2) - 1] : 0) + (others[j] === bin ? others[(j += 2) - 1] : 0));
+  }
   return merged;
 }

@@ -50,11 +50,16 @@ export function residentBytes(pid) {
   return statusBytes(pid, 'VmRSS');
 }
 
+/** The most that `pid` has had resident since it started, or since `peakWatch`. */
+export function highestBytes(pid) {
+  return statusBytes(pid, 'VmHWM');
+}
+
 /** The function returned gives the most that `pid` has had resident since this call. */
 export function peakWatch(pid) {
   const RESET_PEAK = '5';
   writeFileSync(`/proc/${pid}/clear_refs`, RESET_PEAK);
-  return () => statusBytes(pid, 'VmHWM');
+  return () => highestBytes(pid);
 }
 
 /** The sockets bound to a loopback UDP `port`: how many, the bytes that wait in them, the datagrams they dropped. */

@@ -10,7 +10,7 @@ import { options, refuse, USAGE } from './options.mjs';
 import { Report } from './report.mjs';
 
 /** Each is a module in sections/ with `about`, `run(report)`, and perhaps the programs that it `needs`. */
-const SECTIONS = ['udp', 'rate', 'features', 'http', 'journal', 'memory', 'million', 'workers', 'client'];
+const SECTIONS = ['udp', 'rate', 'features', 'http', 'journal', 'memory', 'limit', 'million', 'workers', 'client'];
 
 const sectionNamed = (name) => import(`./sections/${name}.mjs`);
 

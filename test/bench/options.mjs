@@ -8,13 +8,14 @@ export const USAGE = `Usage: npm run bench -- [SECTION...] [OPTION...]
   --repeats N      Windows per cell, of which the median is shown (default 3).
   --seconds N      Length of a window; whole seconds hold each periodic job equally often (default 1).
   --node=FLAG      Pass a flag to the Node that runs meterd. Repeats.
+  --main=FILE      Run another build of meterd, such as an earlier release, by the file of its command.
   --flag=FLAG      Pass a flag to meterd. Repeats.
 
 Each of these takes a list with commas, and leaves out the cells that differ:
   --peer           meterd, collectd, netdata, baseline, floor
   --series         200, 17010, 100000, 1000000
   --packet         full (1,432 bytes), single (one line), batch (HTTP)
-  --variant        dotted, tagged, json, timer, mapped, no-journal
+  --variant        dotted, tagged, json, timer, mapped, no-journal, or a load of the section limit
 
 To profile one cell:
   npm run bench -- udp --peer meterd --series 200 --packet full --node=--cpu-prof --node=--cpu-prof-dir=$PWD/profiles`;
@@ -26,7 +27,7 @@ export function refuse(message) {
 
 function parse() {
   const [flag, text, texts] = [{ type: 'boolean' }, { type: 'string' }, { type: 'string', multiple: true }];
-  const switches = { help: flag, list: flag, quick: flag, out: text, repeats: text, seconds: text };
+  const switches = { help: flag, list: flag, quick: flag, out: text, main: text, repeats: text, seconds: text };
   const options = { ...switches, node: texts, flag: texts, peer: text, series: text, packet: text, variant: text };
   try {
     return parseArgs({ options, allowPositionals: true });

@@ -19,6 +19,7 @@ const FAULTS = [
     `a stall in ${step}`,
   ]),
   ...['a torn tail', 'a failed sync', 'a start that cannot write', 'a clean stop on a full disk'],
+  ...['a start on a full disk after a failed sync', 'a duplicate in doubt'],
 ];
 
 async function simulate(seeds) {

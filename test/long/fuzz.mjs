@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { realDisk } from '../../daemon/journal/disk.ts';
 import { Journal } from '../../daemon/journal/journal.ts';
 import { measure } from '../../daemon/commit/restore.ts';
+import { SegmentWindow, sourceOf } from '../../protocol/journal/window.ts';
 import { MeterdError } from '../../protocol/model/error.ts';
 import { decodeFrame, decodeHeader, sealFrame } from '../../protocol/journal/frames.ts';
 import { replay } from '../../protocol/journal/replay.ts';
@@ -64,7 +65,13 @@ async function sampleSegment() {
 const segment = await sampleSegment();
 const { salt } = decodeHeader(segment);
 const frames = [];
-for (let at = HEADER_BYTES; at < segment.length; at = frames.at(-1).end) frames.push(decodeFrame(segment, at, salt));
+for (let at = HEADER_BYTES; at < segment.length; at = frames.at(-1).end)
+  frames.push(decodeFrame(new SegmentWindow(sourceOf(segment)), at, salt));
+
+const readAll = (snapshot) => [
+  measure(snapshot),
+  ...Array.from(snapshot.series(), ({ metric }) => snapshot.metric(metric)),
+];
 
 const TARGETS = {
   lines: (seed) => checkAgreement(seed),
@@ -92,16 +99,16 @@ const TARGETS = {
   },
   'damaged journals'(_, random) {
     const bytes = mutated(segment, random);
-    const { snapshot, damage, tornBytes, wasClosed } = replay(bytes);
+    const { snapshot, damage, tornBytes, wasClosed } = replay(sourceOf(bytes));
     ok(bytes.equals(segment) || damage.length > 0 || tornBytes > 0 || !wasClosed, 'damage went unnoticed');
-    measure(snapshot);
+    readAll(snapshot);
   },
   'journals with right checksums'(_, random) {
     const bytes = Buffer.from(segment);
     const frame = frames[Math.floor(random() * frames.length)];
     mutated(bytes.subarray(frame.payload, frame.end), random).copy(bytes.subarray(frame.payload, frame.end));
     sealFrame(bytes, frame, salt);
-    measure(replay(bytes).snapshot);
+    readAll(replay(sourceOf(bytes)).snapshot);
   },
 };
 

@@ -1,3 +1,4 @@
+import { sourceOf } from '../../protocol/journal/window.ts';
 import { seededRandom } from './random.mjs';
 
 export function systemError(code, syscall) {
@@ -7,6 +8,8 @@ export function systemError(code, syscall) {
 /** A data directory in memory, which keeps no more promises than POSIX makes. */
 export class FaultyDisk {
   capacityBytes = Infinity;
+  /** As on btrfs and ZFS, where even a write over old bytes needs room. */
+  copiesOnWrite = false;
   /** By name: `{ bytes, synced, unsynced }`, that is what a read sees, what is safe, and the changes between them. */
   #files = new Map();
   #syncedFiles = new Map();
@@ -15,8 +18,7 @@ export class FaultyDisk {
 
   constructor(random = seededRandom(1), files = {}) {
     this.#random = random;
-    for (const [name, bytes] of Object.entries(files)) this.#files.set(name, { bytes, synced: bytes, unsynced: [] });
-    this.#syncedFiles = new Map(this.#files);
+    this.replaceAll(files);
   }
 
   get usedBytes() {
@@ -26,6 +28,12 @@ export class FaultyDisk {
   /** The bytes of each file, by name. */
   get files() {
     return Object.fromEntries([...this.#files].map(([name, { bytes }]) => [name, bytes]));
+  }
+
+  /** As `rm -r` would, and for good. `files` then take their place. */
+  replaceAll(files = {}) {
+    const entries = Object.entries(files).map(([name, bytes]) => [name, { bytes, synced: bytes, unsynced: [] }]);
+    [this.#files, this.#syncedFiles, this.#unsyncedEntries] = [new Map(entries), new Map(entries), []];
   }
 
   /** Of all that was not synced, any part is lost: pieces of writes, cuts, and entries of the directory. */
@@ -38,7 +46,8 @@ export class FaultyDisk {
 
   /**
    * The `Disk` for one process. Each call first awaits `before(call, name)`, which may throw, take long or never end.
-   * A write that fails has written some of its bytes, and a sync that fails has lost some.
+   * A write that fails has written some of its bytes, and a sync that fails has lost some. As on Linux,
+   * reads may still find those until the power is cut, although no later sync writes them.
    */
   mount(before = () => {}) {
     const call = async (what, name, act, onFailure) => {
@@ -66,16 +75,24 @@ export class FaultyDisk {
           call(
             'sync',
             nameNow(),
-            () => Object.assign(file, { synced: file.bytes, unsynced: [] }),
-            () => this.#flush(file, 0.7),
+            () => {
+              const synced = file.hasPhantoms ? file.unsynced.reduce(changed, file.synced) : file.bytes;
+              Object.assign(file, { synced, unsynced: [] });
+            },
+            () => {
+              const { bytes } = file;
+              this.#flush(file, 0.7);
+              if (this.#random() < 0.7) Object.assign(file, { bytes, hasPhantoms: true });
+            },
           ),
         close: () => call('close', nameNow(), () => {}),
+        sizeAt: async (at) => (this.#files.get(at) === file ? file.bytes.length : undefined),
       };
     };
     return {
       path: 'memory',
       list: () => call('list', '.', () => [...this.#files.keys()]),
-      read: (name) => call('read', name, () => this.#find(name).bytes),
+      read: (name) => call('read', name, () => ({ ...sourceOf(this.#find(name).bytes), close: async () => {} })),
       size: (name) => call('size', name, () => this.#find(name).bytes.length),
       open: (name) => call('open', name, () => handle(name, this.#files.get(name) ?? this.#create(name))),
       remove: (name) => call('remove', name, () => this.#changeEntries((files) => files.delete(name))),
@@ -106,7 +123,8 @@ export class FaultyDisk {
   }
 
   #write(file, bytes, at) {
-    const roomBytes = Math.max(this.capacityBytes - this.usedBytes, 0) + Math.max(file.bytes.length - at, 0);
+    const roomBytes =
+      Math.max(this.capacityBytes - this.usedBytes, 0) + (this.copiesOnWrite ? 0 : Math.max(file.bytes.length - at, 0));
     if (roomBytes > 0) this.#change(file, { at, bytes: Buffer.from(bytes.subarray(0, roomBytes)) });
     if (roomBytes < bytes.length) throw systemError('ENOSPC', 'write');
   }

@@ -23,7 +23,7 @@ export async function openJournaled(disk, { minSegmentBytes, limits, mapping = M
   const memory = makeMemory(limits, measure(segment?.snapshot));
   const journal = new Journal(disk, minSegmentBytes);
   const coordinator = makeCoordinator(memory, { journal, clock, ...options });
-  await coordinator.open(segment?.snapshot);
+  await coordinator.open(segment);
   const worker = makeWorker(memory, 0, { mapping, cache });
   return {
     coordinator,

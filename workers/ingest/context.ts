@@ -2,8 +2,9 @@ import type { LineOptions } from '../../protocol/lines/interpreter.js';
 import type { TransportName } from '../../protocol/model/transports.js';
 import type { FromWorker } from '../messages/port.js';
 import { type ConnectionLimits, Connections } from '../net/connections.js';
+import { GarbageLimit } from '../net/garbage.js';
 import { Lanes } from '../store/lanes.js';
-import type { SharedMemory } from '../store/memory.js';
+import { garbageBytes, type SharedMemory } from '../store/memory.js';
 import { SlotTable } from '../store/slot-table.js';
 import { Stats, transportStat, TransportStat } from '../store/stats.js';
 import type { MappingSource } from './current-mapping.js';
@@ -30,6 +31,7 @@ export class Context {
   readonly stats: Stats;
   readonly pipeline: Pipeline;
   readonly rejects: RejectLog;
+  readonly garbage: GarbageLimit;
   readonly fairQueue = new FairQueue();
   private readonly batchPositions = new Int32Array(1 << 18);
   private logSecond = 0;
@@ -42,6 +44,7 @@ export class Context {
     private readonly post: (message: FromWorker) => void,
   ) {
     this.table = new SlotTable(memory, worker);
+    this.garbage = new GarbageLimit(garbageBytes(memory.limits));
     this.lanes = new Lanes(this.table);
     this.stats = new Stats(memory.stats, worker);
     this.pipeline = new Pipeline(this.table, this.lanes, options.cache, options.lines, options);
@@ -63,6 +66,7 @@ export class Context {
     const count = this.pipeline.feed(lines, sink);
     this.pipeline.leave();
     sink.noteReceived(count);
+    this.garbage.note(lines.length);
     return count;
   }
 

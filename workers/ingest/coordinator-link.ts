@@ -37,6 +37,8 @@ export class CoordinatorLink {
         throw new Problem(outcome, '--limits.max-producers is reached');
       case 'journal_unavailable':
         throw new Problem(outcome, "nothing was counted; the daemon's log has the cause");
+      case 'journal_in_doubt':
+        throw new Problem(outcome, 'the batch was counted, but may not be on disk: send it here again');
       default:
         return reply;
     }

@@ -40,6 +40,7 @@ export class Pipeline {
   ) {
     const cells = new CellsByShape(table.slots, lanes);
     this.epochs = new Epochs(table.memory);
+    cache.fitInto(table.budget);
     this.mapping = new CurrentMapping(mappings, this.epochs);
     this.samples = new SampleWriter(table, cells, options.eventsMetric, this.mapping);
     this.missPath = new MissPath(table.slots, cells, this.samples, cache, options);

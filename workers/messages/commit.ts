@@ -25,7 +25,9 @@ export interface CommitReply {
     | 'fenced'
     | 'unknown_producer'
     | 'too_many_producers'
-    | 'journal_unavailable';
+    | 'journal_unavailable'
+    /** The batch was counted before, but a crash could now take that back. */
+    | 'journal_in_doubt';
   /** After a join. */
   readonly generation?: number;
   /** After a gap: the sequence that should have come. */

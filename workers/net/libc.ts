@@ -22,6 +22,7 @@ export const enum Linux {
   LOCK_EX = 2,
   LOCK_NB = 4,
   PR_SET_THP_DISABLE = 41,
+  MADV_DONTNEED = 4,
   M_TRIM_THRESHOLD = -1,
   M_MMAP_THRESHOLD = -3,
 }
@@ -44,10 +45,12 @@ export interface Libc {
   prctl(option: number, a: number, b: number, c: number, d: number): number;
   /** Ends the process without waiting for its other threads. */
   _exit(status: number): never;
+  madvise(memory: Uint8Array, bytes: number, advice: number): number;
+  getpagesize(): number;
   /** Only glibc has these two. */
   mallopt?(parameter: number, value: number): number;
   malloc_trim?(keepBytes: number): number;
-  addressOf(buffer: ArrayBuffer): bigint;
+  addressOf(buffer: ArrayBuffer | Uint8Array): bigint;
   /** Returns `result`, or throws an error whose `code` is as Node would give it. */
   check(result: number, call: string): number;
 }
@@ -84,6 +87,8 @@ export function loadLibc(): Libc {
     flock: declare('flock', 'int', 'int'),
     prctl: declare('prctl', 'int', 'ulong', 'ulong', 'ulong', 'ulong'),
     _exit: declare('_exit', 'int'),
+    madvise: declare('madvise', 'void *', 'size_t', 'int'),
+    getpagesize: declare('getpagesize'),
     mallopt: declareIfPresent('mallopt', 'int', 'int'),
     malloc_trim: declareIfPresent('malloc_trim', 'size_t'),
     addressOf: (buffer) => koffi.address(buffer),
@@ -103,6 +108,6 @@ export function duplicate(libc: Libc, fd: number): number {
 /** The part of koffi that is used. The package is optional, so its own types may be missing. */
 interface Koffi {
   load(path: null): { func(name: string, result: string, parameters: string[]): unknown };
-  address(buffer: ArrayBuffer): bigint;
+  address(buffer: ArrayBuffer | Uint8Array): bigint;
   errno(): number;
 }

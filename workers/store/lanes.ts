@@ -1,6 +1,7 @@
-import { KINDS, totalsOf } from '../../protocol/model/kinds/index.js';
-import type { Shape } from '../../protocol/model/shape.js';
+import { NativeBins } from './native-bins.js';
+import { PackedBins } from './packed-bins.js';
 import { Pages } from './pages.js';
+import { Sketches } from './sketches.js';
 import type { SlotTable } from './slot-table.js';
 import { Stat, Stats } from './stats.js';
 
@@ -14,6 +15,9 @@ export class Lanes {
   /** The coordinator's lane as bits, for the cells that all threads change atomically. */
   readonly shared: BigInt64Array;
   readonly pages: Pages;
+  readonly native: NativeBins;
+  readonly sketches: Sketches;
+  readonly packed: PackedBins;
   private readonly all: Float64Array[];
   private readonly touched: Uint8Array;
   private readonly stats: Stats;
@@ -25,6 +29,9 @@ export class Lanes {
     this.shared = new BigInt64Array(lanes[limits.workers]);
     this.touched = new Uint8Array(touched);
     this.pages = new Pages(table);
+    this.packed = new PackedBins(table, () => this.noteDroppedBin());
+    this.native = new NativeBins(table, this.pages);
+    this.sketches = new Sketches(table, this.pages, this.packed);
     this.stats = new Stats(stats, table.writer);
   }
 
@@ -63,9 +70,7 @@ export class Lanes {
   }
 
   /** Zeroes a series in every lane. Only the coordinator calls it, once no thread can use the series. */
-  clear(slot: number, cell: number, shape: Shape): void {
-    const totals = totalsOf(shape);
-    if (KINDS[shape.kind].hasBins) this.pages.free(cell + totals);
+  clear(slot: number, cell: number, totals: number): void {
     this.takeTouch(slot);
     for (const lane of this.all) {
       // Writing a zero over a zero would make the system give memory to a page that nobody uses.

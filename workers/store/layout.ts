@@ -21,7 +21,7 @@
  * cache line.
  */
 
-/** The words of a slot. All but `Stamp`, `Shape`, `Members` and `Confirmed` are fixed once it is published. */
+/** The words of a slot. All but `Stamp`, `KeyAt`, `Shape`, `Members` and `Confirmed` are fixed once it is published. */
 export const enum Slot {
   /** The slot's state in its low bits, and above them how often it was reused. Changed only atomically. */
   Stamp,
@@ -66,12 +66,28 @@ export const enum Control {
   Evictions = 32,
   /** Series that count toward the limit, with claims that are under way. */
   Series,
-  /** What keys, lanes and pages take, in units of 16 bytes. */
-  UsedUnits,
-  /** For each arena its top, then the heads of its free lists. */
+  /** In units of 16 bytes: the groups of the arenas that are in use, and other memory that `Budget` counts. */
+  ResidentUnits,
+  ChargedUnits,
+  /** The first tick at which some summary's window has a step to pack or to free, or 0. */
+  SlideAt,
   Arenas = 64,
-  ArenaWords = 96,
-  Writers = Arenas + 3 * ArenaWords,
+  Writers = Arenas + 32,
+}
+
+/** The regions that are handed out in blocks. */
+export const enum ArenaId {
+  Slots,
+  Heap,
+  Cells,
+}
+
+/** The words that each arena has in the control region. They count its units. */
+export const enum ArenaWord {
+  Top,
+  Taken,
+  Freed,
+  Words,
 }
 
 /** The words that each writer has in the control region, and alone writes while it lives. */
@@ -85,6 +101,8 @@ export const enum Writer {
   OpenSince,
   /** How many of its batches are being read again, because one of their series was removed before the commit. */
   Retried,
+  /** What the budget counts for its cache. */
+  CacheBytes,
   Words = 32,
 }
 
@@ -92,10 +110,26 @@ export const enum Size {
   UnitBytes = 16,
   UnitWords = 4,
   IndexBucketWords = 16,
+  GroupUnits = 2048,
 }
 
 /** Series that exist may take new pages past the memory limit, up to this multiple of it. */
 export const MEMORY_HEADROOM = 1.25;
+/**
+ * The process may grow by 64 MiB beyond that. This much of it is for series and caches; the rest is for the threads'
+ * own heaps and garbage, the journal's buffers and scrapes.
+ */
+const SLACK_BYTES = 36 * 2 ** 20;
+
+/** The most that series and caches may make resident under a limit. */
+export function ceilingBytes(limitBytes: number): number {
+  return limitBytes * MEMORY_HEADROOM + SLACK_BYTES;
+}
+
+export function arenaWord(id: ArenaId, word: ArenaWord): number {
+  return Control.Arenas + id * ArenaWord.Words + word;
+}
+
 /** Where one of a writer's words is in the control region. */
 export function wordOf(writer: number, word: Writer): number {
   return Control.Writers + writer * Writer.Words + word;
@@ -106,10 +140,12 @@ export function cellBytes(workers: number): number {
   return 8 * (workers + 3);
 }
 
-/** The buckets in each level of the index. The last level alone has room for every slot twice. */
+/**
+ * The buckets in each level of the index. The last level alone has room for every slot twice. Large levels only double,
+ * since all of a level becomes resident soon after its first use.
+ */
 export function indexLevels(slotCapacity: number): number[] {
   const levels = [2048];
-  while (levels[levels.length - 1] * Size.IndexBucketWords < 2 * slotCapacity)
-    levels.push(levels[levels.length - 1] * 4);
+  for (let last = 2048; last * Size.IndexBucketWords < 2 * slotCapacity;) levels.push((last *= last < 32_768 ? 4 : 2));
   return levels;
 }

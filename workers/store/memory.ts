@@ -1,7 +1,7 @@
 // Reserves the shared memory. layout.ts says what is in it.
 import { randomInt } from 'node:crypto';
 import { MeterdError } from '../../protocol/model/error.js';
-import { cellBytes, Control, indexLevels, MEMORY_HEADROOM, Size, Slot, Writer } from './layout.js';
+import { ceilingBytes, cellBytes, Control, indexLevels, Size, Slot, Writer } from './layout.js';
 import { STAT_CELLS } from './stats.js';
 
 export interface Limits {
@@ -24,6 +24,7 @@ export interface SharedMemory {
   readonly hashSeed: number;
   /** Tests clear bits of it to make hashes collide. */
   readonly hashMask: number;
+  readonly pageSecret: number;
   readonly slotCapacity: number;
   readonly control: SharedArrayBuffer;
   readonly index: SharedArrayBuffer;
@@ -32,8 +33,15 @@ export interface SharedMemory {
   readonly touched: SharedArrayBuffer;
   readonly heap: SharedArrayBuffer;
   readonly lanes: readonly SharedArrayBuffer[];
-  /** For each arena, a word for each unit: the next block in its free list. */
-  readonly links: readonly SharedArrayBuffer[];
+  /** The main thread's copies of the totals, by cell: as last recorded in the journal, and as shown to readers. */
+  readonly recorded: SharedArrayBuffer;
+  readonly shown: SharedArrayBuffer;
+  /** By `ArenaId`: its size, a bit for each unit, and a word for each group of units. */
+  readonly arenas: readonly {
+    readonly units: number;
+    readonly bits: SharedArrayBuffer;
+    readonly groups: SharedArrayBuffer;
+  }[];
   readonly stats: SharedArrayBuffer;
 }
 
@@ -45,7 +53,7 @@ export function createMemory(limits: Limits, stored: Stored = { slots: 0, heapBy
   const writers = limits.workers + 1;
   // At worst each series has a metric of its own, and each metric an overflow series.
   const slotCapacity = Math.max(3 * limits.maxSeries, 2 * stored.slots) + SPARE_SLOTS;
-  const roomBytes = limits.maxMemoryBytes * MEMORY_HEADROOM;
+  const roomBytes = ceilingBytes(limits.maxMemoryBytes);
   const heapUnits = Math.floor(Math.min(roomBytes + stored.heapBytes, MAX_HEAP_BYTES) / Size.UnitBytes);
   const cells = Math.min(Math.ceil(roomBytes / cellBytes(limits.workers)) + stored.cells, 2 ** 28);
   const indexBuckets = indexLevels(slotCapacity).reduce((sum, buckets) => sum + buckets);
@@ -55,6 +63,7 @@ export function createMemory(limits: Limits, stored: Stored = { slots: 0, heapBy
       limits,
       hashSeed: randomInt(2 ** 31),
       hashMask: -1,
+      pageSecret: randomInt(2 ** 30, 2 ** 31),
       slotCapacity,
       control: region(4 * (Control.Writers + writers * Writer.Words)),
       index: region(4 * 2 * indexBuckets * Size.IndexBucketWords),
@@ -62,11 +71,21 @@ export function createMemory(limits: Limits, stored: Stored = { slots: 0, heapBy
       touched: region(slotCapacity),
       heap: region(heapUnits * Size.UnitBytes),
       lanes: Array.from({ length: writers }, () => region(8 * cells)),
-      links: [slotCapacity, heapUnits, cells].map((units) => region(4 * units)),
+      recorded: region(8 * cells),
+      shown: region(8 * cells),
+      arenas: [slotCapacity, heapUnits, cells].map((units) => {
+        const groups = Math.ceil(units / Size.GroupUnits);
+        return { units, bits: region((groups * Size.GroupUnits) / 8), groups: region(4 * groups) };
+      }),
       stats: region(8 * writers * STAT_CELLS),
     };
   } catch (cause) {
     const advice = 'lower --limits.max-memory or --limits.max-series';
     throw new MeterdError('no_memory', `the system refuses to reserve the shared memory: ${advice}`, { cause });
   }
+}
+
+/** How much in dead buffers each thread may let gather. It comes out of what the ceiling leaves of the 64 MiB. */
+export function garbageBytes({ workers }: Limits): number {
+  return Math.max(2, 15 / (workers + 1)) * 2 ** 20;
 }

@@ -1,23 +1,21 @@
 import type { Bins } from '../../protocol/model/bins.js';
-import { PAGE_CLASS } from './arena.js';
+import { Need } from './budget.js';
 import { Size } from './layout.js';
 import type { SlotTable } from './slot-table.js';
 
-/** The words of a page: a run of neighbouring bins of one series in one lane. Only that lane's writer changes it. */
-const enum Page {
+/** The words of a page, which holds a run of neighbouring bins of one series. */
+export const enum Page {
   Next,
-  /** The run's number in the low 16 bits, and the writer's above them. */
+  /** The run's number. Above it stands 1 + the only writer that may change the page, or 0 if any may. */
   Key,
-  /** The cell in the lane that points to the first page of the series. */
+  /** The cell that heads its list, disguised with a secret. */
   Owner,
-  /** The tick at which it leaves a summary's window, or `Tick.Never`. Stored last, and atomically. */
-  Expires,
-  Weights,
+  /** The tick from which nobody adds to it any more, or `Tick.Never`. It is stored last, and atomically. */
+  Closes,
+  Body,
   Words = 32,
-  Bytes = Words * 4,
-  /** A sketch has 32-bit weights; a native histogram, which is stored and must be exact, 64-bit ones. */
-  SketchBins = Words - Weights,
-  NativeBins = SketchBins / 2,
+  Units = Words / Size.UnitWords,
+  RunMask = 0xffff,
 }
 
 export const enum Tick {
@@ -25,161 +23,165 @@ export const enum Tick {
   Never = 0x7fffffff,
 }
 
-/** The time, the same in every thread, in the unit of windows. */
+/** The time in ticks of `Tick.Ms`, which is the same in every thread. */
 export function currentTick(): number {
   return Math.floor((process.uptime() * 1000) / Tick.Ms);
 }
 
-/** A 32-bit weight this many times larger than what is added to it would round that, so a new page is taken. */
-const MAX_WEIGHT_RATIO = 2 ** 19;
-/** Bounds the walk through one series' pages. */
+/** Bounds the walk through one list of pages. */
 const MAX_PAGES = 8192;
-/** A writer takes this many pages at once, so that few of them share a cache line with another writer's. */
-const STOCK_PAGES = 32;
+/** In fresh memory a writer takes this many pages at once, so that few share a cache line with another writer's. */
+const STOCK_PAGES = 16;
 const SHORTCUT_BITS = 18;
 
-/** The sparse bins of timers: pages exist only where there are values, and a writer reuses those that expired. */
+/**
+ * Keeps the sparse bins of timers in lists of pages, which exist only where there are values. A timer's last cell, the
+ * *owner*, heads a list in each lane. Any writer may put a page at the head of a list; only the coordinator takes one
+ * out. A page is named by its first word in the heap.
+ */
 export class Pages {
-  private readonly words: Int32Array;
-  private readonly sketchWeights: Float32Array;
-  private readonly nativeWeights: Float64Array;
-  /** Each lane as words: a timer's last cell holds its first page, and is stored atomically. */
+  readonly words: Int32Array;
+  /** The bits of `Page.Key` that mark a page as this writer's. */
+  readonly ownBits: number;
+  /** Each lane as words. Of a cell's two words, the first is the head of the list. */
   private readonly heads: Int32Array[];
-  /** A cache of this writer's pages, by a hash of owner and key. The page's header tells whether a hit is valid. */
+  /** By a hash of owner and run, a page that this writer used. The page's header tells if it still is that one. */
   private readonly shortcuts = new Int32Array(1 << SHORTCUT_BITS);
-  private readonly writerBits: number;
-  /** Taken from the arena and not yet used. A worker that dies loses these 4 KiB. */
-  private stock: number[] = [];
+  /** An old shortcut may lead to a sender's bytes. They cannot pass for a header, since the sender does not know this. */
+  private readonly secret: number;
+  /** Pages that are taken and not yet used. A worker that dies loses these 2 KiB. */
+  private stockAt = 0;
+  private stockEnd = 0;
 
   constructor(private readonly table: SlotTable) {
-    const { heap, lanes } = table.memory;
+    const { heap, lanes, pageSecret } = table.memory;
     this.words = new Int32Array(heap);
-    this.sketchWeights = new Float32Array(heap);
-    this.nativeWeights = new Float64Array(heap);
     this.heads = lanes.map((lane) => new Int32Array(lane));
-    this.writerBits = table.writer << 16;
+    this.secret = pageSecret;
+    this.ownBits = (table.writer + 1) << 16;
   }
 
-  /** Returns false if there is no memory for it. */
-  addToSketch(owner: number, bin: number, weight: number, now: number, expires: number): boolean {
-    const run = (bin / Page.SketchBins) | 0;
-    const offset = Page.Weights + bin - run * Page.SketchBins;
-    let page = this.find(owner, run | this.writerBits, now, expires);
-    if (page !== 0 && this.sketchWeights[page + offset] > weight * MAX_WEIGHT_RATIO) {
-      page = this.search(owner, run | this.writerBits, now, expires, true) || page;
+  /** The page of that run to which this writer may add, or 0. It prefers the one that it used last. */
+  find(lane: number, owner: number, run: number, closes: number): number {
+    const shortcut = shortcutOf(owner, run);
+    let page = this.shortcuts[shortcut];
+    if (this.words[page + Page.Owner] === (owner ^ this.secret) && this.fits(page, run, closes)) return page;
+    for (page = this.first(lane, owner); page !== 0; page = this.words[page + Page.Next]) {
+      if (this.fits(page, run, closes)) return (this.shortcuts[shortcut] = page);
     }
-    if (page !== 0) this.sketchWeights[page + offset] += weight;
-    return page !== 0;
+    return 0;
   }
 
-  /** Returns false if there is no memory for it. */
-  addToNative(owner: number, bin: number, weight: number): boolean {
-    const run = (bin / Page.NativeBins) | 0;
-    const page = this.find(owner, run | this.writerBits, 0, Tick.Never);
-    if (page !== 0) this.nativeWeights[((page + Page.Weights) >> 1) + bin - run * Page.NativeBins] += weight;
-    return page !== 0;
-  }
-
-  /** Merges the pages of all writers that have not expired by `now`. */
-  read(owner: number, now: number): Bins {
+  /** Puts an empty page at the head of a list, with `firstWord` at the start of its body. 0 if there is no room. */
+  add(lane: number, owner: number, key: number, closes: number, need: Need, firstWord = 0): number {
     const { words } = this;
-    const found: number[] = [];
-    for (const heads of this.heads) {
-      for (let page = Atomics.load(heads, owner * 2); page !== 0; page = words[page + Page.Next]) {
-        if (Atomics.load(words, page + Page.Expires) > now) found.push(page);
-      }
-    }
-    const runOf = (page: number): number => words[page + Page.Key] & 0xffff;
-    found.sort((a, b) => runOf(a) - runOf(b));
+    let count = 0;
+    for (let each = this.first(lane, owner); each !== 0; each = words[each + Page.Next]) count++;
+    const page = count < MAX_PAGES || need === Need.Stored ? this.take(need) : 0;
+    if (page === 0) return 0;
+    words.fill(0, page, page + Page.Words);
+    words[page + Page.Key] = key;
+    words[page + Page.Owner] = owner ^ this.secret;
+    words[page + Page.Body] = firstWord;
+    Atomics.store(words, page + Page.Closes, closes);
+    do words[page + Page.Next] = this.first(lane, owner);
+    while (!this.swapFirst(lane, owner, words[page + Page.Next], page));
+    return (this.shortcuts[shortcutOf(owner, key & Page.RunMask)] = page);
+  }
 
-    const isNative = found.length > 0 && words[found[0] + Page.Expires] === Tick.Never;
-    const [weights, width, shift] = isNative
-      ? [this.nativeWeights, Page.NativeBins, 1]
-      : [this.sketchWeights, Page.SketchBins, 0];
+  /** The pages of an owner's lists in all lanes. */
+  list(owner: number): number[] {
+    const pages: number[] = [];
+    for (let lane = 0; lane < this.heads.length; lane++) {
+      for (let page = this.first(lane, owner); page !== 0; page = this.words[page + Page.Next]) pages.push(page);
+    }
+    return pages;
+  }
+
+  /** Sums pages into bins. Each page has `width` weights, of which `firstWeight` gives the first's place in `weights`. */
+  merge(
+    pages: number[],
+    weights: Float32Array | Float64Array,
+    width: number,
+    firstWeight: (page: number) => number,
+  ): Bins {
+    const runOf = (page: number): number => this.words[page + Page.Key] & Page.RunMask;
+    const starts = pages.sort((a, b) => runOf(a) - runOf(b)).map(firstWeight);
     const bins: number[] = [];
-    for (let first = 0, end = 1; first < found.length; first = end++) {
-      const run = runOf(found[first]);
-      while (end < found.length && runOf(found[end]) === run) end++;
+    for (let first = 0, end = 1; first < pages.length; first = end++) {
+      const run = runOf(pages[first]);
+      while (end < pages.length && runOf(pages[end]) === run) end++;
       for (let offset = 0; offset < width; offset++) {
         let weight = 0;
-        for (let i = first; i < end; i++) weight += weights[((found[i] + Page.Weights) >> shift) + offset];
+        for (let i = first; i < end; i++) weight += weights[starts[i] + offset];
         if (weight > 0) bins.push(run * width + offset, weight);
       }
     }
     return bins;
   }
 
-  /** Adds native bins from the journal to this writer's lane. */
-  restoreNative(owner: number, bins: Bins): void {
-    for (let i = 0; i < bins.length; i += 2) {
-      const key = (bins[i] / Page.NativeBins) | 0 | this.writerBits;
-      // What was counted once must come back, whatever the limit is now.
-      if (this.find(owner, key, 0, Tick.Never) === 0) this.label(this.take(owner), owner, key, Tick.Never);
-      this.addToNative(owner, bins[i], bins[i + 1]);
-    }
-  }
-
-  /** Frees a series' pages in every lane. Only the coordinator calls it, once no thread can use the series. */
-  free(owner: number): void {
-    for (const heads of this.heads) {
-      for (let page = heads[owner * 2], next: number; page !== 0; page = next) {
-        next = this.words[page + Page.Next];
-        this.words.fill(0, page, page + Page.Words);
-        this.table.heapArena.free(page / Size.UnitWords, PAGE_CLASS);
-        this.table.quota.use(-Page.Bytes);
-      }
-      if (heads[owner * 2] !== 0) heads[owner * 2] = 0;
-    }
-  }
-
-  private find(owner: number, key: number, now: number, expires: number): number {
+  /**
+   * Takes the pages that have closed by `tick` out of a list, and returns them. Only for the coordinator. A worker may
+   * still be walking over them, so free them only after a grace period.
+   */
+  unlinkClosed(lane: number, owner: number, tick: number): number[] {
     const { words } = this;
-    const page = this.shortcuts[shortcutOf(owner, key)];
-    const isSame = words[page + Page.Key] === key && words[page + Page.Owner] === owner;
-    return isSame && page !== 0 && words[page + Page.Expires] === expires
-      ? page
-      : this.search(owner, key, now, expires, false);
-  }
-
-  private search(owner: number, key: number, now: number, expires: number, mustBeNew: boolean): number {
-    const { words } = this;
-    let expired = 0;
-    let count = 0;
-    for (let page = this.heads[this.table.writer][owner * 2]; page !== 0; page = words[page + Page.Next], count++) {
-      if (words[page + Page.Expires] <= now) expired = page;
-      else if (!mustBeNew && words[page + Page.Key] === key && words[page + Page.Expires] === expires) {
-        return (this.shortcuts[shortcutOf(owner, key)] = page);
+    const closed: number[] = [];
+    for (let before = 0, page = this.first(lane, owner); page !== 0;) {
+      const next = words[page + Page.Next];
+      if (words[page + Page.Closes] > tick) before = page;
+      else if (before === 0 && !this.swapFirst(lane, owner, page, next)) {
+        // A worker has put a page in front of it.
+        page = this.first(lane, owner);
+        continue;
+      } else {
+        if (before !== 0) Atomics.store(words, before + Page.Next, next);
+        closed.push(page);
       }
+      page = next;
     }
-    if (expired !== 0) words.fill(0, expired + Page.Weights, expired + Page.Words);
-    const page = expired || (count < MAX_PAGES && this.table.quota.hasHeadroom() ? this.take(owner) : 0);
-    return this.label(page, owner, key, expires);
+    return closed;
   }
 
-  /** Puts an empty page, which readers take for expired, at the head of the owner's list. */
-  private take(owner: number): number {
-    if (this.stock.length === 0) {
-      this.stock = Array.from({ length: STOCK_PAGES }, () => this.table.heapArena.take(PAGE_CLASS)).filter(Boolean);
-    }
-    const page = (this.stock.shift() ?? 0) * Size.UnitWords;
-    if (page === 0) return 0;
-    const heads = this.heads[this.table.writer];
-    this.table.quota.use(Page.Bytes);
-    this.words[page + Page.Next] = heads[owner * 2];
-    Atomics.store(heads, owner * 2, page);
-    return page;
+  free(page: number): void {
+    this.words[page + Page.Owner] = 0;
+    this.table.heapArena.free(page / Size.UnitWords, Page.Units);
   }
 
-  private label(page: number, owner: number, key: number, expires: number): number {
-    if (page === 0) return 0;
-    this.words[page + Page.Key] = key;
-    this.words[page + Page.Owner] = owner;
-    Atomics.store(this.words, page + Page.Expires, expires);
-    return (this.shortcuts[shortcutOf(owner, key)] = page);
+  /** Frees all of an owner's pages, and returns how many. Only for the coordinator, once no thread can use the series. */
+  freeAll(owner: number): number {
+    const pages = this.list(owner);
+    for (const page of pages) this.free(page);
+    for (const heads of this.heads) if (heads[owner * 2] !== 0) heads[owner * 2] = 0;
+    return pages.length;
+  }
+
+  private fits(page: number, run: number, closes: number): boolean {
+    const key = this.words[page + Page.Key];
+    return (key === (run | this.ownBits) || key === run) && this.words[page + Page.Closes] === closes;
+  }
+
+  private first(lane: number, owner: number): number {
+    return Atomics.load(this.heads[lane], owner * 2);
+  }
+
+  private swapFirst(lane: number, owner: number, from: number, to: number): boolean {
+    return Atomics.compareExchange(this.heads[lane], owner * 2, from, to) === from;
+  }
+
+  private take(need: Need): number {
+    const { heapArena, budget } = this.table;
+    if (this.stockAt < this.stockEnd) return ((this.stockAt += Page.Units) - Page.Units) * Size.UnitWords;
+    const unit = budget.hasRoom(need) ? heapArena.take(Page.Units, need) : 0;
+    if (unit !== 0 && unit + Page.Units === heapArena.top) {
+      this.stockAt = heapArena.take((STOCK_PAGES - 1) * Page.Units, need);
+      this.stockEnd = this.stockAt && this.stockAt + (STOCK_PAGES - 1) * Page.Units;
+    }
+    return unit * Size.UnitWords;
   }
 }
 
 /** The runs of one series lie side by side, so that they share cache lines. */
-function shortcutOf(owner: number, key: number): number {
-  return ((Math.imul(owner, 0x9e3779b1) >>> (32 - SHORTCUT_BITS)) + key) & ((1 << SHORTCUT_BITS) - 1);
+function shortcutOf(owner: number, run: number): number {
+  return ((Math.imul(owner, 0x9e3779b1) >>> (32 - SHORTCUT_BITS)) + run) & ((1 << SHORTCUT_BITS) - 1);
 }

@@ -1,4 +1,5 @@
-import { Bit, Control, MEMORY_HEADROOM, Size, Slot, wordOf, Writer } from './layout.js';
+import { type Budget, Need } from './budget.js';
+import { Bit, Control, Slot, wordOf, Writer } from './layout.js';
 import type { Limits, SharedMemory } from './memory.js';
 
 export const enum Claim {
@@ -15,7 +16,7 @@ const enum Stage {
 }
 
 /**
- * The limits on series and memory. A writer claims room before it publishes a series, so the limits on series are
+ * The limits on series. A writer claims room before it publishes a series, so that they are
  * exact. It notes each part of a claim in the statement after it, where a thread cannot be stopped, so that the
  * claim of a dead worker can be given back.
  */
@@ -27,6 +28,7 @@ export class Quota {
   constructor(
     memory: SharedMemory,
     private readonly writer: number,
+    private readonly budget: Budget,
   ) {
     this.control = new Int32Array(memory.control);
     this.words = new Int32Array(memory.slots);
@@ -37,27 +39,13 @@ export class Quota {
     return Atomics.load(this.control, Control.Series);
   }
 
-  get usedBytes(): number {
-    return Atomics.load(this.control, Control.UsedUnits) * Size.UnitBytes;
-  }
-
-  /** Counts `bytes` toward the memory limit. A negative number gives them back. */
-  use(bytes: number): void {
-    Atomics.add(this.control, Control.UsedUnits, Math.sign(bytes) * Math.ceil(Math.abs(bytes) / Size.UnitBytes));
-  }
-
   /** Whether there is room for one more series, in `metric` unless that is 0. */
   hasRoom(metric: number): boolean {
-    const { maxSeries, maxSeriesPerMetric, maxMemoryBytes } = this.limits;
-    if (this.series >= maxSeries || this.usedBytes >= maxMemoryBytes) return false;
+    const { maxSeries, maxSeriesPerMetric } = this.limits;
+    if (this.series >= maxSeries || !this.budget.hasRoom(Need.NewSeries)) return false;
     return (
       metric === 0 || (Atomics.load(this.words, membersAt(metric)) & (Bit.OverflowMember - 1)) < maxSeriesPerMetric
     );
-  }
-
-  /** Whether existing series may still take memory, which they may up to somewhat past the limit. */
-  hasHeadroom(): boolean {
-    return this.usedBytes < this.limits.maxMemoryBytes * MEMORY_HEADROOM;
   }
 
   /** Whether another writer is claiming room. It may yet give that back, or be making the very same series. */

@@ -1,5 +1,5 @@
 import { Epochs, type Ticket } from './epochs.js';
-import type { Lanes } from './lanes.js';
+import type { CellsByShape } from './kinds/index.js';
 import { Slot } from './layout.js';
 import { OpenBatches } from './open-batches.js';
 import type { SlotTable } from './slot-table.js';
@@ -29,7 +29,7 @@ export class Reclaimer {
 
   constructor(
     private readonly table: SlotTable,
-    private readonly lanes: Lanes,
+    private readonly cells: CellsByShape,
   ) {
     this.epochs = new Epochs(table.memory);
     this.openBatches = new OpenBatches(table.memory, table.writer);
@@ -76,8 +76,7 @@ export class Reclaimer {
     let freed = 0;
     while (waiting.length > 0 && epochs.hasPassed(waiting[0].ticket)) {
       for (const slot of waiting[0].slots) {
-        const isSeries = table.slots.metricOf(slot) > 0;
-        if (isSeries) this.lanes.clear(slot, table.slots.cellOf(slot), table.slots.shapeOf(slot));
+        if (table.slots.metricOf(slot) > 0) this.cells.of(slot).clear(slot, table.slots.cellOf(slot));
         for (const listener of this.freeListeners) listener(slot);
         table.free(slot);
       }
@@ -93,6 +92,7 @@ export class Reclaimer {
     const { slots, quota, index } = this.table;
     const slot = quota.claimedSlot(worker);
     if (slot !== 0) quota.settle(slots.state(slot) > State.Resolved || index.has(slot), worker);
+    this.table.budget.dropCache(worker);
     this.epochs.leaveForDead(worker);
     this.openBatches.closeForDead(worker);
   }

@@ -4,6 +4,7 @@ import { NO_ERROR, OVERFLOW_LABEL } from '../../protocol/model/names.js';
 import { Refusal } from '../../protocol/model/refusal.js';
 import type { Target } from '../../protocol/model/sample.js';
 import { sameLayout } from '../../protocol/model/shape.js';
+import { Need } from './budget.js';
 import { Key } from './key.js';
 import { Slot } from './layout.js';
 import { MetricNames, NO_ROOM, type Policy } from './metric-names.js';
@@ -60,11 +61,11 @@ export class Resolver {
   }
 
   private series(metric: number, text: string, shapeSlot: number, isOverflow: boolean, policy: Policy): number {
-    const { slots, index, quota } = this.table;
+    const { slots, index, quota, budget } = this.table;
     const key = this.key.setText(metric, text);
     const slot = index.find(key);
     if (slot === 0) {
-      if (!(isOverflow ? quota.hasHeadroom() : quota.hasRoom(metric))) return NoSlot.Full;
+      if (!(isOverflow ? budget.hasRoom(Need.Overflow) : quota.hasRoom(metric))) return NoSlot.Full;
       return this.table.addSeries(key, shapeSlot, isOverflow, policy.mappingVersion);
     }
     const confirmed = slots.get(slot, Slot.Confirmed);

@@ -1,9 +1,10 @@
 import assert from 'node:assert';
 import { KINDS, totalsOf } from '../../protocol/model/kinds/index.js';
 import type { Shape } from '../../protocol/model/shape.js';
-import { Arena, ArenaId, sizeClassOf, unitsOf } from './arena.js';
+import { Arena } from './arena.js';
+import { Budget, Need } from './budget.js';
 import { Key } from './key.js';
-import { Bit, cellBytes, Parent, Size, Slot } from './layout.js';
+import { ArenaId, Bit, Parent, Size, Slot } from './layout.js';
 import type { SharedMemory } from './memory.js';
 import { Claim, Quota } from './quota.js';
 import { SlotIndex } from './slot-index.js';
@@ -22,19 +23,19 @@ function cellsOf(shape: Shape): number {
 
 /**
  * Makes slots. A writer builds a record where nobody sees it and publishes it with one `compareExchange`. The loser
- * of a race adopts the winner's slot and keeps its own record for the next time. No state means "wait for me", so a
+ * of a race adopts the winner's slot and gives its own back. No state means "wait for me", so a
  * writer that dies at any point blocks nobody.
  */
 export class SlotTable {
   readonly slots: Slots;
   readonly index: SlotIndex;
   readonly quota: Quota;
+  readonly budget: Budget;
   readonly heapArena: Arena;
+  readonly cellArena: Arena;
   private readonly slotArena: Arena;
-  private readonly cellArena: Arena;
   private readonly shapeKey: Key;
   private readonly shapeSlots = new WeakMap<Shape, number>();
-  private readonly cellBytes: number;
 
   constructor(
     readonly memory: SharedMemory,
@@ -42,12 +43,12 @@ export class SlotTable {
   ) {
     this.slots = new Slots(memory);
     this.index = new SlotIndex(memory, this.slots);
-    this.quota = new Quota(memory, writer);
-    this.slotArena = new Arena(memory, ArenaId.Slots);
-    this.heapArena = new Arena(memory, ArenaId.Heap);
-    this.cellArena = new Arena(memory, ArenaId.Cells);
+    this.budget = new Budget(memory, writer);
+    this.quota = new Quota(memory, writer, this.budget);
+    this.slotArena = new Arena(memory, ArenaId.Slots, this.budget);
+    this.heapArena = new Arena(memory, ArenaId.Heap, this.budget);
+    this.cellArena = new Arena(memory, ArenaId.Cells, this.budget);
     this.shapeKey = new Key(memory);
-    this.cellBytes = cellBytes(memory.limits.workers);
   }
 
   /** Every slot lies below this. */
@@ -65,7 +66,7 @@ export class SlotTable {
     let slot = this.shapeSlots.get(shape);
     if (!slot) {
       const key = this.shapeKey.setText(Parent.OfShape, JSON.stringify(shape));
-      slot = this.index.find(key) || this.publish(key, this.build(key, 0, 0, 0));
+      slot = this.index.find(key) || this.publishOrDiscard(key, this.build(key, 0, 0, 0, Need.Overflow));
       this.shapeSlots.set(shape, slot);
     }
     return slot;
@@ -74,26 +75,27 @@ export class SlotTable {
   /** Returns the metric that has `key`, which may be another writer's, or 0 if there is no room. */
   addMetric(key: Key, shapeSlot: number, source: string, confirmed: number): number {
     const sourceBytes = source === '' ? 0 : Buffer.byteLength(source);
-    const slot = this.build(key, 2 + sourceBytes, shapeSlot, confirmed);
+    const slot = this.build(key, 2 + sourceBytes, shapeSlot, confirmed, confirmed === 0 ? Need.Stored : Need.NewSeries);
     if (slot === 0) return NoSlot.Full;
     const at = this.slots.heap.writeUInt16LE(sourceBytes, this.slots.sourceStart(slot));
     if (sourceBytes > 0) this.slots.heap.write(source, at, sourceBytes);
-    return this.publish(key, slot);
+    return this.publishOrDiscard(key, slot);
   }
 
   /** Returns the series that has `key`, which may be another writer's, or a `NoSlot`. Restored ones pass all limits. */
   addSeries(key: Key, shapeSlot: number, isOverflow: boolean, confirmed: number): number {
     const { slots, quota } = this;
-    const slot = this.build(key, 0, shapeSlot, confirmed);
+    const need = confirmed === 0 ? Need.Stored : isOverflow ? Need.Overflow : Need.NewSeries;
+    const slot = this.build(key, 0, shapeSlot, confirmed, need);
     if (slot === 0) return NoSlot.Full;
-    const cell = this.cellArena.take(this.cellClassOf(slot));
+    const cell = this.cellArena.take(cellsOf(slots.shapeAt(shapeSlot)), need);
     slots.words[slot * Slot.Words + Slot.Cell] = cell;
     if (isOverflow) slots.words[slot * Slot.Words + Slot.KeyLength] |= Bit.Overflow;
     const claim = quota.claim(slot, confirmed === 0);
     const isGranted = claim === Claim.Granted && cell !== 0;
     const winner = isGranted ? this.publish(key, slot) : claim === Claim.Closed ? NoSlot.MetricClosed : NoSlot.Full;
     quota.settle(winner === slot);
-    if (!isGranted) this.keep(slot);
+    if (winner !== slot) this.discard(slot);
     return winner;
   }
 
@@ -101,20 +103,35 @@ export class SlotTable {
   free(slot: number): void {
     const { slots } = this;
     assert(slots.state(slot) === State.Retired, 'only a retired slot is freed');
-    this.quota.use(-this.bytesOf(slot));
-    if (slots.metricOf(slot) > 0) this.cellArena.free(slots.cellOf(slot), this.cellClassOf(slot));
-    this.heapArena.free(slots.get(slot, Slot.KeyAt), this.keyClassOf(slot));
+    if (slots.metricOf(slot) > 0) this.cellArena.free(slots.cellOf(slot), cellsOf(slots.shapeOf(slot)));
+    this.heapArena.free(slots.get(slot, Slot.KeyAt), this.keyUnitsOf(slot));
     // A generation has 26 bits, so that it fits in one number with its slot.
     slots.store(slot, Slot.Stamp, (((slots.generation(slot) + 1) & 0x3ffffff) << 3) | State.Free);
-    this.slotArena.free(slot, 0);
+    this.slotArena.free(slot, 1);
   }
 
-  private build(key: Key, extraBytes: number, shapeSlot: number, confirmed: number): number {
+  /**
+   * Moves a key that lies above `aboveUnit` to a lower gap, if there is one. Only for the coordinator. Returns the old
+   * block, which a worker may still be reading.
+   */
+  moveKeyDown(slot: number, aboveUnit: number): [start: number, units: number] | undefined {
+    const { slots, heapArena } = this;
+    const from = slots.get(slot, Slot.KeyAt);
+    if (from <= aboveUnit) return undefined;
+    const units = this.keyUnitsOf(slot);
+    const to = heapArena.take(units, Need.Overflow);
+    if (to === 0 || to > from) return void heapArena.putBack(to, units);
+    slots.heapWords.copyWithin(to * Size.UnitWords, from * Size.UnitWords, (from + units) * Size.UnitWords);
+    slots.store(slot, Slot.KeyAt, to);
+    return [from, units];
+  }
+
+  private build(key: Key, extraBytes: number, shapeSlot: number, confirmed: number, need: Need): number {
     const { words, heapWords } = this.slots;
-    const slot = this.slotArena.take(0);
-    const keyAt = slot && this.heapArena.take(classOfKey(key.length, extraBytes));
+    const slot = this.slotArena.take(1, need);
+    const keyAt = slot && this.heapArena.take(keyUnits(key.length, extraBytes), need);
     if (keyAt === 0) {
-      this.slotArena.keep(slot, 0);
+      this.slotArena.putBack(slot, 1);
       return 0;
     }
     for (let i = key.wordCount - 1; i >= 0; i--) heapWords[keyAt * Size.UnitWords + i] = key.words[i];
@@ -129,39 +146,36 @@ export class SlotTable {
     return slot;
   }
 
+  /** Returns the slot that has the key from now on, which is another writer's if that was quicker. */
   private publish(key: Key, slot: number): number {
-    if (slot === 0) return NoSlot.Full;
     this.slots.advance(slot, State.Free, State.Resolved);
-    const winner = this.index.insert(key, slot);
-    if (winner === slot) this.quota.use(this.bytesOf(slot));
-    else this.keep(slot);
+    return this.index.insert(key, slot);
+  }
+
+  private publishOrDiscard(key: Key, slot: number): number {
+    const winner = slot && this.publish(key, slot);
+    if (winner !== slot) this.discard(slot);
     return winner;
   }
 
-  private keep(slot: number): void {
+  /** Gives back a slot that was built and never published. */
+  private discard(slot: number): void {
     const { slots } = this;
     slots.advance(slot, State.Resolved, State.Free);
-    if (slots.metricOf(slot) > 0) this.cellArena.keep(slots.cellOf(slot), this.cellClassOf(slot));
-    this.heapArena.keep(slots.get(slot, Slot.KeyAt), this.keyClassOf(slot));
-    this.slotArena.keep(slot, 0);
+    if (slots.metricOf(slot) > 0) this.cellArena.putBack(slots.cellOf(slot), cellsOf(slots.shapeOf(slot)));
+    this.heapArena.putBack(slots.get(slot, Slot.KeyAt), this.keyUnitsOf(slot));
+    this.slotArena.putBack(slot, 1);
   }
 
-  private bytesOf(slot: number): number {
-    const cells = this.slots.metricOf(slot) > 0 ? unitsOf(this.cellClassOf(slot)) : 0;
-    return 4 * Slot.Words + unitsOf(this.keyClassOf(slot)) * Size.UnitBytes + cells * this.cellBytes;
-  }
-
-  private keyClassOf(slot: number): number {
+  private keyUnitsOf(slot: number): number {
     const { slots } = this;
-    const isMetric = slots.isMetric(slot);
-    return classOfKey(slots.keyLength(slot), isMetric ? 2 + slots.heap.readUInt16LE(slots.sourceStart(slot)) : 0);
-  }
-
-  private cellClassOf(slot: number): number {
-    return sizeClassOf(cellsOf(this.slots.shapeOf(slot)));
+    return keyUnits(
+      slots.keyLength(slot),
+      slots.isMetric(slot) ? 2 + slots.heap.readUInt16LE(slots.sourceStart(slot)) : 0,
+    );
   }
 }
 
-function classOfKey(keyBytes: number, extraBytes: number): number {
-  return sizeClassOf((((keyBytes + 3) & ~3) + extraBytes + Size.UnitBytes - 1) >> 4);
+function keyUnits(keyBytes: number, extraBytes: number): number {
+  return Math.max(Math.ceil((((keyBytes + 3) & ~3) + extraBytes) / Size.UnitBytes), 1);
 }

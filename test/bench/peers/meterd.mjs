@@ -19,7 +19,7 @@ export class Meterd extends Peer {
 
   /** Starts the daemon; after a stop, on the same data. */
   async start() {
-    const command = [process.execPath, ...options.node, MAIN];
+    const command = [process.execPath, ...options.node, options.main ?? MAIN];
     const flags = ['--data.dir=data', ...this.flags, ...options.flag];
     this.daemon ??= await Daemon.create(flags, { files: this.files, command });
     const { process: child, statsdPort, httpPort, web } = await this.daemon.start();

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { acquaint, cell, counts, offer, pick, running, sendDuring } from '../cells.mjs';
+import { acquaint, cell, counts, createSeries, offer, pick, RATES, running, sendDuring } from '../cells.mjs';
 import { highestRate } from '../highest-rate.mjs';
 import { deliverHttp, sendHttp } from '../http-sender.mjs';
 import { peakWatch } from '../kernel.mjs';
 import { census, stream } from '../load.mjs';
-import { options, sized } from '../options.mjs';
+import { options, sized, wants } from '../options.mjs';
 import { Meterd } from '../peers/meterd.mjs';
 import { figure, mib } from '../report.mjs';
-import { median, sum } from '../statistics.mjs';
+import { median, quantile, sum } from '../statistics.mjs';
 
 export const about = '1,000,000 series: creation, scrapes, start-up, and drops meanwhile';
 export const needs = ['cc'];
@@ -69,6 +69,39 @@ async function approachCheckpoint({ peer, form }) {
   while (peer.disk().segmentBytes < 0.97 * full.segmentBytes && performance.now() < deadline) await fill();
 }
 
+/** Batches come at a steady pace, from before a checkpoint begins until it has ended. */
+async function waitsInCheckpoint(report, each) {
+  const { peer, form, series } = each;
+  await createSeries(each, 'batch');
+  const load = census(form, SMALL / 20, 'batch');
+  const send = (seconds) => sendHttp(peer, load, RATES.batch, seconds);
+  await approachCheckpoint(each);
+  const [, tallies] = await sendDuring(
+    () => peer.nextCheckpoint(CHECKPOINT_WAIT_SECONDS),
+    () => send(sized(4, 0.1)),
+  );
+  const during = tallies.slice(-2).flatMap(({ latenciesMs }) => latenciesMs);
+  const without = (await send(sized(8, 0.1))).latenciesMs;
+  const checked = await counts(peer);
+  const rows = Object.entries({ 'with a checkpoint': during, 'without one': without }).map(([Time, waitsMs]) => ({
+    Time,
+    'Median ms': median(waitsMs),
+    'p99 ms': quantile(waitsMs, 0.99),
+    'Longest ms': Math.max(...waitsMs),
+    Counts: checked,
+  }));
+  report.table(
+    `Waits for an acknowledgement at ${figure(RATES.batch)} events a second, ${figure(series)} series`,
+    rows,
+  );
+  report.target(
+    'The longest wait with a checkpoint / the median',
+    rows[0]['Longest ms'] / rows[0]['Median ms'],
+    'at most',
+    3,
+  );
+}
+
 async function drops(report, each) {
   const { peer, series } = each;
   await acquaint(each, stream(each.form, series, 'full'));
@@ -120,5 +153,6 @@ export async function run(report) {
   report.target(`Create and scrape, ${ofBoth}`, workMs(large) / workMs(small), 'at most', 12);
   report.target(`The slower start-up, ${ofBoth}`, startMs(large) / startMs(small), 'at most', 12);
   report.target(`The slower start-up in seconds, ${ofLarge}`, startMs(large) / 1000, 'at most', 3);
-  if (dropsOf) await running([dropsOf], () => drops(report, dropsOf));
+  if (dropsOf && wants({ packet: 'batch' })) await running([dropsOf], () => waitsInCheckpoint(report, dropsOf));
+  if (dropsOf && wants({ packet: 'full' })) await running([dropsOf], () => drops(report, dropsOf));
 }

@@ -15,6 +15,8 @@ export class ProducerWitness {
   #joins = 0;
   /** The batch at `#sequence`: 'unsent', 'unanswered', or 'stored' if a restart showed that it had counted. */
   #batch = 'unsent';
+  /** Whether a start found that batch, but could not make sure that it is on disk. */
+  #mayBeLost = false;
 
   constructor(id) {
     this.id = id;
@@ -47,6 +49,8 @@ export class ProducerWitness {
     if (this.#batch === 'unsent') this.#batch = 'unanswered';
     world.ask(this.#post(world, this.#generation, this.#sequence), ({ outcome }) => {
       this.isWaiting = false;
+      if (outcome === 'journal_in_doubt' && this.#batch === 'stored') return world.note('a duplicate in doubt');
+      this.#mayBeLost = false;
       const expected = this.#batch === 'stored' ? ['duplicate'] : ['done', 'journal_unavailable', 'stale'];
       assert.ok(expected.includes(outcome), `${id} got ${outcome} for a batch that is ${this.#batch}`);
       this.#batch = 'unsent';
@@ -60,9 +64,12 @@ export class ProducerWitness {
     const batches = value('first');
     if (moment === 'restart') {
       this.isWaiting = false;
-      if (this.#batch === 'unanswered' && batches === this.counted + 1)
-        [this.#batch, this.counted] = ['stored', batches];
+      if (this.#mayBeLost && batches === this.counted - 1) [this.#batch, this.counted] = ['unanswered', batches];
+      const isFound = this.#batch === 'unanswered' && batches === this.counted + 1;
+      if (isFound) [this.#batch, this.counted] = ['stored', batches];
+      this.#mayBeLost = this.#batch === 'stored' && (isFound || this.#mayBeLost);
     }
+    this.#mayBeLost &&= !world.isIntact;
     assert.equal(batches, this.counted, `the batches of ${this.id}`);
     const names = ['last', 'latency_count', 'latency_native', 'wait_count', ...(moment === 'live' ? [] : ['level'])];
     for (const name of names) assert.equal(value(name), batches, `${name} of ${this.id}`);
@@ -78,7 +85,7 @@ export class ProducerWitness {
     const answer = isOld
       ? this.#post(world, this.#fencedGeneration, 1)
       : this.#post(world, this.#generation, this.#sequence - 1);
-    world.ask(answer, ({ outcome }) => assert.match(outcome, isOld ? /fenced/ : /duplicate|fenced/));
+    world.ask(answer, ({ outcome }) => assert.match(outcome, isOld ? /fenced/ : /duplicate|fenced|journal_in_doubt/));
   }
 
   #post(world, generation, sequence) {
@@ -127,14 +134,16 @@ export class SeriesWitness {
     [this.#history, this.#shownAt] = [this.#history.slice(-1), 0];
   }
 
-  check(samples, moment) {
+  check(samples, moment, world) {
     const value = samples[this.key];
     const from = moment === 'restart' ? 0 : this.#shownAt;
     this.#shownAt = this.#history.indexOf(value, from);
     if (this.#shownAt < 0) assert.fail(`${this.key} is ${value}, none of [${this.#history.slice(from).map(String)}]`);
     if (moment === 'live') return;
-    this.#history = moment === 'restart' ? [value] : this.#history.slice(this.#shownAt);
-    this.#shownAt = 0;
+    // What a start has found may yet be lost, as long as it cannot write.
+    const first = world.isIntact ? this.#shownAt : 0;
+    this.#history = this.#history.slice(first, moment === 'restart' ? this.#shownAt + 1 : undefined);
+    this.#shownAt -= first;
     if (moment === 'restart') this.#isRemoving = false;
   }
 }
@@ -155,7 +164,7 @@ export class ExpiryWitness {
       const mayHaveExpired = world.uptimeMs >= dueMs && samples[witness.key] === undefined;
       if (mayHaveExpired) witness.vanish();
       // A start that cannot write lets series expire in memory alone.
-      witness.check(samples, mayHaveExpired && !world.daemon.coordinator.isHealthy ? 'live' : moment);
+      witness.check(samples, mayHaveExpired && !world.daemon.coordinator.isHealthy ? 'live' : moment, world);
     }
   }
 }
@@ -176,9 +185,9 @@ export class CrowdWitness {
     this.#stored = this.#sent;
   }
 
-  check({ crowd = 0 }, moment) {
+  check({ crowd = 0 }, moment, world) {
     assert.ok(crowd >= this.#stored && crowd <= this.#sent, `crowd is ${crowd}, not ${this.#stored} to ${this.#sent}`);
-    if (moment !== 'live') this.#stored = crowd;
+    if (moment !== 'live' && world.isIntact) this.#stored = crowd;
     if (moment === 'restart') this.#sent = crowd;
   }
 }

@@ -43,8 +43,14 @@ export class World {
   constructor(random, note, hasCrowd, cache) {
     Object.assign(this, { random, note, cache });
     this.#disk = new FaultyDisk(random);
+    this.#disk.copiesOnWrite = random() < 0.5;
     this.#limits = hasCrowd ? {} : { maxSeries: 100, maxMemoryBytes: 256 << 10 };
     if (hasCrowd) this.#witnesses.push(new CrowdWitness());
+  }
+
+  /** Whether the daemon knows that all that it has committed or found is on disk. */
+  get isIntact() {
+    return this.daemon.journal.isIntact;
   }
 
   async run() {
@@ -55,7 +61,7 @@ export class World {
     this.#disk.capacityBytes = Infinity;
     await this.#calmly(() => {
       if (!this.daemon) return false;
-      if (!this.daemon.coordinator.isHealthy && !this.#process.call) this.#wait(1000);
+      if (!this.daemon.coordinator.isHealthy && this.#process.calls.length === 0) this.#wait(1000);
       const unsettled = this.#producers.filter((producer) => !producer.isSettled);
       if (unsettled.length > 0) void this.daemon.coordinator.sweep();
       for (const producer of unsettled) if (!producer.isWaiting) producer.goOn(this);
@@ -140,10 +146,10 @@ export class World {
   }
 
   #start() {
-    const process = (this.#process = { clock: new ManualClock(), answers: [] });
+    const process = (this.#process = { clock: new ManualClock(), answers: [], calls: [] });
     const disk = this.#disk.mount((what, name) => {
       const label = `${what} ${name.replace(/-\d+\.log/, '')}`;
-      return new Promise((resolve, reject) => (process.call = { label, what, resolve, reject }));
+      return new Promise((resolve, reject) => process.calls.push({ label, what, resolve, reject }));
     });
     const options = {
       clock: process.clock,
@@ -189,25 +195,29 @@ export class World {
   }
 
   #crash() {
-    const { call } = this.#process;
-    if (call) this.note(`a crash before ${call.label}`);
-    if (this.random() < 0.7) this.#disk.cutPower();
+    const { calls, hasFailed } = this.#process;
+    for (const { label } of calls) this.note(`a crash before ${label}`);
+    if (this.random() < (hasFailed ? 0.3 : 0.7)) this.#disk.cutPower();
+    else if (hasFailed && this.random() < 0.5) {
+      this.#disk.capacityBytes = this.#disk.usedBytes;
+      this.note('a start on a full disk after a failed sync');
+    }
     this.#start();
   }
 
   #endCall(fails) {
-    const { call } = this.#process;
+    const { calls } = this.#process;
+    const [call] = calls.splice(Math.floor(this.random() * calls.length), 1);
     if (!call) return;
-    this.#process.call = undefined;
     if (fails) this.note(`an error in ${call.label}`);
     if (fails) call.reject(systemError('EIO', call.what));
     else call.resolve();
   }
 
   #wait(ms) {
-    const { clock, call } = this.#process;
+    const { clock, calls } = this.#process;
     this.uptimeMs += ms;
     clock.advance(ms);
-    if (call && this.daemon?.coordinator.state.name === 'stalled') this.note(`a stall in ${call.label}`);
+    if (ms >= 5000) for (const { label } of calls) this.note(`a stall in ${label}`);
   }
 }

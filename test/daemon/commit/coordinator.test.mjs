@@ -191,6 +191,7 @@ t.test('a disk that a long segment fills heals by itself, also after a start', a
     disk.capacityBytes = 1 << 20;
     while ((await daemon.post(lines)).outcome === 'done') batches++;
     if (restarts) daemon = await openJournaled(disk.mount());
+    t.match(await daemon.post(lines), { outcome: 'journal_unavailable' });
     t.notOk(daemon.coordinator.isHealthy);
     await sweepAfter(daemon, 1000);
     t.match(await daemon.post(lines), { outcome: 'done' });
@@ -289,7 +290,7 @@ t.test('no power cut takes back what a start has read', async (t) => {
     const killed = await holdable({}, seededRandom(seed));
     void killed.post('hits:1|c');
     await killed.hold('sync');
-    const { frames } = await recoverSegment(killed.disk.mount());
+    const { frames } = (await openJournaled(killed.disk.mount())).segment;
     killed.disk.cutPower();
     t.match(await recoverSegment(killed.disk.mount()), { frames, tornBytes: 0 });
   }

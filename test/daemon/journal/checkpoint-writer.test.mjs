@@ -10,6 +10,7 @@ const contentsOf = (snapshot) => ({
   producers: [...snapshot.producers],
   series: Array.from(snapshot.series(), ({ metric, labelText, ...rest }) => ({
     ...structuredClone(rest),
+    number: undefined,
     metric: snapshot.metric(metric),
     labels: Buffer.from(labelText.contents()).toString(),
   })),

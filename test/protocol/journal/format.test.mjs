@@ -1,24 +1,33 @@
 import fc from 'fast-check';
 import t from 'tap';
+import { writeCheckpoint } from '../../../daemon/journal/checkpoint-writer.ts';
 import { recoverSegment } from '../../../daemon/journal/segments.ts';
 import { JournalEncoder } from '../../../protocol/journal/encoder.ts';
-import { decodeFrame, encodeHeader, sealFrame } from '../../../protocol/journal/frames.ts';
-import { replay } from '../../../protocol/journal/replay.ts';
+import { decodeFrame as decodeFrameIn, encodeHeader, sealFrame } from '../../../protocol/journal/frames.ts';
+import { replay as replaySource } from '../../../protocol/journal/replay.ts';
+import { SegmentWindow, sourceOf } from '../../../protocol/journal/window.ts';
 import { parseMapping } from '../../../protocol/mapping/parser.ts';
 import { FaultyDisk } from '../../support/faulty-disk.mjs';
 import { rowsOf } from '../../support/worker.mjs';
 import { openJournaled } from '../../support/journaled.mjs';
 import { seededRandom } from '../../support/random.mjs';
+import { until } from '../../support/until.mjs';
 
 const NAME = 'journal-000000000001.log';
 const [HEADER_BYTES, FRAME_HEADER_BYTES] = [20, 24];
 const BATCHES = 4;
+const replay = (bytes) => replaySource(sourceOf(bytes));
+const decodeFrame = (bytes, at, salt) => decodeFrameIn(new SegmentWindow(sourceOf(bytes)), at, salt);
+
+/** Replaces the disk's segment with the next, which is a checkpoint alone. */
+const rewrite = async (disk) => writeCheckpoint(disk.mount(), (await recoverSegment(disk.mount())).snapshot);
 
 // A checkpoint, a join, then a frame for each batch, each synced before the next, and a clean stop.
 const CLOSED = await (async () => {
   const disk = new FaultyDisk();
   const first = await openJournaled(disk.mount());
   await first.post('old:7|c');
+  await rewrite(disk);
   const daemon = await openJournaled(disk.mount());
   const generation = await daemon.join('p');
   for (let sequence = 1; sequence <= BATCHES; sequence++) {
@@ -207,7 +216,8 @@ t.test('126 APIs with 135 errors each store every name once', async (t) => {
   const lines = apis.flatMap((api) => errors.map((error) => JSON.stringify({ api, error }))).join('\n');
   const disk = new FaultyDisk();
   for (const number of [1, 2]) {
-    const daemon = await openJournaled(disk.mount());
+    const daemon = await openJournaled(disk.mount(), { minSegmentBytes: number === 1 ? Infinity : 0 });
+    await until(() => daemon.journal.checkpoints === 1);
     await daemon.post(lines);
     t.equal(Object.keys(daemon.shown()).length, 126 * 135);
     const text = disk.files[`journal-00000000000${number}.log`].toString('latin1');
@@ -221,7 +231,8 @@ t.test('126 APIs with 135 errors each store every name once', async (t) => {
 t.test('no frame of a sweep or a checkpoint grows with the number of series or producers', async (t) => {
   const disk = new FaultyDisk();
   for (const number of [1, 2]) {
-    const daemon = await openJournaled(disk.mount());
+    const daemon = await openJournaled(disk.mount(), { minSegmentBytes: number === 1 ? Infinity : 0 });
+    await until(() => daemon.journal.checkpoints === 1);
     daemon.send(Array.from({ length: 15_000 }, (_, i) => `many:1|c|#n:${i}`).join('\n'));
     await daemon.coordinator.sweep();
     await Promise.all(Array.from({ length: 5000 }, (_, i) => daemon.join(`producer-${i}`)));

@@ -13,7 +13,7 @@ function setUp(t) {
     return interpret.call(this, line);
   };
   t.teardown(() => (Interpreter.prototype.interpret = interpret));
-  const memory = makeMemory();
+  const memory = makeMemory({ maxMemoryBytes: 128 << 20 });
   const [worker, coordinator] = [makeWorker(memory), makeCoordinator(memory)];
   const expected = {};
   const send = (name, count) => {

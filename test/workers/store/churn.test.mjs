@@ -32,7 +32,7 @@ t.test('a million short-lived series pass through a limit of 10,000, and memory 
     if (refusals.flat().length > 0) return t.fail(`round ${round} was refused: ${refusals}`);
     await coordinator.sweep();
     const diskBytes = readdirSync(folder).reduce((sum, name) => sum + statSync(`${folder}/${name}`).size, 0);
-    rounds.push({ slots: table.top, heap: table.heapArena.top, used: table.quota.usedBytes, diskBytes });
+    rounds.push({ slots: table.top, heap: table.heapArena.top, used: table.budget.usedBytes, diskBytes });
     nowMs += 1000;
     await coordinator.sweep();
   }

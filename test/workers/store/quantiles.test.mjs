@@ -56,14 +56,22 @@ t.test('a rate weighs in the quantiles too', async (t) => {
   assertNear(t, quantiles[0], 100, 'the median');
 });
 
-t.test('the window slides, and its pages are used again', async (t) => {
-  const { context } = makeWorker(makeMemory(), 0, { mapping: NO_MAPPING });
-  const { lanes, table } = context;
+t.test('the window slides, and gives back the room of each step', async (t) => {
+  const { lanes, table } = makeWorker(makeMemory(), 0, { mapping: NO_MAPPING }).context;
   const cells = new SummaryCells(lanes, { kind: 'summary', maxAgeMs: 1000, ageBuckets: 5 });
   const weightAt = (tick) => cells.window(1, tick).reduce((sum, number, i) => sum + (i % 2) * number, 0);
-  for (let tick = 0; tick < 1000; tick++) cells.write(1, Float64Array.of(5), 1, 1, false, tick);
+  const slide = (tick) => cells.slide(1, tick).forEach((page) => lanes.pages.free(page));
+  const used = [];
+  for (let tick = 0; tick < 1000; tick++) {
+    cells.write(1, Float64Array.of(5), 1, 1, false, tick);
+    slide(tick);
+    used.push(table.budget.usedBytes);
+  }
   t.strictSame([999, 1000, 1004, 1007, 1008].map(weightAt), [10, 8, 4, 2, 0]);
-  t.equal(table.quota.usedBytes, 5 * 128);
+  t.ok(Math.max(...used) <= 16 * 128 + 64, 'a stock of pages, and four packed steps');
+  slide(1008);
+  t.strictSame(lanes.pages.list(3), []);
+  t.equal(table.budget.usedBytes % 128, 0, 'only pages of the stock are left');
 });
 
 t.test('a sketch keeps counting where 32 bits would stop', async (t) => {

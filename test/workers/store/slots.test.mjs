@@ -21,7 +21,7 @@ const submit = (coordinator, { changes }, isRefused = false) =>
 
 t.test('of 126 APIs and 135 errors, 6 marked pairs take 6 slots', async (t) => {
   const { worker, table, after } = setUp();
-  t.strictSame([await after(0), table.quota.series, table.quota.usedBytes], [{}, 0, 0]);
+  t.strictSame([await after(0), table.quota.series, table.budget.usedBytes], [{}, 0, 0]);
   const pairs = [
     [0, 0],
     [0, 134],

@@ -62,6 +62,8 @@ export class KeyTable {
   /** `entries` as doubles, to compare eight bytes at once. Valid UTF-8 never forms a NaN, which would not match. */
   readonly chunks = new Float64Array(this.entries.buffer);
   usedWords = 0;
+  /** How much of `entries` may be used. */
+  limitWords: number = KeyLimit.Words;
   private readonly entryBytes = new Uint8Array(this.entries.buffer);
   /** The hash of each entry, in their order. Only `relink` reads them. */
   private readonly hashes = new Int32Array(Table.Places / 2);
@@ -71,7 +73,7 @@ export class KeyTable {
 
   /** How full the table is, from 0 to 1. At 1 the longest key might not fit. */
   get fullness(): number {
-    return Math.min(this.usedWords / (KeyLimit.Words - Cached.Key - KeyLimit.KeyBytes), 1);
+    return Math.min(this.usedWords / (this.limitWords - Cached.Key - KeyLimit.KeyBytes), 1);
   }
 
   clear(): void {

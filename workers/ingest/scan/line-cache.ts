@@ -1,4 +1,5 @@
 import { COUNTER } from '../../../protocol/model/kinds/counter.js';
+import type { Budget } from '../../store/budget.js';
 import type { Cells } from '../../store/kinds/cells.js';
 import type { Remarks } from '../sinks/sink.js';
 import { Inbox } from './inbox.js';
@@ -40,6 +41,9 @@ const enum CacheLimit {
 const SECOND_SIGHT_FULLNESS = 0.25;
 /** Once the cache is this full, it notes which lines are in use. */
 const WATCH_FULLNESS = 0.75;
+/** Memory is counted in these steps. A word of an entry costs this much, with its share of the hash table. */
+const STEP_WORDS = 32_768;
+const BYTES_PER_WORD = 5.5;
 
 /** Decides which lines lead straight to their slot, and holds their recipes. The entries are in the key table. */
 export class LineCache {
@@ -52,8 +56,20 @@ export class LineCache {
   /** Lines that were seen lately. The low bits of a line's hash are the index, and the other bits the value. */
   private readonly seen = new Uint16Array(1 << CacheLimit.SeenBits);
   private readonly recipeNumbers = new Map<string, number>();
+  private budget: Budget | undefined;
+  private paidWords = 0;
   private clearedAtMs = 0;
   private watchedSinceMs: number | undefined;
+
+  /** Keeps the cache within its share of the memory limit, and counts it there as it grows. */
+  fitInto(budget: Budget): void {
+    this.budget = budget;
+    this.paidWords = 0;
+    this.keys.limitWords = Math.min(
+      this.keys.entries.length,
+      Math.max(STEP_WORDS, (budget.cacheBytes / BYTES_PER_WORD) | 0),
+    );
+  }
 
   clear(): void {
     this.keys.clear();
@@ -75,7 +91,7 @@ export class LineCache {
     }
     if (line.entry !== 0) return true;
     if ((mayBeUnique || this.keys.fullness >= SECOND_SIGHT_FULLNESS) && !this.wasSeen(line.hash)) return false;
-    return this.makeRoom();
+    return this.makeRoom() && this.pay();
   }
 
   /** The entry for the line's key, to be filled in by the caller; or 0. */
@@ -84,6 +100,13 @@ export class LineCache {
     const entry = number < 0 ? 0 : line.entry || this.keys.add(line);
     if (entry !== 0) this.keys.entries[entry + Cached.Recipe] = number;
     return entry;
+  }
+
+  private pay(): boolean {
+    if (this.keys.usedWords < this.paidWords) return true;
+    const isGranted = this.budget!.growCache(STEP_WORDS * BYTES_PER_WORD);
+    if (isGranted) this.paidWords += STEP_WORDS;
+    return isGranted;
   }
 
   private wasSeen(hash: number): boolean {

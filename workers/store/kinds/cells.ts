@@ -41,6 +41,17 @@ export abstract class Cells {
   /** The bins that the journal stores beside the totals, merged over all lanes. Nothing if the shape stores none. */
   storedBins?(cell: number): Bins | undefined;
 
+  /** Puts stored bins from the journal into this thread's lane, whatever the limits are. */
+  restoreBins?(cell: number, bins: Bins): void;
+
+  /** Moves a window on to `tick`: see `Sketches.slide`. */
+  slide?(cell: number, tick: number): number[];
+
+  /** Leaves the cells as a new series needs them. Only for the coordinator, once no thread can use the series. */
+  clear(slot: number, cell: number): void {
+    this.lanes.clear(slot, cell, this.totals);
+  }
+
   /** Adds to `bins` what `write` will add to the stored bins in the lane. */
   addToStoredBins?(bins: number[], cell: number, value: number, weight: number): void;
 

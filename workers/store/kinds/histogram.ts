@@ -1,6 +1,7 @@
 import { addToBins, type Bins, nativeBin, nativeBucketsOf, wholeCount } from '../../../protocol/model/bins.js';
 import type { Observed } from '../../../protocol/model/row.js';
 import type { Shape } from '../../../protocol/model/shape.js';
+import { Need } from '../budget.js';
 import type { Lanes } from '../lanes.js';
 import { Cells } from './cells.js';
 
@@ -19,10 +20,7 @@ export class HistogramCells extends Cells {
   write(cell: number, values: Float64Array, count: number, weight: number): boolean {
     const { lanes, nativeScale } = this;
     for (let i = 0; i < count; i++) {
-      if (
-        nativeScale !== 0 &&
-        !lanes.pages.addToNative(cell + this.totals, nativeBin(values[i], nativeScale), weight)
-      ) {
+      if (nativeScale !== 0 && !lanes.native.add(cell + this.totals, nativeBin(values[i], nativeScale), weight)) {
         lanes.noteDroppedBin();
       }
       this.addTo(lanes.own, cell, values[i], weight);
@@ -47,13 +45,23 @@ export class HistogramCells extends Cells {
   }
 
   override storedBins(cell: number): Bins | undefined {
-    return this.nativeScale === 0 ? undefined : this.lanes.pages.read(cell + this.totals, 0);
+    return this.nativeScale === 0 ? undefined : this.lanes.native.read(cell + this.totals);
+  }
+
+  override restoreBins(cell: number, bins: Bins): void {
+    for (let i = 0; i < bins.length; i += 2)
+      this.lanes.native.add(cell + this.totals, bins[i], bins[i + 1], Need.Stored);
+  }
+
+  override clear(slot: number, cell: number): void {
+    this.lanes.native.free(cell + this.totals);
+    super.clear(slot, cell);
   }
 
   override addToStoredBins(bins: number[], cell: number, value: number, weight: number): void {
     const bin = nativeBin(value, this.nativeScale);
     // Adding 0 takes the bin's page now. So the journal never gets a weight for which memory then has no room.
-    if (this.lanes.pages.addToNative(cell + this.totals, bin, 0)) addToBins(bins, bin, weight);
+    if (this.lanes.native.add(cell + this.totals, bin, 0)) addToBins(bins, bin, weight);
   }
 
   /** The count is the sum of the buckets, so the two always agree. */

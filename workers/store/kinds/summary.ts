@@ -10,8 +10,9 @@ export class SummaryCells extends Cells {
   /** The window slides in `steps` steps of `stepTicks` each. */
   private readonly steps: number;
   private readonly stepTicks: number;
-  /** The tick at which a value of `askedTick` leaves the window. It is kept because a division is slow. */
+  /** When the step of `askedTick` closes, and when it leaves the window. They are kept because a division is slow. */
   private askedTick = -1;
+  private closesTick = 0;
   private expiresTick = 0;
 
   constructor(lanes: Lanes, shape: Shape) {
@@ -25,10 +26,11 @@ export class SummaryCells extends Cells {
     const { lanes } = this;
     if (nowTick !== this.askedTick) {
       this.askedTick = nowTick;
-      this.expiresTick = nowTick - (nowTick % this.stepTicks) + this.steps * this.stepTicks;
+      this.closesTick = nowTick - (nowTick % this.stepTicks) + this.stepTicks;
+      this.expiresTick = this.closesTick + (this.steps - 1) * this.stepTicks;
     }
     for (let i = 0; i < count; i++) {
-      const isKept = lanes.pages.addToSketch(cell + 2, sketchBin(values[i]), weight, nowTick, this.expiresTick);
+      const isKept = lanes.sketches.add(cell + 2, sketchBin(values[i]), weight, this.closesTick, this.expiresTick);
       if (!isKept) lanes.noteDroppedBin();
       this.addTo(lanes.own, cell, values[i], weight);
     }
@@ -43,7 +45,16 @@ export class SummaryCells extends Cells {
 
   /** The bins of the values that are in the window. */
   window(cell: number, nowTick: number): Bins {
-    return this.lanes.pages.read(cell + 2, nowTick);
+    return this.lanes.sketches.read(cell + 2, nowTick);
+  }
+
+  override slide(cell: number, tick: number): number[] {
+    return this.lanes.sketches.slide(cell + 2, tick);
+  }
+
+  override clear(slot: number, cell: number): void {
+    this.lanes.sketches.free(cell + 2);
+    super.clear(slot, cell);
   }
 
   override observed(totals: Float64Array, cell: number): Observed {

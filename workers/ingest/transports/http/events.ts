@@ -50,6 +50,7 @@ export class EventsRoute {
     const { rejected, ignoredKeys, changes } = batch;
     const isRefused = batch.hasTooManyChanges || (rejected > 0 && !isPartial);
     const reply = await this.link.ask({ type: 'batch', changes, isRefused, origin });
+    this.context.garbage.note(body.length + changes.byteLength);
     const describe = reply.describe || undefined;
     if (reply.outcome === 'stale') return undefined;
     if (reply.outcome === 'duplicate') return { accepted: 0, rejected: 0, durable, duplicate: true, describe };

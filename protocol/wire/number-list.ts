@@ -1,18 +1,22 @@
 const KEPT_LENGTH = 65_536;
 
-/** A list of 32-bit numbers that stays outside the JavaScript heap, where a million of them burden no collector. */
-export class IntList {
+/** A list of numbers that stays outside the JavaScript heap, where a million of them burden no collector. */
+export class NumberList {
   length = 0;
-  private values = new Int32Array(256);
+  private values: Int32Array | Float64Array;
 
-  /** Returns 0 where nothing was set. */
+  constructor(private readonly Values: Int32ArrayConstructor | Float64ArrayConstructor = Int32Array) {
+    this.values = new Values(256);
+  }
+
+  /** 0 where nothing was set. */
   at(index: number): number {
     return index < this.length ? this.values[index] : 0;
   }
 
   set(index: number, value: number): void {
     if (index >= this.values.length) {
-      const grown = new Int32Array(Math.max(this.values.length * 2, index + 1));
+      const grown = new this.Values(Math.max(this.values.length * 2, index + 1));
       grown.set(this.values);
       this.values = grown;
     }
@@ -23,7 +27,7 @@ export class IntList {
 
   /** Also lets go of the memory that a burst took. */
   clear(): void {
-    if (this.values.length > KEPT_LENGTH) this.values = new Int32Array(KEPT_LENGTH);
+    if (this.values.length > KEPT_LENGTH) this.values = new this.Values(KEPT_LENGTH);
     this.length = 0;
   }
 

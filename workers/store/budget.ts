@@ -1,0 +1,123 @@
+import {
+  ArenaId,
+  arenaWord,
+  ArenaWord,
+  ceilingBytes,
+  cellBytes,
+  Control,
+  MEMORY_HEADROOM,
+  Size,
+  Slot,
+  wordOf,
+  Writer,
+} from './layout.js';
+import type { SharedMemory } from './memory.js';
+
+/** What memory is wanted for. As it runs out, these are refused in this order. */
+export const enum Need {
+  /** What only makes things faster. */
+  Cache,
+  NewSeries,
+  /** Bins of a series that exists. */
+  Bins,
+  /** An overflow series, or a shape, without which lines would be refused. */
+  Overflow,
+  /** What was counted already. It is never refused. */
+  Stored,
+}
+
+/** By need, how far below the ceiling it stops. */
+const MARGINS_MIB = [8, 4, 1, 0, -Infinity];
+/** What a slot takes outside its own words: its place in the index, and the main thread's arrays by slot. */
+const SLOT_OVERHEAD_BYTES = 44;
+
+/**
+ * Keeps to `--limits.max-memory`, by two measures.
+ *
+ * The *used* bytes are those of the series' slots, keys, cells and bins. New series stop at the limit, and what exists
+ * may grow to a quarter more.
+ *
+ * The *resident* bytes are what all of that really costs: with the main thread's share of each series, the workers'
+ * caches, and the gaps in memory that was once used. They stop at the ceiling.
+ */
+export class Budget {
+  /** By arena. */
+  readonly residentUnitBytes: readonly number[];
+  /** The most that one worker's cache may take. */
+  readonly cacheBytes: number;
+  private readonly usedUnitBytes: readonly number[];
+  private readonly control: Int32Array;
+  private readonly limitBytes: number;
+
+  constructor(
+    memory: SharedMemory,
+    private readonly writer: number,
+  ) {
+    this.control = new Int32Array(memory.control);
+    this.limitBytes = memory.limits.maxMemoryBytes;
+    this.cacheBytes = (12 * 2 ** 20 + this.limitBytes / 8) / memory.limits.workers;
+    this.usedUnitBytes = [4 * Slot.Words, Size.UnitBytes, cellBytes(memory.limits.workers)];
+    this.residentUnitBytes = this.usedUnitBytes.with(ArenaId.Slots, 4 * Slot.Words + SLOT_OVERHEAD_BYTES);
+  }
+
+  get usedBytes(): number {
+    return this.takenBytes(this.usedUnitBytes);
+  }
+
+  get residentBytes(): number {
+    return Atomics.load(this.control, Control.ResidentUnits) * Size.UnitBytes + this.chargedBytes;
+  }
+
+  /** The figure for users. It is `usedBytes`, or more if the ceiling is nearer, so it meets the limit when room ends. */
+  get shownBytes(): number {
+    const leftBytes = this.ceilingFor(Need.NewSeries) - this.takenBytes(this.residentUnitBytes) - this.chargedBytes;
+    return Math.max(this.usedBytes, Math.floor(this.limitBytes - leftBytes));
+  }
+
+  /** Whether the used bytes leave room for `need`. */
+  hasRoom(need: Need): boolean {
+    return need === Need.Stored || this.usedBytes < this.limitBytes * (need > Need.NewSeries ? MEMORY_HEADROOM : 1);
+  }
+
+  /** Whether more memory may become resident for `need`. */
+  allows(need: Need): boolean {
+    return this.residentBytes < this.ceilingFor(need);
+  }
+
+  addResident(bytes: number): void {
+    Atomics.add(this.control, Control.ResidentUnits, bytes / Size.UnitBytes);
+  }
+
+  /** Counts memory outside the arenas as resident, in multiples of 16 bytes. A negative number gives it back. */
+  charge(bytes: number): void {
+    Atomics.add(this.control, Control.ChargedUnits, bytes / Size.UnitBytes);
+  }
+
+  /** Like `charge`, for this worker's cache, if there is room. */
+  growCache(bytes: number): boolean {
+    if (!this.allows(Need.Cache)) return false;
+    this.charge(bytes);
+    this.control[wordOf(this.writer, Writer.CacheBytes)] += bytes;
+    return true;
+  }
+
+  /** Call it only once the worker's thread has ended. */
+  dropCache(worker: number): void {
+    this.charge(-Atomics.exchange(this.control, wordOf(worker, Writer.CacheBytes), 0));
+  }
+
+  private get chargedBytes(): number {
+    return Atomics.load(this.control, Control.ChargedUnits) * Size.UnitBytes;
+  }
+
+  private ceilingFor(need: Need): number {
+    return ceilingBytes(this.limitBytes) - MARGINS_MIB[need] * 2 ** 20;
+  }
+
+  /** These reads are plain, since a limit on memory need not be exact. */
+  private takenBytes(unitBytes: readonly number[]): number {
+    let bytes = 0;
+    for (let id = 0; id < unitBytes.length; id++) bytes += this.control[arenaWord(id, ArenaWord.Taken)] * unitBytes[id];
+    return bytes;
+  }
+}
