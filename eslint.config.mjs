@@ -1,12 +1,55 @@
 import js from '@eslint/js';
 import globals from 'globals';
 import ts from 'typescript-eslint';
+import meterd from './.ci/lint-rules.mjs';
 
-const DIRECTION = 'This import runs against the direction given in docs/architecture.md.';
-const PURITY = 'Formats are pure functions of bytes.';
-const ATOMICS = 'Use workers/store.';
+/** A room imports only from those below it, types included. Rooms in one row do not import each other. */
+const ROOMS = [
+  'daemon/cli',
+  'daemon/supervisor',
+  'daemon/web',
+  'daemon/export',
+  'daemon/meters',
+  'daemon/commit',
+  'daemon/journal',
+  'daemon/series',
+  ['daemon/telemetry', 'daemon/config'],
+  'workers/ingest',
+  'workers/messages',
+  'workers/net',
+  'workers/store',
+  'protocol/client',
+  'protocol/lines',
+  'protocol/mapping',
+  ['protocol/journal', 'protocol/exposition', 'protocol/remote-write'],
+  'protocol/yaml',
+  'protocol/api',
+  'protocol/wire',
+  'protocol/model',
+];
 
-/** A path that is only named, for its types or to start a thread by it. */
+/** Imports that go down, and are refused all the same. */
+const CLOSED = [
+  {
+    from: 'daemon',
+    to: 'workers/ingest',
+    mayResolve: true,
+    message: 'The daemon starts a worker by its path, and talks to it through workers/messages.',
+  },
+  { from: 'daemon', to: 'workers/store/layout', message: 'Only the workers know the layout of the shared memory.' },
+  { from: 'workers', to: 'protocol/client', message: 'A worker does not load the client.' },
+];
+
+const SOURCE = ['daemon', 'workers', 'protocol'];
+
+const NO_MODULE_STATE = {
+  selector: ':matches(Program, Program > ExportNamedDeclaration) > VariableDeclaration[kind=/^(let|var)$/]',
+  message: 'Keep state in an object that is passed to whoever needs it, not at module level.',
+};
+
+const NO_ATOMICS = { selector: 'Identifier[name=Atomics]', message: 'Only workers/store uses Atomics.' };
+
+/** A module that is only named, for its types or its path. */
 const NOT_LOADED = [
   'ImportDeclaration[importKind=type] *',
   'ExportNamedDeclaration[exportKind=type] *',
@@ -16,25 +59,20 @@ const NOT_LOADED = [
 
 /** Any text that matches, so that `import`, `export`, `require` and whatever `createRequire` returns are all alike. */
 const text = (pattern) => `:matches(Literal[value=/${pattern}/], TemplateElement[value.raw=/${pattern}/])`;
-const loaded = (selector) => `${selector}:not(${NOT_LOADED})`;
-// A selector's pattern can hold no plain slash.
-const pathInto = (folders) => text(String.raw`^(\.\.?|meterd)(\x2f.*)?\x2f(${folders.join('|')})(\x2f|$)`);
 
 const IO_MODULES = String.raw`net|dgram|dns|tls|https?|http2|fs|child_process`;
-const IO = [
+// A selector's pattern can hold no plain slash.
+const NO_IO = [
   text(String.raw`^(node:(${IO_MODULES})|undici)(\x2f|$)`),
   `:matches(ImportDeclaration, ImportExpression, CallExpression[callee.name=require]) > ${text(String.raw`^(${IO_MODULES})(\x2f|$)`)}`,
-];
+].map((selector) => ({
+  selector: `${selector}:not(${NOT_LOADED})`,
+  message: 'In protocol/, only the client opens sockets or files.',
+}));
 
-/** Keeps `files` from the `closed` folders, and from all but the types of `typesOnly`. */
-function room(files, { closed, typesOnly, isPure = false, hasAtomics = false }) {
-  const bans = [
-    { selector: pathInto(closed), message: DIRECTION },
-    ...(typesOnly ? [{ selector: loaded(pathInto(typesOnly)), message: DIRECTION }] : []),
-    ...(isPure ? IO.map((selector) => ({ selector: loaded(selector), message: PURITY })) : []),
-    ...(hasAtomics ? [] : [{ selector: 'Identifier[name=Atomics]', message: ATOMICS }]),
-  ];
-  return { files: [`${files}/**/*.ts`], rules: { 'no-restricted-syntax': ['error', ...bans] } };
+/** The last entry that matches a file gives all of its bans. */
+function bans(folder, ...list) {
+  return { files: [`${folder}/**/*.ts`], rules: { 'no-restricted-syntax': ['error', NO_MODULE_STATE, ...list] } };
 }
 
 export default ts.config(
@@ -53,9 +91,18 @@ export default ts.config(
       '@typescript-eslint/no-duplicate-enum-values': 'off',
     },
   },
-  room('protocol', { closed: ['client', 'workers', 'daemon', 'test'], isPure: true }),
-  room('protocol/client', { closed: ['workers', 'daemon', 'test'] }),
-  room('workers', { closed: ['client', 'daemon', 'test'] }),
-  room('workers/store', { closed: ['client', 'ingest', 'daemon', 'test'], hasAtomics: true }),
-  room('daemon', { closed: ['test'], typesOnly: ['ingest'] }),
+  {
+    files: SOURCE.map((folder) => `${folder}/**/*.ts`),
+    plugins: { meterd },
+    rules: {
+      'meterd/import-order': ['error', { order: ROOMS, closed: CLOSED }],
+      'meterd/no-cycles': 'error',
+      'meterd/unique-type-names': ['error', SOURCE],
+    },
+  },
+  bans('daemon', NO_ATOMICS),
+  bans('workers', NO_ATOMICS),
+  bans('workers/store'),
+  bans('protocol', NO_ATOMICS, ...NO_IO),
+  bans('protocol/client', NO_ATOMICS),
 );
