@@ -1,5 +1,5 @@
-import assert from 'node:assert';
 import type { Logger } from 'pino';
+import { assertThat } from '../../protocol/model/error.js';
 
 /** For each state, the events that can happen in it and the states that they lead to. */
 const TRANSITIONS = {
@@ -39,7 +39,9 @@ export class CommitState {
   move(event: CommitEvent, cause?: string): void {
     const { isHealthy: wasHealthy } = this;
     const moves: Partial<Record<CommitEvent, CommitStateName>> = TRANSITIONS[this.current];
-    this.current = moves[event] ?? assert.fail(`no ${event} in the state ${this.current}`);
+    const next = moves[event];
+    assertThat(next, `no ${event} in the state ${this.current}`);
+    this.current = next;
     if (cause !== undefined && (wasHealthy || this.current === 'closed')) {
       this.log.error({ cause }, 'the journal cannot be written: batches get 503, and scrapes show live values');
     }

@@ -1,9 +1,8 @@
-import assert from 'node:assert';
 import { setImmediate as turn } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { FrameType } from '../../protocol/journal/frames.js';
 import type { Clock } from '../../protocol/model/clock.js';
-import { messageOf } from '../../protocol/model/error.js';
+import { assertThat, messageOf } from '../../protocol/model/error.js';
 import { BackgroundCheckpoint } from '../journal/background-checkpoint.js';
 import { isWriteFailure, WriteRefusal } from '../journal/failures.js';
 import type { Journal } from '../journal/journal.js';
@@ -65,7 +64,7 @@ export class Committer {
 
   /** Appends the work to the journal. Returns true if all of it is on disk, and false if none of it is. */
   append(work: Work): Promise<boolean> {
-    assert(this.state.name === 'ready', 'nothing is appended to a segment that lacks something');
+    assertThat(this.state.name === 'ready', 'nothing is appended to a segment that lacks something');
     const { journal, recorder } = this;
     this.tendBackground();
     const written = this.background?.file;

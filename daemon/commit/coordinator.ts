@@ -1,8 +1,8 @@
-import assert from 'node:assert';
 import { setImmediate as turn } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { FORMAT_VERSION } from '../../protocol/journal/frames.js';
 import { atMost, type Clock, systemClock } from '../../protocol/model/clock.js';
+import { assertThat } from '../../protocol/model/error.js';
 import type { CommitReply, CommitRequest } from '../../workers/messages/commit.js';
 import { CellsByShape } from '../../workers/store/kinds/index.js';
 import { Lanes } from '../../workers/store/lanes.js';
@@ -325,7 +325,7 @@ export class Coordinator {
   }
 
   private showLiveValues(all = false): void {
-    assert(!this.isHealthy, 'a healthy daemon shows only what is on disk');
+    assertThat(!this.isHealthy, 'a healthy daemon shows only what is on disk');
     Array.from(this.sweepSlices(all, undefined));
     this.publish();
   }

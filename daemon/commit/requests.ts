@@ -1,4 +1,4 @@
-import assert from 'node:assert';
+import { assertThat } from '../../protocol/model/error.js';
 import type { CommitReply, CommitRequest } from '../../workers/messages/commit.js';
 import type { Recorder } from '../journal/recorder.js';
 import type { Ledger } from './ledger.js';
@@ -49,7 +49,7 @@ export class Requests {
 
   /** Decides and records the waiting jobs. A batch and its sequence share a frame, so both count or neither does. */
   stage(journal: Recorder | undefined): void {
-    assert(this.decided.length === 0, 'one commit runs at a time');
+    assertThat(this.decided.length === 0, 'one commit runs at a time');
     this.sweeper.removeEvicted(journal);
     for (const job of this.waiting.splice(0)) {
       this.decided.push([job, this.decide(job.request, journal)]);

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import type { ConnectionOptions } from 'node:tls';
 
 export interface RemoteWriteConfig {
@@ -23,7 +22,7 @@ export type ReceiverTlsOptions = Pick<
   'secureContext' | 'servername' | 'rejectUnauthorized' | 'checkServerIdentity'
 >;
 
-const DEFAULTS: RemoteWriteConfig = {
+export const REMOTE_WRITE_DEFAULTS: RemoteWriteConfig = {
   authorization: () => undefined,
   tls: () => ({}),
   headers: {},
@@ -37,10 +36,3 @@ const DEFAULTS: RemoteWriteConfig = {
   // Prometheus and Mimir refuse what is an hour older than their newest sample.
   maxAgeMs: 30 * 60_000,
 };
-
-/** An empty `path` gives the defaults. Each file that the config names is read once, so a fault stops the start. */
-export function loadRemoteWriteConfig(path: string): RemoteWriteConfig {
-  if (path === '') return DEFAULTS;
-  const reader = createRequire(__filename)('./remote-write-file.js') as typeof import('./remote-write-file.js');
-  return reader.readRemoteWriteFile(path, DEFAULTS);
-}

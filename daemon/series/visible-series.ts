@@ -1,6 +1,6 @@
-import assert from 'node:assert';
 import type { Logger } from 'pino';
 import { type Bins, NO_BINS } from '../../protocol/model/bins.js';
+import { assertThat } from '../../protocol/model/error.js';
 import { parseLabelText } from '../../protocol/model/label-text.js';
 import type { Label, Observed, Reading, Row } from '../../protocol/model/row.js';
 import type { Shape } from '../../protocol/model/shape.js';
@@ -57,7 +57,7 @@ export class VisibleSeries implements SeriesReader {
 
   /** Gives a new series its id. It is shown from the next `publish` on. */
   adopt(slot: number, createdMs: number): void {
-    assert(this.ids[slot] === 0, 'a series is adopted once');
+    assertThat(this.ids[slot] === 0, 'a series is adopted once');
     // The cell may hold a total of an earlier series.
     if (this.cells.of(slot).storedBins) this.totals[this.binsCell(slot)] = 0;
     this.ids[slot] = ++this.lastId;

@@ -77,7 +77,7 @@ export class Daemon {
   async start(): Promise<void> {
     const { listeners, log, libc, ownMetrics } = this;
     const { settings, mapping, ingestAccess, webSecurity } = this.configuration;
-    keepFootprintSmall(libc);
+    keepFootprintSmall(libc, settings.workers);
     const workerSettings = await workerSettingsOf(settings, libc !== undefined);
     await listeners.open();
     const path = settings['data.dir'];

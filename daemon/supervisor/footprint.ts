@@ -6,14 +6,16 @@ const OWN_MAPPING_FROM_BYTES = 256 * 1024;
 const TRIM_EVERY_MS = 10_000;
 
 /** Keeps resident memory near what is in use. The defaults of V8 and of the C library trade it for a little speed. */
-export function keepFootprintSmall(libc: Libc | undefined): void {
+export function keepFootprintSmall(libc: Libc | undefined, workers: number): void {
   stopNurseryGrowth();
   if (!libc) return;
   // A huge page would turn the first touch of each sparse region into 2 MiB.
   libc.prctl(Linux.PR_SET_THP_DISABLE, 1, 0, 0, 0);
   // Left alone, glibc raises this threshold after each large block, and then keeps such blocks when they are freed.
   libc.mallopt?.(Linux.M_MMAP_THRESHOLD, OWN_MAPPING_FROM_BYTES);
-  libc.mallopt?.(Linux.M_TRIM_THRESHOLD, 4 * OWN_MAPPING_FROM_BYTES);
+  libc.mallopt?.(Linux.M_TRIM_THRESHOLD, OWN_MAPPING_FROM_BYTES);
+  // Each thread would get a heap of its own, also those of Node and V8 that seldom allocate.
+  libc.mallopt?.(Linux.M_ARENA_MAX, workers);
   setInterval(() => libc.malloc_trim?.(0), TRIM_EVERY_MS).unref();
 }
 

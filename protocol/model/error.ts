@@ -24,3 +24,8 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | null | undefined)?.code;
 }
+
+/** Throws if a rule of the program itself is broken. `node:assert` would cost each thread memory. */
+export function assertThat(isTrue: unknown, rule: string): asserts isTrue {
+  if (!isTrue) throw new Error(`meterd has a bug, since this does not hold: ${rule}`);
+}

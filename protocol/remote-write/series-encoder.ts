@@ -24,7 +24,7 @@ const enum TimeSeries {
   SampleField = 2,
   RemoteHistogramField = 4,
 }
-const enum Sample {
+const enum RemoteSampleField {
   Value = 1,
   Timestamp = 2,
 }
@@ -114,8 +114,8 @@ function beginSeries(out: AppendBuffer, labels: readonly Label[], metric: string
 
 function writeSample(out: AppendBuffer, value: number | Uint8Array, timeMs: number): void {
   const sample = beginField(out, TimeSeries.SampleField);
-  writeValue(out, Sample.Value, value);
-  uintField(out, Sample.Timestamp, timeMs);
+  writeValue(out, RemoteSampleField.Value, value);
+  uintField(out, RemoteSampleField.Timestamp, timeMs);
   endField(out, sample);
 }
 

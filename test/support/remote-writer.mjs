@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { loadRemoteWriteConfig } from '../../daemon/config/remote-write-config.ts';
+import { loadRemoteWriteConfig } from '../../daemon/config/remote-write-loader.ts';
 import { BufferPool } from '../../daemon/commit/buffer-pool.ts';
 import { RemoteWriter } from '../../daemon/export/remote-write/remote-writer.ts';
 import { scratch } from './scratch.mjs';

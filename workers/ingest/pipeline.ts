@@ -1,6 +1,6 @@
-import assert from 'node:assert';
 import type { LineOptions } from '../../protocol/lines/interpreter.js';
 import { LINE_TOO_LONG } from '../../protocol/lines/line-text.js';
+import { assertThat } from '../../protocol/model/error.js';
 import { COUNTER } from '../../protocol/model/kinds/counter.js';
 import { Refusal } from '../../protocol/model/refusal.js';
 import { Epochs } from '../store/epochs.js';
@@ -52,7 +52,7 @@ export class Pipeline {
    * already. `firstLine` numbers its lines for the sink.
    */
   enter(firstLine = 1): void {
-    assert(this.removals === UNCHECKED, 'batches do not nest');
+    assertThat(this.removals === UNCHECKED, 'batches do not nest');
     this.removals = this.epochs.enter(this.table.writer);
     this.linesBefore = firstLine - 1;
     this.updateMapping();

@@ -25,6 +25,7 @@ export const enum Linux {
   MADV_DONTNEED = 4,
   M_TRIM_THRESHOLD = -1,
   M_MMAP_THRESHOLD = -3,
+  M_ARENA_MAX = -8,
 }
 
 /** The calls that Node does not offer. Each returns -1 on failure. */

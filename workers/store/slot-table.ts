@@ -1,4 +1,4 @@
-import assert from 'node:assert';
+import { assertThat } from '../../protocol/model/error.js';
 import { KINDS, totalsOf } from '../../protocol/model/kinds/index.js';
 import type { Shape } from '../../protocol/model/shape.js';
 import { Arena } from './arena.js';
@@ -102,7 +102,7 @@ export class SlotTable {
   /** Frees a slot for reuse. Only the coordinator calls it, once no thread can use the slot and its cells are zero. */
   free(slot: number): void {
     const { slots } = this;
-    assert(slots.state(slot) === State.Retired, 'only a retired slot is freed');
+    assertThat(slots.state(slot) === State.Retired, 'only a retired slot is freed');
     if (slots.metricOf(slot) > 0) this.cellArena.free(slots.cellOf(slot), cellsOf(slots.shapeOf(slot)));
     this.heapArena.free(slots.get(slot, Slot.KeyAt), this.keyUnitsOf(slot));
     // A generation has 26 bits, so that it fits in one number with its slot.

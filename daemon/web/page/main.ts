@@ -15,7 +15,7 @@ const PAUSE_FACTOR = 10;
 const TIMEOUT_MS = 15_000;
 
 /** Asks the daemon again and again, and shows its answers. */
-class Page {
+class Dashboard {
   private readonly overview = new Trends();
   private readonly meters = new MeterPanel();
   private readonly view = new MeterView(() => void this.refreshMeters().catch((error) => this.showFailure(error)));
@@ -84,4 +84,4 @@ async function refreshRejects(): Promise<void> {
   showRejects((await read<{ rejects: Reject[] }>('v1/rejects')).rejects);
 }
 
-new Page().start();
+new Dashboard().start();

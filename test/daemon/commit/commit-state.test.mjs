@@ -21,6 +21,6 @@ t.test('only a whole operation without a fault makes the journal healthy again',
 
 t.test('an event that cannot happen is a fault of the program', async (t) => {
   for (const events of ['end', 'begin begin', 'begin close', 'begin fail begin', 'stall', 'close begin']) {
-    t.throws(() => after(events), /^no \w+ in the state \w+$/, events);
+    t.throws(() => after(events), /: no \w+ in the state \w+$/, events);
   }
 });

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import t from 'tap';
-import { loadRemoteWriteConfig } from '../../../daemon/config/remote-write-config.ts';
+import { loadRemoteWriteConfig } from '../../../daemon/config/remote-write-loader.ts';
 import { needs } from '../../support/programs.mjs';
 import { scratch } from '../../support/scratch.mjs';
 import { basicAuth, makeCertificates } from '../../support/tls.mjs';
