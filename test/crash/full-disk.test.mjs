@@ -57,8 +57,9 @@ t.test('on a full disk, batches get 503, scrapes go on, and nothing is lost', SM
 
   fill();
   await daemon.start();
-  t.same([await isHealthy(), await totals()], [false, [1, 1, undefined, 2]], 'a start while full');
+  t.same(await totals(), [1, 1, undefined, 2], 'a start while full');
   t.equal((await producer.send(3, batchOf('third'))).status, 503);
+  t.notOk(await isHealthy());
   t.equal(await daemon.stop(), 1, 'the reserve is spent');
   t.match(daemon.log, 'the last counts could not be written');
 

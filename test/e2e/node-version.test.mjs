@@ -16,12 +16,12 @@ function underNode(version) {
 
 t.test('a Node outside `engines` is refused in one line, before anything else is loaded', async (t) => {
   const { engines } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
-  t.equal(engines.node, '^20.18.1 || >=22.9.0');
-  for (const version of ['18.20.4', '20.18.0', '21.7.3', '22.8.0']) {
-    const stderr = new RegExp(`^meterd: needs Node 20 from 20.18.1, or Node 22.9 or later, but .* is ${version}\n$`);
+  t.equal(engines.node, '^20.18.1 || >=22.3.0');
+  for (const version of ['18.20.4', '20.18.0', '21.7.3', '22.2.0']) {
+    const stderr = new RegExp(`^meterd: needs Node 20 from 20.18.1, or Node 22.3 or later, but .* is ${version}\n$`);
     t.match(await underNode(version), { status: 1, stderr, stdout: /^[0-2]\n$/ }, version);
   }
-  for (const version of ['20.18.1', '20.19.0', '22.9.0', '23.0.0', '100.0.0-nightly']) {
+  for (const version of ['20.18.1', '20.19.0', '22.3.0', '23.0.0', '100.0.0-nightly']) {
     t.match(await underNode(version), { status: 0, stdout: /^meterd \d/ }, version);
   }
 });
