@@ -24,7 +24,10 @@ const TAIL_MS = 10;
 /** A cell of a `Kind` of peer. `form` is that of its lines; `config` goes to the peer. */
 export function cell(Kind, series, variant, { form = variant, ...config } = {}) {
   const isWanted = wants({ peer: Kind.id, series, variant }) && Kind.needs.every(findProgram);
-  return isWanted ? [{ peer: new Kind(config), id: Kind.id, series, variant, form }] : [];
+  if (!isWanted) return [];
+  const own = { peer: new Kind(config), id: Kind.id, series, variant, form };
+  if (Kind !== Meterd || !options.against) return [own];
+  return [own, { ...own, id: 'other', peer: new Kind({ ...config, main: options.against, name: 'other build' }) }];
 }
 
 /** All peers under dotted names, which all can read. collectd's writer falls behind for good with many series. */

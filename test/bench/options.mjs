@@ -9,6 +9,7 @@ export const USAGE = `Usage: npm run bench -- [SECTION...] [OPTION...]
   --seconds N      Length of a window; whole seconds hold each periodic job equally often (default 1).
   --node=FLAG      Pass a flag to the Node that runs meterd. Repeats.
   --main=FILE      Run another build of meterd, such as an earlier release, by the file of its command.
+  --against=FILE   Run another build in turns with this one, in the sections udp and http.
   --flag=FLAG      Pass a flag to meterd. Repeats.
 
 Each of these takes a list with commas, and leaves out the cells that differ:
@@ -27,7 +28,16 @@ export function refuse(message) {
 
 function parse() {
   const [flag, text, texts] = [{ type: 'boolean' }, { type: 'string' }, { type: 'string', multiple: true }];
-  const switches = { help: flag, list: flag, quick: flag, out: text, main: text, repeats: text, seconds: text };
+  const switches = {
+    help: flag,
+    list: flag,
+    quick: flag,
+    out: text,
+    main: text,
+    against: text,
+    repeats: text,
+    seconds: text,
+  };
   const options = { ...switches, node: texts, flag: texts, peer: text, series: text, packet: text, variant: text };
   try {
     return parseArgs({ options, allowPositionals: true });

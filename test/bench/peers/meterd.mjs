@@ -8,18 +8,17 @@ import { Peer } from './peer.mjs';
 /** meterd with two workers and its journal, unless `flags` say otherwise. */
 export class Meterd extends Peer {
   static id = 'meterd';
-  name = 'meterd';
   // Counters, and the counts of timers.
   samples = /^(?:kafka_|api_events_total|api_request_time_count)\S* (\S+)$/gm;
 
-  constructor({ flags = [], files } = {}) {
+  constructor({ flags = [], files, main = options.main ?? MAIN, name = 'meterd' } = {}) {
     super();
-    Object.assign(this, { flags, files });
+    Object.assign(this, { flags, files, main, name });
   }
 
   /** Starts the daemon; after a stop, on the same data. */
   async start() {
-    const command = [process.execPath, ...options.node, options.main ?? MAIN];
+    const command = [process.execPath, ...options.node, this.main];
     const flags = ['--data.dir=data', ...this.flags, ...options.flag];
     this.daemon ??= await Daemon.create(flags, { files: this.files, command });
     const { process: child, statsdPort, httpPort, web } = await this.daemon.start();
