@@ -187,10 +187,14 @@ export class Committer {
     };
     verified?.catch(() => undefined);
     try {
-      for (const steps = work(recorder); !steps.next().done;)
+      let hasPaused = false;
+      for (const steps = work(recorder); !steps.next().done; hasPaused = true) {
         await (encoder.out.length >= WRITE_AT_BYTES ? write() : turn());
+      }
       if (endsCheckpoint) encoder.mark(FrameType.CheckpointEnd);
       await write();
+      // A request that came during a pause is younger than the first check.
+      if (hasPaused && !endsCheckpoint) await this.watched(journal.verify());
       await this.watched(journal.commit());
     } finally {
       if (buffer) this.pool.release(buffer);

@@ -1,4 +1,3 @@
-import { setImmediate as turn } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { FORMAT_VERSION } from '../../protocol/journal/frames.js';
 import { atMost, type Clock, systemClock } from '../../protocol/model/clock.js';
@@ -14,6 +13,7 @@ import type { Journal } from '../journal/journal.js';
 import { Recorder } from '../journal/recorder.js';
 import type { SegmentRecorder } from '../journal/segment-recorder.js';
 import type { Segment } from '../journal/segments.js';
+import { runInTurns } from '../series/pacing.js';
 import type { SeriesReader } from '../series/series-reader.js';
 import { VisibleSeries } from '../series/visible-series.js';
 import { ZeroFirst } from '../series/zero-first.js';
@@ -168,7 +168,7 @@ export class Coordinator {
       needsCheckpoint =
         !restore(snapshot, this.table, this.cells, this.ledger, recorder) || segment.version < FORMAT_VERSION;
       this.producers.restore(snapshot.producers);
-      recorder?.resume(segment, snapshot.extent.timerBytes);
+      recorder?.resume(segment);
       this.publish();
     }
     await committer?.journal.reserve.open();
@@ -211,7 +211,7 @@ export class Coordinator {
 
   /** Gives back the memory that series no longer need. */
   tidy(): Promise<void> {
-    return (this.tidying ??= runWithoutJournal(() => this.upkeep.run()).then(
+    return (this.tidying ??= runInTurns(this.upkeep.run()).then(
       () => (this.tidying = undefined),
       this.options.onFatal,
     ));
@@ -263,7 +263,7 @@ export class Coordinator {
   private async append(): Promise<(() => void)[]> {
     const waiters: (() => void)[] = [];
     const work: Work = (journal) => this.changes(journal, waiters);
-    if (await (this.committer?.append(work) ?? runWithoutJournal(work))) {
+    if (await (this.committer?.append(work) ?? runInTurns(work(undefined)).then(() => true))) {
       this.requests.confirm(!this.isHealthy);
     } else {
       this.healAtMs = this.clock.nowMs() + MIN_HEAL_PAUSE_MS;
@@ -339,9 +339,4 @@ export class Coordinator {
     this.journalClock.advance();
     this.recorder?.setClock(this.journalClock.nowMs);
   }
-}
-
-async function runWithoutJournal(work: Work): Promise<boolean> {
-  for (const steps = work(undefined); !steps.next().done;) await turn();
-  return true;
 }

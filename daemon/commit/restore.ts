@@ -1,10 +1,11 @@
 import type { Snapshot } from '../../protocol/journal/snapshot.js';
 import { MeterdError } from '../../protocol/model/error.js';
+import type { Shape } from '../../protocol/model/shape.js';
 import { Key } from '../../workers/store/key.js';
 import type { CellsByShape } from '../../workers/store/kinds/index.js';
 import type { Stored } from '../../workers/store/memory.js';
 import { MetricNames } from '../../workers/store/metric-names.js';
-import type { SlotTable } from '../../workers/store/slot-table.js';
+import { cellsOf, type SlotTable } from '../../workers/store/slot-table.js';
 import { State } from '../../workers/store/slots.js';
 import type { Recorder } from '../journal/recorder.js';
 import type { Ledger } from './ledger.js';
@@ -38,31 +39,29 @@ export function restore(
   const names = new MetricNames(table);
   const key = new Key(table.memory);
   const metrics = new Int32Array(snapshot.metricsEnd);
+  // Neighbours mostly share a shape.
+  let [shape, shapeSlot, cellCount]: [Shape | undefined, number, number] = [undefined, 0, 0];
   for (const series of snapshot.series()) {
     if (metrics[series.metric] === 0) {
       const { name, shape, source } = snapshot.metric(series.metric);
       metrics[series.metric] = orFail(names.restore(name, orFail(table.internShape(shape)), source));
     }
     const metric = metrics[series.metric];
-    if (slots.state(metric) !== State.Exposed) {
+    if (slots.recentState(metric) !== State.Exposed) {
       isWhole = false;
       continue;
     }
     key.setBytes(metric, series.labelText.bytes, series.labelText.length);
-    const shapeSlot = orFail(table.internShape(series.shape));
-    let slot = orFail(table.addSeries(key, shapeSlot, series.isOverflow, 0));
-    if (ledger.has(slot)) {
-      // An older series of this name was removed, but a repair or a failing disk lost the record. A sweep removes it.
-      slots.evict(slot, State.Exposed);
-      slot = orFail(table.addSeries(key, shapeSlot, series.isOverflow, 0));
-    }
+    if (series.shape !== shape)
+      [shape, shapeSlot, cellCount] = [series.shape, orFail(table.internShape(series.shape)), cellsOf(series.shape)];
+    const slot = orFail(table.restoreSeries(key, shapeSlot, cellCount, series.isOverflow));
     const cell = slots.cellOf(slot);
     for (let i = 0; i < series.totals.length; i++) lane[cell + i] = series.totals[i];
     if (series.bins.length > 0) cells.of(slot).restoreBins?.(cell, series.bins);
-    slots.advance(slot, State.Resolved, State.Exposed);
     ledger.restore(slot, series);
     recorder?.restored(slot, series);
   }
+  table.endRestore();
   return isWhole;
 }
 

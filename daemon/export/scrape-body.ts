@@ -4,6 +4,7 @@ import { KINDS } from '../../protocol/model/kinds/index.js';
 import { type Row, zeroed } from '../../protocol/model/row.js';
 import type { Shape } from '../../protocol/model/shape.js';
 import type { AppendBuffer } from '../../protocol/wire/append-buffer.js';
+import type { Span } from '../../protocol/wire/span.js';
 import type { Listing, SeriesReader } from '../series/series-reader.js';
 
 export const CHUNK_BYTES = 128 * 1024;
@@ -27,15 +28,18 @@ export function* textBody(
   const writer = new TextWriter(out);
   let metric = 0;
   const writeFrom = (index: number): number => {
+    // The name's bytes may move while the scrape pauses, so they are asked for again.
+    let name: Span | undefined;
+    let shape: Shape | undefined;
+    let isOneValue = false;
     for (; index < refs.length && out.length < CHUNK_BYTES; index++) {
       const ref = refs[index];
       if (!series.isIn(listing, ref)) continue;
-      const shape = series.shape(ref);
-      const name = series.nameBytes(ref);
-      if (series.metricOf(ref) !== metric) writer.header(name, shape);
-      metric = series.metricOf(ref);
+      if (shape !== (shape = series.shape(ref))) isOneValue = writer.isOneValue(shape);
+      if (metric !== (metric = series.metricOf(ref))) writer.header((name = series.nameBytes(ref)), shape);
+      name ??= series.nameBytes(ref);
       const isHeld = readsZero(series.id(ref), shape, releasedId);
-      if (writer.isOneValue(shape)) writer.value(name, series.labelBytes(ref), isHeld ? 0 : series.value(ref));
+      if (isOneValue) writer.value(name, series.labelBytes(ref), isHeld ? 0 : series.value(ref));
       else writer.series(name, series.labelBytes(ref), isHeld ? zeroed(series.reading(ref)) : series.reading(ref));
     }
     return index;

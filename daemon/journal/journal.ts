@@ -129,8 +129,8 @@ export class Journal {
   async commit(): Promise<void> {
     const { checkpoint, segment } = this;
     if (checkpoint) await this.install(checkpoint);
-    else if (segment!.position === this.syncedBytes) return this.verify();
-    else await allSettled(this.orDie(segment!.file.sync()), this.verify());
+    else if (segment!.position === this.syncedBytes) return;
+    else await this.orDie(segment!.file.sync());
     this.syncedBytes = this.segment!.position;
     this.syncs++;
   }
@@ -204,11 +204,4 @@ export class Journal {
 /** For clean-up work. No count depends on it, and a later checkpoint does it again. */
 function quietly(work: Promise<void>): Promise<void> {
   return work.catch(() => undefined);
-}
-
-/** Waits for both, and rejects as the first of them does that fails. */
-async function allSettled(first: Promise<void>, second: Promise<void>): Promise<void> {
-  await Promise.allSettled([first, second]);
-  await first;
-  await second;
 }

@@ -42,9 +42,10 @@ export class Recorder {
   }
 
   /** Goes on in the segment that the start has read. */
-  resume(replay: Replay, timerBytes: number): void {
+  resume(replay: Replay): void {
     this.live.encoder.resumeSegment(replay);
-    this.grownBytes = replay.snapshot.definitionBytes - replay.checkpointDefinitionBytes + timerBytes;
+    this.grownBytes =
+      replay.snapshot.definitionBytes - replay.checkpointDefinitionBytes + replay.snapshot.extent.timerBytes;
   }
 
   /** Begins the next segment, with its header. */

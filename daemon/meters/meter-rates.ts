@@ -1,6 +1,7 @@
 import type { Rates } from '../../protocol/api/web-port.js';
 
 export const TICK_MS = 5000;
+const SLICE_METERS = 4096;
 /** What the rates of one meter take. */
 export const RATE_BYTES = 40;
 const WINDOWS_MS = [60_000, 300_000, 900_000];
@@ -20,6 +21,8 @@ const NO_RATES: Rates = { meanRate: 0, m1Rate: 0, m5Rate: 0, m15Rate: 0 };
  */
 export class MeterRates {
   private size = 0;
+  /** During a tick, the meters at the places below this have yet to get it. */
+  private unticked = 0;
   private lastTickMs = -Infinity;
   /** By ref: 1 + the meter's place in the arrays below, which have no gaps; 0 for none. */
   private readonly places: Uint32Array;
@@ -55,32 +58,21 @@ export class MeterRates {
   stop(ref: number): void {
     const place = this.places[ref] - 1;
     if (place < 0) return;
-    const last = --this.size;
-    for (const column of [this.refAt, this.startMs, this.startCount, this.tickedCount]) column[place] = column[last];
-    this.averages.copyWithin(3 * place, 3 * last, 3 * last + 3);
-    this.places[this.refAt[place]] = place + 1;
+    // The gap is closed so that the meters that a tick has yet to reach stay below the others.
+    const gap = place < this.unticked ? this.move(--this.unticked, place) : place;
+    this.move(--this.size, gap);
     this.places[ref] = 0;
   }
 
-  /** To be called about every `TICK_MS`. */
-  tick(nowMs: number, countOf: (ref: number) => number): void {
-    const { averages, tickedCount, lastTickMs } = this;
-    if (nowMs <= lastTickMs) return;
-    const usualWeights = weightsFor(nowMs - lastTickMs);
-    for (let place = 0; place < this.size; place++) {
-      const startMs = this.startMs[place];
-      const fromMs = Math.max(startMs, lastTickMs);
-      // At least 1 ms, so that the events of a meter that starts at this very tick still count.
-      const elapsedMs = Math.max(nowMs - fromMs, 1);
-      const events = Math.max(countOf(this.refAt[place]) - tickedCount[place], 0);
-      tickedCount[place] += events;
-      const rate = (events * 1000) / elapsedMs;
-
-      const firstMs = Math.min(Math.max(startMs + TICK_MS - fromMs, 0), elapsedMs);
-      const weights = firstMs === 0 ? usualWeights : weightsFor(elapsedMs - firstMs);
-      for (let i = 0; i < 3; i++) {
-        const average = averages[3 * place + i] + (rate * firstMs) / TICK_MS;
-        averages[3 * place + i] = average + weights[i] * (rate - average);
+  /** To be called about every `TICK_MS`. It yields after each slice, and meters may come and go meanwhile. */
+  *tick(nowMs: number, countOf: (ref: number) => number): Generator<void> {
+    if (nowMs <= this.lastTickMs) return;
+    const usualWeights = weightsFor(nowMs - this.lastTickMs);
+    // It goes downward, so that a meter that starts meanwhile is not in this tick.
+    for (this.unticked = this.size; this.unticked > 0; yield) {
+      for (const end = Math.max(this.unticked - SLICE_METERS, 0); this.unticked > end;) {
+        const place = --this.unticked;
+        this.tickOne(place, nowMs, countOf(this.refAt[place]), usualWeights);
       }
     }
     this.lastTickMs = nowMs;
@@ -101,6 +93,33 @@ export class MeterRates {
   /** Returns a copy, so meters may come and go while it is walked. */
   refs(): Uint32Array {
     return this.refAt.slice(0, this.size);
+  }
+
+  private tickOne(place: number, nowMs: number, count: number, usualWeights: number[]): void {
+    const { averages, tickedCount } = this;
+    const startMs = this.startMs[place];
+    const fromMs = Math.max(startMs, this.lastTickMs);
+    // At least 1 ms, so that the events of a meter that starts at this very tick still count.
+    const elapsedMs = Math.max(nowMs - fromMs, 1);
+    const events = Math.max(count - tickedCount[place], 0);
+    tickedCount[place] += events;
+    const rate = (events * 1000) / elapsedMs;
+
+    const firstMs = Math.min(Math.max(startMs + TICK_MS - fromMs, 0), elapsedMs);
+    const weights = firstMs === 0 ? usualWeights : weightsFor(elapsedMs - firstMs);
+    for (let i = 0; i < 3; i++) {
+      const average = averages[3 * place + i] + (rate * firstMs) / TICK_MS;
+      averages[3 * place + i] = average + weights[i] * (rate - average);
+    }
+  }
+
+  /** Returns the place that is free afterwards. */
+  private move(from: number, to: number): number {
+    if (from === to) return from;
+    for (const column of [this.refAt, this.startMs, this.startCount, this.tickedCount]) column[to] = column[from];
+    this.averages.copyWithin(3 * to, 3 * from, 3 * from + 3);
+    this.places[this.refAt[to]] = to + 1;
+    return from;
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Rates } from '../../protocol/api/web-port.js';
 import type { Label } from '../../protocol/model/row.js';
+import { runInTurns } from '../series/pacing.js';
 import type { SeriesReader } from '../series/series-reader.js';
 import type { MeterSource } from './meter-list.js';
 import { MeterRates, RATE_BYTES, TICK_MS } from './meter-rates.js';
@@ -12,6 +13,7 @@ export class Meters implements MeterSource {
   size = 0;
   private readonly rates: MeterRates;
   private chargedSize = 0;
+  private restoredAtMs: number | undefined;
   private isRestoring = true;
 
   /** Construct it before the journal is restored, so that it sees the restored meters appear. */
@@ -25,7 +27,8 @@ export class Meters implements MeterSource {
     series.watch({
       shown: (ref) => {
         if (!series.isMeter(ref)) return;
-        this.rates.start(ref, this.isRestoring ? series.value(ref) : 0, performance.now());
+        if (this.isRestoring) this.rates.start(ref, series.value(ref), (this.restoredAtMs ??= performance.now()));
+        else this.rates.start(ref, 0, performance.now());
         // The rates lie side by side, so their memory follows the most meters that there have been.
         if (++this.size <= this.chargedSize) return;
         this.chargedSize += CHARGE_STEP;
@@ -43,8 +46,9 @@ export class Meters implements MeterSource {
   start(): void {
     this.isRestoring = false;
     // Rates use live values, since what is shown can be a whole --journal.interval behind.
-    const tick = (): void => this.rates.tick(performance.now(), (ref) => this.series.liveValue(ref));
-    setInterval(tick, TICK_MS).unref();
+    const countOf = (ref: number): number => this.series.liveValue(ref);
+    const tick = (): void => void runInTurns(this.rates.tick(performance.now(), countOf)).then(() => timer.refresh());
+    const timer = setTimeout(tick, TICK_MS).unref();
   }
 
   refs(): Iterable<number> {

@@ -31,3 +31,8 @@ export function pausesFor(hasBacklog: () => boolean, budgetMs: number): () => Pr
     budgetMs -= performance.now() - startedMs;
   };
 }
+
+/** Runs work to its end, with a turn of the event loop wherever it yields. */
+export async function runInTurns(work: Iterator<void>): Promise<void> {
+  while (!work.next().done) await nextTurn();
+}

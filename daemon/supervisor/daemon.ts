@@ -27,7 +27,7 @@ import { kernelDrops } from './kernel-drops.js';
 import { Listeners } from './listeners.js';
 import { NativeSockets } from './native-sockets.js';
 import { Notifier } from './notify.js';
-import { Pool } from './pool.js';
+import { Pool, startThreads } from './pool.js';
 import { openStorage } from './storage.js';
 import { workerSettingsOf } from './worker-settings.js';
 
@@ -87,6 +87,7 @@ export class Daemon {
     this.web = new WebServer(settings, webSecurity, connections.web, log);
     await this.web.listen(listeners.of.web?.sockets ?? []);
 
+    const threads = startThreads(settings.workers, log);
     const { memory, coordinator, meters } = await openStorage(
       () => this.configuration.settings,
       disk,
@@ -95,11 +96,9 @@ export class Daemon {
       this.fail,
     );
     const garbage = new GarbageLimit(garbageBytes(memory.limits));
-    // V8 would keep the index of the journal that was read for half a minute.
-    if (coordinator.series.lastRestoredId > 0) garbage.collect();
     const stats = new Stats(memory.stats, settings.workers);
     const rejects = new RecentRejects(log);
-    const pool = new Pool({
+    const pool = new Pool(threads, {
       memory,
       settings: { ...workerSettings, connections: connections.ingest },
       mapping: { config: mapping, version: this.mappingVersion },
@@ -141,6 +140,8 @@ export class Daemon {
     });
     announcer.logReady(readBufferBytes, log);
     announcer.notifyReady(this.notifier, pool);
+    // V8 would keep the index of the journal that was read for half a minute.
+    if (coordinator.series.lastRestoredId > 0) setImmediate(() => garbage.collect());
   }
 
   /** Reloads run one at a time, and all who ask during one share the next. If it rejects, nothing has changed. */

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { Piscina } from 'piscina';
+import type { Logger } from 'pino';
 import { waitFor } from '../../protocol/model/clock.js';
 import { messageOf, MeterdError } from '../../protocol/model/error.js';
 import type { Access, Mapping, WorkerSettings, WorkerTask } from '../../workers/messages/task.js';
@@ -30,11 +31,26 @@ const YOUNG_GENERATION_MB = 3;
 /** Address space for a worker's compiled code, which needs a few MiB. V8's default would use up `ulimit -v`. */
 const CODE_RANGE_MB = 64;
 
+/** The threads load their code, and touch nothing until a `Pool` starts. So they can do that while the journal is read. */
+export function startThreads(workers: number, log: Logger): Piscina<WorkerTask, void> {
+  const piscina = new Piscina<WorkerTask, void>({
+    filename: require.resolve('../../workers/ingest/worker.js'),
+    name: 'serve',
+    minThreads: workers,
+    maxThreads: workers,
+    // Waiting for tasks with Atomics would block the event loop that serves the sockets.
+    atomics: 'disabled',
+    recordTiming: false,
+    resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB, codeRangeSizeMb: CODE_RANGE_MB },
+  });
+  piscina.on('error', (error) => log.error({ cause: inspect(error) }, 'a thread of the pool failed'));
+  return piscina;
+}
+
 /** Keeps a thread running for each worker, and replaces one that dies or is stuck. */
 export class Pool {
   /** How often each worker was replaced. */
   readonly restarts: number[];
-  private readonly piscina: Piscina<WorkerTask, void>;
   private readonly runs: WorkerRun[] = [];
   private readonly epochs: Epochs;
   private readonly pingMs: number;
@@ -42,24 +58,16 @@ export class Pool {
   private access: Access;
   private isStopping = false;
 
-  constructor(private readonly options: PoolOptions) {
+  constructor(
+    private readonly piscina: Piscina<WorkerTask, void>,
+    private readonly options: PoolOptions,
+  ) {
     const { workers } = options.memory.limits;
     this.restarts = new Array<number>(workers).fill(0);
     this.epochs = new Epochs(options.memory);
     this.pingMs = Math.min(MAX_PING_MS, options.stallMs / 4);
     this.mapping = options.mapping;
     this.access = options.access;
-    this.piscina = new Piscina({
-      filename: require.resolve('../../workers/ingest/worker.js'),
-      name: 'serve',
-      minThreads: workers,
-      maxThreads: workers,
-      // Waiting for tasks with Atomics would block the event loop that serves the sockets.
-      atomics: 'disabled',
-      recordTiming: false,
-      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB, codeRangeSizeMb: CODE_RANGE_MB },
-    });
-    this.piscina.on('error', (error) => options.log.error({ cause: inspect(error) }, 'a thread of the pool failed'));
   }
 
   get isReady(): boolean {

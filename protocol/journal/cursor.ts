@@ -31,15 +31,17 @@ export class Cursor {
 
   varint(): number {
     const { bytes, end } = this;
+    let value = 0;
     // Nearly all numbers have at most four bytes, and so need no floating point.
-    for (let at = this.at, value = 0, shift = 0; shift < 28 && at < end; shift += 7) {
+    for (let at = this.at, shift = 0; shift < 28 && at < end; shift += 7) {
       const byte = bytes[at++];
       value |= (byte & 127) << shift;
       if (byte > 127) continue;
       this.at = at;
       return value;
     }
-    return this.longVarint();
+    this.skip(4);
+    return value + this.upperBits() * 2 ** 28;
   }
 
   float64(): number {
@@ -63,11 +65,11 @@ export class Cursor {
     return into as Into;
   }
 
-  private longVarint(): number {
-    let value = 0;
-    for (let factor = 1; factor <= 2 ** 49; factor *= 128) {
+  /** Reads the rest of a varint, after its first four bytes. */
+  private upperBits(): number {
+    for (let value = 0, shift = 0; shift < 28; shift += 7) {
       const byte = this.byte();
-      value += (byte & 127) * factor;
+      value |= (byte & 127) << shift;
       if (byte < 128) return value;
     }
     throw new BadEntry('a number is too long');

@@ -61,6 +61,7 @@ export class Snapshot {
   private readonly activeAt = new NumberList();
   private readonly cursor = new Cursor(Buffer.alloc(0));
   private readonly definitions: SegmentWindow;
+  private knownExtent: Extent | undefined;
   private lastShape = 0;
   private lastShapeTotals = 0;
 
@@ -88,7 +89,12 @@ export class Snapshot {
     return lost;
   }
 
+  /** Ask only once all frames are applied. */
   get extent(): Extent {
+    return (this.knownExtent ??= this.measure());
+  }
+
+  private measure(): Extent {
     const { strings } = this;
     let [records, totals, timerBytes] = [this.metricsEnd + strings.shapeCount, 0, 0];
     for (let number = 1; number < this.positions.length; number++) {

@@ -34,11 +34,11 @@ export function readLabels(cursor: Cursor, strings: StoredStrings, window: Segme
     strings.appendTo(labelText, cursor.varint(), window);
     series.isOverflow ||=
       labelText.length - from === OVERFLOW.length && OVERFLOW.compare(labelText.bytes, from, labelText.length) === 0;
-    labelText.byte(EQUALS);
-    labelText.byte(QUOTE);
+    labelText.bytes[labelText.length++] = EQUALS;
+    labelText.bytes[labelText.length++] = QUOTE;
     strings.appendTo(labelText, cursor.varint(), window);
-    labelText.byte(QUOTE);
-    if (labels > 1) labelText.byte(COMMA);
+    labelText.bytes[labelText.length++] = QUOTE;
+    if (labels > 1) labelText.bytes[labelText.length++] = COMMA;
   }
 }
 

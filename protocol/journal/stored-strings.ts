@@ -8,6 +8,7 @@ import { type SegmentSource, SegmentWindow } from './window.js';
 /** Strings that many series share are kept at hand, up to this many bytes and strings. */
 const CACHE_BYTES = 4 * 1024 * 1024;
 const CACHE_PLACES = 1 << 16;
+const SPARE_BYTES = 2;
 
 /** The strings of a segment, by their numbers. They stay in the segment, and are read when they are needed. */
 export class StoredStrings {
@@ -16,13 +17,17 @@ export class StoredStrings {
   private readonly positions = new NumberList(Float64Array);
   private readonly lengths = new NumberList();
   private readonly shapes = new Map<number, Shape>();
+  private lastNumber = 0;
+  private lastShape: Shape | undefined;
   private readonly window: SegmentWindow;
   private readonly cache = AppendBuffer.ofSize(0);
   /** By the low bits of a string's number: that number, and where the string is in `cache`. */
-  private cachePlaces = new Int32Array(0);
+  private readonly cachePlaces: Int32Array;
 
   constructor(source: SegmentSource) {
     this.window = new SegmentWindow(source, 1024);
+    // No string's number is above the segment's size.
+    this.cachePlaces = new Int32Array(2 * Math.min(CACHE_PLACES, source.sizeBytes + 1));
   }
 
   /** The highest number. */
@@ -59,35 +64,42 @@ export class StoredStrings {
     return length === 0 ? '' : (nearby.has(position, length) ? nearby : this.window).slice(position, length).toString();
   }
 
+  /** Appends the string, and makes room for `SPARE_BYTES` more. */
   appendTo(out: AppendBuffer, number: number, nearby: SegmentWindow): void {
-    const position = this.positions.at(number);
-    const length = this.lengthOf(number);
-    const isNear = nearby.has(position, length);
-    const at = isNear ? position - nearby.start : this.cached(number);
-    out.append(isNear ? nearby.bytes : this.cache.bytes, at, at + length);
+    const place = 2 * (number & (CACHE_PLACES - 1));
+    const length = this.lengths.at(number);
+    out.reserve(length + SPARE_BYTES);
+    if (this.cachePlaces[place] !== number) {
+      const position = this.positions.at(number);
+      // A string that stands near its first use may have no other. One that is met from afar is shared.
+      if (nearby.has(position, length))
+        return out.append(nearby.bytes, position - nearby.start, position - nearby.start + length);
+      this.addToCache(number, place);
+    }
+    const { bytes } = out;
+    const cached = this.cache.bytes;
+    for (let from = this.cachePlaces[place + 1], to = out.length, end = (out.length += length); to < end;)
+      bytes[to++] = cached[from++];
   }
 
   shape(number: number): Shape {
-    let shape = this.shapes.get(number);
-    if (shape) return shape;
-    this.shapes.set(number, (shape = parseShape(this.text(number))));
+    if (number !== this.lastNumber || !this.lastShape)
+      [this.lastShape, this.lastNumber] = [this.shapes.get(number) ?? this.readShape(number), number];
+    return this.lastShape;
+  }
+
+  private readShape(number: number): Shape {
+    const shape = parseShape(this.text(number));
+    this.shapes.set(number, shape);
     this.shapeBytes += this.lengthOf(number);
     return shape;
   }
 
-  /** Returns where the string is in the cache. */
-  private cached(number: number): number {
-    const { cache } = this;
-    const place = 2 * (number & (CACHE_PLACES - 1));
-    if (this.cachePlaces.length === 0 || cache.length > CACHE_BYTES) {
-      this.cachePlaces = new Int32Array(2 * Math.min(CACHE_PLACES, this.size + 1));
-      cache.length = 0;
-    }
-    if (this.cachePlaces[place] !== number) {
-      this.cachePlaces.set([number, cache.length], place);
-      cache.append(this.window.slice(this.positions.at(number), this.lengthOf(number)));
-    }
-    return this.cachePlaces[place + 1];
+  private addToCache(number: number, place: number): void {
+    const { cache, cachePlaces } = this;
+    if (cache.length > CACHE_BYTES) cachePlaces.fill((cache.length = 0));
+    cachePlaces.set([number, cache.length], place);
+    cache.append(this.window.slice(this.positions.at(number), this.lengthOf(number)));
   }
 }
 

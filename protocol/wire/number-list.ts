@@ -16,7 +16,8 @@ export class NumberList {
 
   set(index: number, value: number): void {
     if (index >= this.values.length) {
-      const grown = new this.Values(Math.max(this.values.length * 2, index + 1));
+      // Memory that is not yet written costs nothing, so large steps only spare copies.
+      const grown = new this.Values(Math.max(this.values.length * 4, index + 1));
       grown.set(this.values);
       this.values = grown;
     }

@@ -1,4 +1,4 @@
-import type { Budget, Need } from './budget.js';
+import { type Budget, Need } from './budget.js';
 import { type ArenaId, arenaWord, ArenaWord, Size } from './layout.js';
 import type { SharedMemory } from './memory.js';
 
@@ -10,6 +10,7 @@ const EXACT_CURSORS = 64;
  */
 const RESTART_SHARE = 1 / 32;
 const URGENT_RESTART_SHARE = 1 / 1024;
+const RESTORE_STOCK_UNITS = 4096;
 
 /**
  * Hands out blocks of one region, without locks. A bit for each unit says whether it is taken, so neighbours that are
@@ -28,6 +29,9 @@ export class Arena {
   /** By size: below this, this thread has found no room for such a block. */
   private readonly cursors = new Int32Array(EXACT_CURSORS + 32);
   private freedAtRestart = 0;
+  /** What `takeRestored` has taken ahead. */
+  private stockAt = 0;
+  private stockEnd = 0;
 
   constructor(
     memory: SharedMemory,
@@ -61,6 +65,28 @@ export class Arena {
   take(units: number, need: Need): number {
     this.restartAfter(RESTART_SHARE);
     return this.search(units, need) || (this.restartAfter(URGENT_RESTART_SHARE) ? this.search(units, need) : 0);
+  }
+
+  /** A quicker `take` for a start, before any worker runs. End a run of them with `endRestore`. */
+  takeRestored(units: number): number {
+    if (this.stockAt + units > this.stockEnd) {
+      this.endRestore();
+      this.stockAt = this.take(Math.max(units, RESTORE_STOCK_UNITS), Need.Stored);
+      if (this.stockAt === 0) return this.take(units, Need.Stored);
+      this.stockEnd = this.stockAt + Math.max(units, RESTORE_STOCK_UNITS);
+    }
+    return (this.stockAt += units) - units;
+  }
+
+  endRestore(): void {
+    const { stockAt, stockEnd } = this;
+    this.stockAt = this.stockEnd = 0;
+    if (stockAt >= stockEnd) return;
+    this.clearBits(stockAt, stockEnd);
+    this.control[this.base + ArenaWord.Taken] -= stockEnd - stockAt;
+    if (this.top !== stockEnd) return;
+    this.control[this.base + ArenaWord.Top] = stockAt;
+    for (const [size, cursor] of this.cursors.entries()) this.cursors[size] = Math.min(cursor, stockAt);
   }
 
   /** Gives back a block that this thread has just taken, and that nobody else has seen. */
@@ -125,7 +151,8 @@ export class Arena {
         start = taken;
         continue;
       }
-      const [firstGroup, lastGroup] = [groupOf(start), groupOf(end - 1)];
+      const firstGroup = groupOf(start);
+      const lastGroup = groupOf(end - 1);
       if ((groups[firstGroup] & groups[lastGroup]) === 0 && !this.budget.allows(need)) return 0;
       if (!this.setBits(start, end)) continue;
       for (let group = firstGroup; group <= lastGroup; group++) {

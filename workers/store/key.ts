@@ -9,6 +9,9 @@ export class Key {
   /** The bytes, with zeros up to the end of their last word. */
   words = new Int32Array(4096);
   private bytes = Buffer.from(this.words.buffer);
+  /** What `setBytes` was given last, and a view that reads it a word at a time. */
+  private source: Uint8Array | undefined;
+  private sourceView: DataView | undefined;
   private readonly seed: number;
   private readonly mask: number;
 
@@ -32,8 +35,11 @@ export class Key {
 
   setBytes(parent: number, source: Uint8Array, length: number): this {
     this.reserve(length);
-    const { bytes } = this;
-    for (let i = 0; i < length; i++) bytes[i] = source[i];
+    if (source !== this.source)
+      [this.source, this.sourceView] = [source, new DataView(source.buffer, source.byteOffset)];
+    const { words, bytes, sourceView } = this;
+    for (let i = 0; i < length >> 2; i++) words[i] = sourceView!.getInt32(4 * i, true);
+    for (let i = length & ~3; i < length; i++) bytes[i] = source[i];
     return this.finish(parent, length);
   }
 

@@ -141,11 +141,12 @@ export function cellBytes(workers: number): number {
 }
 
 /**
- * The buckets in each level of the index. The last level alone has room for every slot twice. Large levels only double,
- * since all of a level becomes resident soon after its first use.
+ * The buckets in each level of the index. The first has room for what is stored, and the last for every slot twice.
+ * Large levels only double, since all of a level becomes resident soon after its first use.
  */
-export function indexLevels(slotCapacity: number): number[] {
-  const levels = [2048];
-  for (let last = 2048; last * Size.IndexBucketWords < 2 * slotCapacity;) levels.push((last *= last < 32_768 ? 4 : 2));
+export function indexLevels(slotCapacity: number, storedSlots: number): number[] {
+  const levels = [Math.max(2048, 2 ** Math.ceil(Math.log2((1.25 * storedSlots) / Size.IndexBucketWords)))];
+  for (let [last] = levels; last * Size.IndexBucketWords < 2 * slotCapacity;)
+    levels.push((last *= last < 32_768 ? 4 : 2));
   return levels;
 }

@@ -26,6 +26,7 @@ export interface SharedMemory {
   readonly hashMask: number;
   readonly pageSecret: number;
   readonly slotCapacity: number;
+  readonly indexLevels: readonly number[];
   readonly control: SharedArrayBuffer;
   readonly index: SharedArrayBuffer;
   readonly slots: SharedArrayBuffer;
@@ -56,7 +57,8 @@ export function createMemory(limits: Limits, stored: Stored = { slots: 0, heapBy
   const roomBytes = ceilingBytes(limits.maxMemoryBytes);
   const heapUnits = Math.floor(Math.min(roomBytes + stored.heapBytes, MAX_HEAP_BYTES) / Size.UnitBytes);
   const cells = Math.min(Math.ceil(roomBytes / cellBytes(limits.workers)) + stored.cells, 2 ** 28);
-  const indexBuckets = indexLevels(slotCapacity).reduce((sum, buckets) => sum + buckets);
+  const levels = indexLevels(slotCapacity, stored.slots);
+  const indexBuckets = levels.reduce((sum, buckets) => sum + buckets);
   const region = (bytes: number): SharedArrayBuffer => new SharedArrayBuffer(bytes);
   try {
     return {
@@ -65,6 +67,7 @@ export function createMemory(limits: Limits, stored: Stored = { slots: 0, heapBy
       hashMask: -1,
       pageSecret: randomInt(2 ** 30, 2 ** 31),
       slotCapacity,
+      indexLevels: levels,
       control: region(4 * (Control.Writers + writers * Writer.Words)),
       index: region(4 * 2 * indexBuckets * Size.IndexBucketWords),
       slots: region(4 * slotCapacity * Slot.Words),

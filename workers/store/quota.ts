@@ -62,7 +62,7 @@ export class Quota {
   }
 
   /** Claims room for the private series in `slot`. Follow it with `settle`, whatever it returns. */
-  claim(slot: number, isForced: boolean): Claim {
+  claim(slot: number): Claim {
     const { control, words, limits } = this;
     const stageAt = wordOf(this.writer, Writer.ClaimStage);
     const at = membersAt(words[slot * Slot.Words + Slot.Parent]);
@@ -72,15 +72,14 @@ export class Quota {
     for (;;) {
       const members = Atomics.load(words, at);
       if (members < 0) return Claim.Closed;
-      if (step === 1 && !isForced && (members & (Bit.OverflowMember - 1)) >= limits.maxSeriesPerMetric)
-        return Claim.Full;
+      if (step === 1 && (members & (Bit.OverflowMember - 1)) >= limits.maxSeriesPerMetric) return Claim.Full;
       if (Atomics.compareExchange(words, at, members, members + step) === members) break;
     }
     control[stageAt] = Stage.OfMetric;
     if (step !== 1) return Claim.Granted;
     const before = Atomics.add(control, Control.Series, 1);
     control[stageAt] = Stage.OfAll;
-    return isForced || before < limits.maxSeries ? Claim.Granted : Claim.Full;
+    return before < limits.maxSeries ? Claim.Granted : Claim.Full;
   }
 
   /** Ends the claim of a writer: it stays with a published series, and is given back otherwise. */
@@ -96,6 +95,13 @@ export class Quota {
       control[stageAt] = Stage.Nothing;
     }
     Atomics.store(control, wordOf(writer, Writer.ClaimSlot), 0);
+  }
+
+  /** Counts a series from the journal, whatever the limits are. No worker may run yet. */
+  restore(slot: number): void {
+    const step = this.stepOf(slot);
+    if (step === 1) this.control[Control.Series]++;
+    this.words[membersAt(this.words[slot * Slot.Words + Slot.Parent])] += step;
   }
 
   claimedSlot(writer: number): number {

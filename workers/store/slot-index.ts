@@ -1,5 +1,5 @@
 import type { Key } from './key.js';
-import { Control, indexLevels, Size, Slot } from './layout.js';
+import { Control, Size, Slot } from './layout.js';
 import type { SharedMemory } from './memory.js';
 import { type Slots, State } from './slots.js';
 
@@ -23,7 +23,7 @@ export class SlotIndex {
   private readonly areaWords: number;
   /** For each level, where it starts in an area and how many buckets it has. */
   private readonly starts: number[] = [];
-  private readonly buckets: number[];
+  private readonly buckets: readonly number[];
   /** An entry has the slot in these bits, and bits of the hash in the others. */
   private readonly slotMask: number;
   private sealedWords = 0;
@@ -37,7 +37,7 @@ export class SlotIndex {
     this.entries = new Int32Array(memory.index);
     this.control = new Int32Array(memory.control);
     this.areaWords = this.entries.length >> 1;
-    this.buckets = indexLevels(memory.slotCapacity);
+    this.buckets = memory.indexLevels;
     this.buckets.reduce((start, count) => (this.starts.push(start), start + count * Size.IndexBucketWords), 0);
     this.slotMask = -1 >>> Math.clz32(memory.slotCapacity);
   }

@@ -17,7 +17,7 @@ export const enum NoSlot {
 }
 
 /** A series' cells: its totals, and if it has bins one more, which leads to their pages. */
-function cellsOf(shape: Shape): number {
+export function cellsOf(shape: Shape): number {
   return totalsOf(shape) + Number(KINDS[shape.kind].hasBins);
 }
 
@@ -82,21 +82,47 @@ export class SlotTable {
     return this.publishOrDiscard(key, slot);
   }
 
-  /** Returns the series that has `key`, which may be another writer's, or a `NoSlot`. Restored ones pass all limits. */
+  /** Returns the series that has `key`, which may be another writer's, or a `NoSlot`. */
   addSeries(key: Key, shapeSlot: number, isOverflow: boolean, confirmed: number): number {
     const { slots, quota } = this;
-    const need = confirmed === 0 ? Need.Stored : isOverflow ? Need.Overflow : Need.NewSeries;
+    const need = isOverflow ? Need.Overflow : Need.NewSeries;
     const slot = this.build(key, 0, shapeSlot, confirmed, need);
     if (slot === 0) return NoSlot.Full;
     const cell = this.cellArena.take(cellsOf(slots.shapeAt(shapeSlot)), need);
     slots.words[slot * Slot.Words + Slot.Cell] = cell;
     if (isOverflow) slots.words[slot * Slot.Words + Slot.KeyLength] |= Bit.Overflow;
-    const claim = quota.claim(slot, confirmed === 0);
+    const claim = quota.claim(slot);
     const isGranted = claim === Claim.Granted && cell !== 0;
     const winner = isGranted ? this.publish(key, slot) : claim === Claim.Closed ? NoSlot.MetricClosed : NoSlot.Full;
     quota.settle(winner === slot);
     if (winner !== slot) this.discard(slot);
     return winner;
+  }
+
+  /**
+   * Makes an exposed series from the journal, whatever the limits are, or returns 0. No worker may run yet, which spares
+   * most atomic steps. Call `endRestore` after the last.
+   */
+  restoreSeries(key: Key, shapeSlot: number, cells: number, isOverflow: boolean): number {
+    const { slots } = this;
+    const slot = this.slotArena.takeRestored(1);
+    const keyAt = this.heapArena.takeRestored(keyUnits(key.length, 0));
+    const cell = this.cellArena.takeRestored(cells);
+    if (slot === 0 || keyAt === 0 || cell === 0) return NoSlot.Full;
+    const at = this.fill(slot, keyAt, key, shapeSlot, 0) * Slot.Words;
+    slots.words[at + Slot.Stamp] |= State.Exposed;
+    slots.words[at + Slot.Cell] = cell;
+    if (isOverflow) slots.words[at + Slot.KeyLength] |= Bit.Overflow;
+    this.quota.restore(slot);
+    // An older series of this name was removed, but a repair or a failing disk lost the record. A sweep removes it.
+    for (let older: number; (older = this.index.insert(key, slot)) !== slot; slots.evict(older, State.Exposed)) {
+      if (older === 0) return NoSlot.Full;
+    }
+    return slot;
+  }
+
+  endRestore(): void {
+    for (const arena of [this.slotArena, this.heapArena, this.cellArena]) arena.endRestore();
   }
 
   /** Frees a slot for reuse. Only the coordinator calls it, once no thread can use the slot and its cells are zero. */
@@ -127,13 +153,17 @@ export class SlotTable {
   }
 
   private build(key: Key, extraBytes: number, shapeSlot: number, confirmed: number, need: Need): number {
-    const { words, heapWords } = this.slots;
     const slot = this.slotArena.take(1, need);
     const keyAt = slot && this.heapArena.take(keyUnits(key.length, extraBytes), need);
     if (keyAt === 0) {
       this.slotArena.putBack(slot, 1);
       return 0;
     }
+    return this.fill(slot, keyAt, key, shapeSlot, confirmed);
+  }
+
+  private fill(slot: number, keyAt: number, key: Key, shapeSlot: number, confirmed: number): number {
+    const { words, heapWords } = this.slots;
     for (let i = key.wordCount - 1; i >= 0; i--) heapWords[keyAt * Size.UnitWords + i] = key.words[i];
     const at = slot * Slot.Words;
     words[at + Slot.Hash] = key.hash;
