@@ -35,7 +35,7 @@ export class Arena {
 
   constructor(
     memory: SharedMemory,
-    id: ArenaId,
+    private readonly id: ArenaId,
     private readonly budget: Budget,
   ) {
     const { bits, groups } = memory.arenas[id];
@@ -139,7 +139,8 @@ export class Arena {
   }
 
   private search(units: number, need: Need): number {
-    const { cursors, capacity, groups } = this;
+    const { cursors, groups } = this;
+    const capacity = this.capacity - this.budget.marginUnits(this.id, need);
     const cursor = cursorOf(units);
     // Unit 0 stands for "no block".
     for (let start = cursors[cursor] || 1; ;) {

@@ -84,6 +84,11 @@ export class Budget {
     return this.residentBytes < this.ceilingFor(need);
   }
 
+  /** How much of an arena's end `need` may not take. The heap can be full below the ceiling, since it ends at 2 GiB. */
+  marginUnits(id: ArenaId, need: Need): number {
+    return id === ArenaId.Heap && need < Need.Overflow ? (MARGINS_MIB[need] * 2 ** 20) / Size.UnitBytes : 0;
+  }
+
   addResident(bytes: number): void {
     Atomics.add(this.control, Control.ResidentUnits, bytes / Size.UnitBytes);
   }
