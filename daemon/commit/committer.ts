@@ -70,7 +70,7 @@ export class Committer {
     const written = this.background?.file;
     return this.operate(() =>
       this.attempt(async () => {
-        const verified = journal.verify(journal.sizeBytes);
+        const verified = journal.verify();
         if (!written) return this.commit(work, false, verified);
         await this.watched(verified);
         if (!this.state.isHealthy) return this.commit(work, false);
@@ -179,7 +179,8 @@ export class Committer {
     // A checkpoint's buffer holds its header, or the entries of the latest commits.
     const buffer = endsCheckpoint ? undefined : (encoder.out = this.pool.acquire());
     const write = async (): Promise<void> => {
-      if (verified) await this.watched(verified.finally(() => (verified = undefined)));
+      // A write could hide that a shorter file was copied over the segment.
+      if (verified) await this.watched(verified);
       encoder.endFrame();
       const bytes = encoder.out.contents();
       encoder.out.length = 0;
@@ -193,8 +194,8 @@ export class Committer {
       }
       if (endsCheckpoint) encoder.mark(FrameType.CheckpointEnd);
       await write();
-      // A request that came during a pause is younger than the first check.
-      if (hasPaused && !endsCheckpoint) await this.watched(journal.verify());
+      // A request that came during a pause is younger than that check.
+      if (verified && hasPaused) await this.watched(journal.verify());
       await this.watched(journal.commit());
     } finally {
       if (buffer) this.pool.release(buffer);

@@ -111,7 +111,9 @@ export class Coordinator {
     this.pool = new BufferPool(options.maxBufferBytes);
     this.state = new CommitState(log);
     if (journal) {
-      const recorder = (this.recorder = new Recorder(table.slots, memory.slotCapacity));
+      const recorder = (this.recorder = new Recorder(table.slots, memory.slotCapacity, (slot) =>
+        ledger.createdMs(slot),
+      ));
       this.committer = new Committer(journal, recorder, this.pool, this.state, clock, log, {
         onStall: () => this.bypassJournal(),
         fill: (segment) => this.copyTo(segment),

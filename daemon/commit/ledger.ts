@@ -47,7 +47,7 @@ export class Ledger {
   ) {
     this.slots = table.slots;
     this.recorded = new Float64Array(table.memory.recorded);
-    this.scratch = { slot: 0, createdMs: 0.5, silentMs: 0.5, totals: this.recorded, at: 0, count: 0, bins: undefined };
+    this.scratch = { slot: 0, silentMs: 0, totals: this.recorded, at: 0, count: 0, bins: undefined };
     this.timesMs = new Float64Array(table.memory.slotCapacity);
     reclaimer.onFree((slot) => {
       // Writing a zero over a zero would make the system give memory to a page that nobody uses.
@@ -125,8 +125,7 @@ export class Ledger {
   }
 
   /** Takes over totals that a batch has put into the journal. They start at `at` in `totals`. */
-  acceptWrite(slot: number, totals: Float64Array, at: number, bins: Bins | undefined): void {
-    const count = this.cells.of(slot).totals;
+  acceptWrite(slot: number, totals: Float64Array, at: number, count: number, bins: Bins | undefined): void {
     for (let i = 0, cell = this.slots.cellOf(slot); i < count; i++) this.recorded[cell + i] = totals[at + i];
     this.noteWrite(slot);
     this.noteChange(slot, count, bins);
@@ -189,7 +188,6 @@ export class Ledger {
   private recordOf(slot: number, cells: Cells, bins: Bins | undefined): SeriesRecord {
     const { scratch } = this;
     scratch.slot = slot;
-    scratch.createdMs = this.visible.createdMs(slot);
     scratch.silentMs = this.clock.nowMs - this.timesMs[slot];
     scratch.at = this.slots.cellOf(slot);
     scratch.count = cells.totals;

@@ -1,4 +1,5 @@
 import { type Bins, mergeBins } from '../../protocol/model/bins.js';
+import { NumberList } from '../../protocol/wire/number-list.js';
 import { Change, generationOf, slotOf } from '../../workers/messages/changes.js';
 import type { Cells } from '../../workers/store/kinds/cells.js';
 import type { CellsByShape } from '../../workers/store/kinds/index.js';
@@ -7,6 +8,7 @@ import { currentTick } from '../../workers/store/pages.js';
 import type { SlotTable } from '../../workers/store/slot-table.js';
 import { type Slots, State } from '../../workers/store/slots.js';
 import type { Recorder } from '../journal/recorder.js';
+import type { SeriesRecord } from '../journal/segment-recorder.js';
 import type { Ledger } from './ledger.js';
 
 /** Room for drafts that is kept from one commit to the next. */
@@ -19,9 +21,10 @@ const KEPT_DRAFT_CELLS = 16_384;
  */
 export class Staging {
   private readonly slots: Slots;
+  /** The batches with values that are not summable, which go into the lane one by one. */
   private batches: Float64Array[] = [];
-  /** The series that have a draft, each as its slot and generation packed into one number. */
-  private drafted: number[] = [];
+  /** Pairs of a slot that has a draft, and its generation. */
+  private readonly drafted = new NumberList();
   /**
    * A draft has each total twice: first what the coordinator's lane will hold, then the sum over all lanes that the
    * journal was given. Cell 0 is not used, so that 0 can mean "no draft".
@@ -32,6 +35,14 @@ export class Staging {
   private readonly draftAt: Int32Array;
   private readonly draftBins = new Map<number, { added: number[]; recorded?: Bins }>();
   private readonly oneValue = new Float64Array(1);
+  private readonly scratch: SeriesRecord = {
+    slot: 0,
+    silentMs: 0,
+    totals: this.drafts,
+    at: 0,
+    count: 0,
+    bins: undefined,
+  };
 
   constructor(
     table: SlotTable,
@@ -53,7 +64,7 @@ export class Staging {
     const { slots } = this;
     for (let at = 0; at < changes.length; at += Change.Numbers) {
       const slot = slotOf(changes[at]);
-      if (!this.isAlive(changes[at])) return false;
+      if (!slots.isAlive(slot, generationOf(changes[at]))) return false;
       if (!this.ledger.has(slot) && slots.state(slots.metricOf(slot)) >= State.Evicted) return false;
     }
     return true;
@@ -66,7 +77,7 @@ export class Staging {
     for (let at = 0; at < changes.length; at += Change.Numbers) {
       const slot = slotOf(changes[at]);
       const cells = this.cells.of(slot);
-      const draft = this.draftAt[slot] || this.beginDraft(changes[at], cells);
+      const draft = this.draftAt[slot] || this.beginDraft(slot, cells);
       const value = changes[at + Change.Value];
       const weight = changes[at + Change.Weight];
       cells.addTo(this.drafts, draft, value, Math.abs(weight), weight < 0);
@@ -76,7 +87,7 @@ export class Staging {
       else repeating.add(slot);
     }
     for (const slot of repeating) this.record(slot, this.cells.of(slot), journal);
-    this.batches.push(changes);
+    if (repeating.size > 0) this.batches.push(changes);
   }
 
   /** Gives back the slots that only a refused batch wanted. */
@@ -88,29 +99,39 @@ export class Staging {
 
   /** Applies the batches once they are on disk. `isLive` says that readers saw live values, which must not fall. */
   apply(isLive: boolean): void {
-    const { slots, ledger } = this;
+    const { slots, ledger, drafted, drafts } = this;
     for (const changes of this.batches) this.writeToLane(changes);
-    for (const series of this.drafted) {
-      const slot = slotOf(series);
+    for (let i = 0; i < drafted.length; i += 2) {
+      const slot = drafted.at(i);
       // A series that was evicted meanwhile is in the journal, so the ledger must know it to record its removal.
-      if (!this.isUnretired(series)) continue;
-      if (!ledger.has(slot)) slots.expose(slot, generationOf(series));
-      const totalsAt = this.draftAt[slot] + this.cells.of(slot).totals;
+      if (!this.isUnretired(slot, drafted.at(i + 1))) continue;
+      if (!ledger.has(slot)) slots.expose(slot, drafted.at(i + 1));
+      const { totals, kind } = this.cells.of(slot);
+      const draft = this.draftAt[slot];
+      if (kind.isSummable) this.lanes.own[slots.cellOf(slot)] = drafts[draft];
       if (isLive) ledger.recordWrite(slot, undefined);
-      else ledger.acceptWrite(slot, this.drafts, totalsAt, this.draftBins.get(slot)?.recorded);
+      else
+        ledger.acceptWrite(
+          slot,
+          drafts,
+          draft + totals,
+          totals,
+          totals > 1 ? this.draftBins.get(slot)?.recorded : undefined,
+        );
     }
     this.clear();
   }
 
   /** Drops the batches after a failed write, and gives back the slots that only they wanted. */
   discard(): void {
-    const { batches } = this;
+    const { drafted } = this;
+    for (let i = 0; i < drafted.length; i += 2) {
+      if (this.slots.isAlive(drafted.at(i), drafted.at(i + 1))) this.ledger.abandon(drafted.at(i));
+    }
     this.clear();
-    for (const changes of batches) this.abandon(changes);
   }
 
-  private beginDraft(series: number, cells: Cells): number {
-    const slot = slotOf(series);
+  private beginDraft(slot: number, cells: Cells): number {
     const cell = this.slots.cellOf(slot);
     const draft = (this.draftAt[slot] = this.draftsEnd);
     this.draftsEnd += 2 * cells.totals;
@@ -121,35 +142,36 @@ export class Staging {
     }
     for (let i = 0; i < cells.totals; i++) this.drafts[draft + i] = this.lanes.own[cell + i];
     if (cells.shape.nativeSchema !== undefined) this.draftBins.set(slot, { added: [] });
-    this.drafted.push(series);
+    this.drafted.push(slot);
+    this.drafted.push(this.slots.generation(slot));
     return draft;
   }
 
   private record(slot: number, cells: Cells, journal: Recorder | undefined): void {
-    const [{ drafts }, { totals }] = [this, cells];
+    const { drafts } = this;
+    const { totals } = cells;
     const draft = this.draftAt[slot];
     const cell = this.slots.cellOf(slot);
     for (let i = 0; i < totals; i++) drafts[draft + totals + i] = this.lanes.totalWith(cell + i, drafts[draft + i]);
     // Bins are read after the totals. So what a worker adds in between changes the totals, and a sweep finds it.
     const bins = cells.storedBins && this.draftBins.get(slot);
     if (bins) bins.recorded = mergeBins(cells.storedBins!(cell)!, bins.added);
-    journal?.series({
-      slot,
-      createdMs: this.ledger.createdMs(slot),
-      silentMs: 0,
-      totals: drafts,
-      at: draft + totals,
-      count: totals,
-      bins: bins?.recorded,
-    });
+    if (!journal) return;
+    const { scratch } = this;
+    scratch.slot = slot;
+    scratch.totals = drafts;
+    scratch.at = draft + totals;
+    scratch.count = totals;
+    scratch.bins = bins?.recorded;
+    journal.series(scratch);
   }
 
   private writeToLane(changes: Float64Array): void {
     const { oneValue } = this;
     const nowTick = currentTick();
     for (let at = 0; at < changes.length; at += Change.Numbers) {
-      if (!this.isUnretired(changes[at])) continue;
       const slot = slotOf(changes[at]);
+      if (!this.isUnretired(slot, generationOf(changes[at])) || this.cells.of(slot).kind.isSummable) continue;
       const weight = changes[at + Change.Weight];
       oneValue[0] = changes[at + Change.Value];
       this.cells.of(slot).write(this.slots.cellOf(slot), oneValue, 1, Math.abs(weight), weight < 0, nowTick);
@@ -157,10 +179,11 @@ export class Staging {
   }
 
   private clear(): void {
-    for (const series of this.drafted) this.draftAt[slotOf(series)] = 0;
+    for (let i = 0; i < this.drafted.length; i += 2) this.draftAt[this.drafted.at(i)] = 0;
+    this.drafted.clear();
     if (this.drafts.length > KEPT_DRAFT_CELLS) this.drafts = new Float64Array(KEPT_DRAFT_CELLS);
     this.draftBins.clear();
-    [this.batches, this.drafted, this.draftsEnd] = [[], [], 1];
+    [this.batches, this.draftsEnd] = [[], 1];
   }
 
   private isAlive(series: number): boolean {
@@ -168,8 +191,7 @@ export class Staging {
   }
 
   /** Only this thread retires and frees slots, so plain reads will do. */
-  private isUnretired(series: number): boolean {
-    const slot = slotOf(series);
-    return this.slots.generation(slot) === generationOf(series) && this.slots.recentState(slot) !== State.Retired;
+  private isUnretired(slot: number, generation: number): boolean {
+    return this.slots.generation(slot) === generation && this.slots.recentState(slot) !== State.Retired;
   }
 }

@@ -111,15 +111,14 @@ export class Journal {
    */
   async reclaimDirectory(): Promise<void> {
     await this.disk.reclaim?.();
-    if (!this.segment || (await this.isInPlace(this.syncedBytes))) return;
+    if (!this.segment || (await this.isInPlace())) return;
     for (const name of await this.segmentNames()) await this.disk.rename(name, `${name}.replaced-${Date.now()}`);
     await this.reserve.open();
   }
 
-  /** Rejects if the segment was removed or replaced. With `sizeBytes`, also if somebody else has changed its size. */
-  async verify(sizeBytes?: number): Promise<void> {
-    if (!(await this.isInPlace(sizeBytes)))
-      throw new WriteRefusal(`${this.name} in ${this.disk.path} was removed or replaced`);
+  /** Rejects if the segment was removed or replaced, or somebody else has changed its size. */
+  async verify(): Promise<void> {
+    if (!(await this.isInPlace())) throw new WriteRefusal(`${this.name} in ${this.disk.path} was removed or replaced`);
   }
 
   write(bytes: Uint8Array): Promise<void> {
@@ -181,9 +180,10 @@ export class Journal {
     });
   }
 
-  private async isInPlace(sizeBytes: number | undefined): Promise<boolean> {
-    const found = await this.segment!.file.sizeAt(this.name);
-    const isInPlace = found !== undefined && found === (sizeBytes ?? found);
+  private async isInPlace(): Promise<boolean> {
+    const { segment, syncedBytes } = this;
+    const sizeBytes = (await segment!.file.sizeAt(this.name)) ?? -1;
+    const isInPlace = sizeBytes >= syncedBytes && sizeBytes <= segment!.position;
     if (!isInPlace) this.isIntact = false;
     return isInPlace;
   }

@@ -23,8 +23,10 @@ export class Recorder {
   constructor(
     private readonly slots: Slots,
     slotCapacity: number,
+    createdMs: (slot: number) => number,
   ) {
-    [this.live, this.spare] = [new SegmentRecorder(slots, slotCapacity), new SegmentRecorder(slots, slotCapacity)];
+    this.live = new SegmentRecorder(slots, slotCapacity, createdMs);
+    this.spare = new SegmentRecorder(slots, slotCapacity, createdMs);
     this.shapes = new Int32Array(slotCapacity);
     this.timerBytes = new Int32Array(slotCapacity);
   }

@@ -8,7 +8,6 @@ const FRAME_BYTES = 64 * 1024;
 /** The totals of one series, as they go into the journal. One object serves record after record. */
 export interface SeriesRecord {
   slot: number;
-  createdMs: number;
   /** For how long nothing was written to it. */
   silentMs: number;
   /** `count` totals, from `at` on. */
@@ -28,6 +27,7 @@ export class SegmentRecorder {
   constructor(
     private readonly slots: Slots,
     slotCapacity: number,
+    private readonly createdMs: (slot: number) => number,
   ) {
     this.numbers = new Int32Array(slotCapacity);
   }
@@ -64,13 +64,13 @@ export class SegmentRecorder {
   }
 
   /** Returns how many bytes the totals took. */
-  series({ slot, createdMs, silentMs, totals, at, count, bins }: SeriesRecord, hasNewShape = false): number {
+  series({ slot, silentMs, totals, at, count, bins }: SeriesRecord, hasNewShape = false): number {
     const { slots, encoder } = this;
     if (this.numbers[slot] === 0) {
       const metric = this.metric(slots.metricOf(slot));
       const start = slots.keyStart(slot);
       const end = start + slots.keyLength(slot);
-      this.assign(slot, encoder.defineSeries(metric, this.shapeOf(slot), createdMs, slots.heap, start, end));
+      this.assign(slot, encoder.defineSeries(metric, this.shapeOf(slot), this.createdMs(slot), slots.heap, start, end));
     } else if (hasNewShape) {
       encoder.shape(this.numbers[slot], this.shapeOf(slot));
     }

@@ -18,7 +18,7 @@ export function seriesOf(slots: Slots, slot: number): number {
 }
 
 export function generationOf(series: number): number {
-  return Math.floor(series / SLOTS);
+  return (series / SLOTS) | 0;
 }
 
 export function slotOf(series: number): number {
