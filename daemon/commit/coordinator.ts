@@ -167,8 +167,8 @@ export class Coordinator {
     if (segment) {
       const { snapshot } = segment;
       this.journalClock.resumeFrom(snapshot.clockSeconds);
-      needsCheckpoint =
-        !restore(snapshot, this.table, this.cells, this.ledger, recorder) || segment.version < FORMAT_VERSION;
+      const isWhole = this.table.restoring(() => restore(snapshot, this.table, this.cells, this.ledger, recorder));
+      needsCheckpoint = !isWhole || segment.version < FORMAT_VERSION;
       this.producers.restore(snapshot.producers);
       recorder?.resume(segment);
       this.publish();

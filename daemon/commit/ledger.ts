@@ -177,7 +177,8 @@ export class Ledger {
     for (let effort = 0, { top } = this.table; slot < top && effort < COPY_EFFORT; slot++, effort++) {
       if (!this.has(slot) || segment.has(slot) || this.slots.recentState(slot) === State.Retired) continue;
       const cells = this.cells.of(slot);
-      const bins = cells.storedBins?.(this.slots.cellOf(slot));
+      // The lanes' bins may be newer than the totals. What a commit has recorded since the last `publish`, `segment` has.
+      const bins = this.visible.storedBins(slot);
       effort += segment.series(this.recordOf(slot, cells, bins)) + (this.slots.keyLength(slot) >> 3);
       segment.endLongFrame();
     }

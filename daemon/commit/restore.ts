@@ -10,6 +10,8 @@ import { State } from '../../workers/store/slots.js';
 import type { Recorder } from '../journal/recorder.js';
 import type { Ledger } from './ledger.js';
 
+const PUBLISH_EVERY = 16_384;
+
 /** Returns an upper bound on what the snapshot needs in the shared memory. */
 export function measure(snapshot: Snapshot | undefined): Stored {
   const { records, keyBytes, totals, timerBytes } = snapshot?.extent ?? {
@@ -34,7 +36,7 @@ export function restore(
   recorder: Recorder | undefined,
 ): boolean {
   const lane = new Float64Array(table.memory.lanes[table.writer]);
-  let isWhole = true;
+  let [isWhole, count] = [true, 0];
   const { slots } = table;
   const names = new MetricNames(table);
   const key = new Key(table.memory);
@@ -60,8 +62,9 @@ export function restore(
     if (series.bins.length > 0) cells.of(slot).restoreBins?.(cell, series.bins);
     ledger.restore(slot, series);
     recorder?.restored(slot, series);
+    // Else the list of those that wait to be shown would take memory, just when there is least.
+    if (++count % PUBLISH_EVERY === 0) ledger.publish();
   }
-  table.endRestore();
   return isWhole;
 }
 

@@ -189,7 +189,8 @@ export class VisibleSeries implements SeriesReader {
     return this.slots.cellOf(slot) + this.cells.of(slot).totals;
   }
 
-  private storedBins(slot: number): Bins | undefined {
+  /** The native bins that go with the totals that are shown. */
+  storedBins(slot: number): Bins | undefined {
     return (
       this.cells.of(slot).storedBins && (this.lanes.packed.read(this.totals[this.binsCell(slot)])[0]?.bins ?? NO_BINS)
     );

@@ -7,7 +7,7 @@ import { Entry, type StoredProducer } from './entries.js';
 import type { Frame } from './frames.js';
 import { readLabels, readTotals, setTotal, type StoredSeries } from './stored-series.js';
 import { StoredStrings } from './stored-strings.js';
-import { type SegmentSource, SegmentWindow } from './window.js';
+import { positionList, type SegmentSource, SegmentWindow } from './window.js';
 
 export interface StoredMetric {
   readonly name: string;
@@ -53,7 +53,7 @@ export class Snapshot {
   /** By metric, the numbers of three strings: name, shape and source. The name is 0 if the metric is not defined. */
   private readonly metrics = new NumberList();
   // The rest is by series. A position of 0 means that it is not defined.
-  private readonly positions = new NumberList(Float64Array);
+  private readonly positions: NumberList;
   private readonly shapes = new NumberList();
   /** The position and length of its latest totals. The length is 0 if there are none. */
   private readonly totals = new NumberList(Float64Array);
@@ -66,6 +66,7 @@ export class Snapshot {
   private lastShapeTotals = 0;
 
   constructor(private readonly source: SegmentSource) {
+    this.positions = positionList(source);
     this.strings = new StoredStrings(source);
     this.definitions = new SegmentWindow(source, READ_AHEAD_BYTES, READ_BEHIND_BYTES);
   }

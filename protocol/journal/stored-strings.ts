@@ -3,7 +3,7 @@ import type { Shape } from '../model/shape.js';
 import { AppendBuffer } from '../wire/append-buffer.js';
 import { NumberList } from '../wire/number-list.js';
 import { BadEntry } from './cursor.js';
-import { type SegmentSource, SegmentWindow } from './window.js';
+import { positionList, type SegmentSource, SegmentWindow } from './window.js';
 
 /** Strings that many series share are kept at hand, up to this many bytes and strings. */
 const CACHE_BYTES = 4 * 1024 * 1024;
@@ -14,7 +14,7 @@ const SPARE_BYTES = 2;
 export class StoredStrings {
   /** What the shapes' JSON takes. */
   shapeBytes = 0;
-  private readonly positions = new NumberList(Float64Array);
+  private readonly positions: NumberList;
   private readonly lengths = new NumberList();
   private readonly shapes = new Map<number, Shape>();
   private lastNumber = 0;
@@ -25,6 +25,7 @@ export class StoredStrings {
   private readonly cachePlaces: Int32Array;
 
   constructor(source: SegmentSource) {
+    this.positions = positionList(source);
     this.window = new SegmentWindow(source, 1024);
     // No string's number is above the segment's size.
     this.cachePlaces = new Int32Array(2 * Math.min(CACHE_PLACES, source.sizeBytes + 1));

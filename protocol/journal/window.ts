@@ -1,3 +1,5 @@
+import { NumberList } from '../wire/number-list.js';
+
 /** A segment's bytes, which may be too many for memory. */
 export interface SegmentSource {
   readonly sizeBytes: number;
@@ -49,4 +51,9 @@ export class SegmentWindow {
     const at = this.cover(position, count);
     return this.bytes.subarray(at, at + count);
   }
+}
+
+/** An empty list that can hold any position in the segment. */
+export function positionList({ sizeBytes }: SegmentSource): NumberList {
+  return new NumberList(sizeBytes < 2 ** 32 ? Uint32Array : Float64Array);
 }

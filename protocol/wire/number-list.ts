@@ -3,9 +3,11 @@ const KEPT_LENGTH = 65_536;
 /** A list of numbers that stays outside the JavaScript heap, where a million of them burden no collector. */
 export class NumberList {
   length = 0;
-  private values: Int32Array | Float64Array;
+  private values: Int32Array | Uint32Array | Float64Array;
 
-  constructor(private readonly Values: Int32ArrayConstructor | Float64ArrayConstructor = Int32Array) {
+  constructor(
+    private readonly Values: Int32ArrayConstructor | Uint32ArrayConstructor | Float64ArrayConstructor = Int32Array,
+  ) {
     this.values = new Values(256);
   }
 

@@ -29,7 +29,8 @@ export class Arena {
   /** By size: below this, this thread has found no room for such a block. */
   private readonly cursors = new Int32Array(EXACT_CURSORS + 32);
   private freedAtRestart = 0;
-  /** What `takeRestored` has taken ahead. */
+  private isRestoring = false;
+  /** What a restore has taken ahead. */
   private stockAt = 0;
   private stockEnd = 0;
 
@@ -63,30 +64,22 @@ export class Arena {
 
   /** Returns the first of `units` units, or 0 if the region is full or the budget allows no more for this `need`. */
   take(units: number, need: Need): number {
+    if (this.isRestoring) return this.takeFromStock(units);
     this.restartAfter(RESTART_SHARE);
     return this.search(units, need) || (this.restartAfter(URGENT_RESTART_SHARE) ? this.search(units, need) : 0);
   }
 
-  /** A quicker `take` for a start, before any worker runs. End a run of them with `endRestore`. */
-  takeRestored(units: number): number {
-    if (this.stockAt + units > this.stockEnd) {
-      this.endRestore();
-      this.stockAt = this.take(Math.max(units, RESTORE_STOCK_UNITS), Need.Stored);
-      if (this.stockAt === 0) return this.take(units, Need.Stored);
-      this.stockEnd = this.stockAt + Math.max(units, RESTORE_STOCK_UNITS);
-    }
-    return (this.stockAt += units) - units;
+  /**
+   * Until `endRestore`, blocks are handed out one after another, whatever the budget, and mostly without atomic steps. So
+   * they take no more room than they did when they were stored. No worker may run meanwhile.
+   */
+  beginRestore(): void {
+    this.isRestoring = true;
   }
 
   endRestore(): void {
-    const { stockAt, stockEnd } = this;
-    this.stockAt = this.stockEnd = 0;
-    if (stockAt >= stockEnd) return;
-    this.clearBits(stockAt, stockEnd);
-    this.control[this.base + ArenaWord.Taken] -= stockEnd - stockAt;
-    if (this.top !== stockEnd) return;
-    this.control[this.base + ArenaWord.Top] = stockAt;
-    for (const [size, cursor] of this.cursors.entries()) this.cursors[size] = Math.min(cursor, stockAt);
+    this.isRestoring = false;
+    this.dropStock();
   }
 
   /** Gives back a block that this thread has just taken, and that nobody else has seen. */
@@ -128,12 +121,33 @@ export class Arena {
     }
   }
 
+  private takeFromStock(units: number): number {
+    if (this.stockAt + units > this.stockEnd) {
+      this.dropStock();
+      const stockUnits = Math.max(units, Math.min(RESTORE_STOCK_UNITS, this.capacity - this.top));
+      this.stockAt = this.search(stockUnits, Need.Stored);
+      if (this.stockAt === 0) return 0;
+      this.stockEnd = this.stockAt + stockUnits;
+    }
+    return (this.stockAt += units) - units;
+  }
+
+  private dropStock(): void {
+    const { stockAt, stockEnd, cursors } = this;
+    this.stockAt = this.stockEnd = 0;
+    if (stockAt === stockEnd) return;
+    this.clearBits(stockAt, stockEnd);
+    this.control[this.base + ArenaWord.Taken] -= stockEnd - stockAt;
+    if (this.top === stockEnd) this.control[this.base + ArenaWord.Top] = stockAt;
+    for (const [size, cursor] of cursors.entries()) cursors[size] = Math.min(cursor, stockAt);
+  }
+
   private isEmpty(group: number): boolean {
     return this.next(1, unitOf(group), unitOf(group + 1)) === unitOf(group + 1);
   }
 
   private restartAfter(share: number): boolean {
-    const isDue = ((this.freedUnits - this.freedAtRestart) | 0) > this.top * share;
+    const isDue = (this.freedUnits - this.freedAtRestart) >>> 0 > this.top * share;
     if (isDue) this.restart();
     return isDue;
   }

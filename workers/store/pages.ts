@@ -65,7 +65,15 @@ export class Pages {
   find(lane: number, owner: number, run: number, closes: number): number {
     const shortcut = shortcutOf(owner, run);
     let page = this.shortcuts[shortcut];
-    if (this.words[page + Page.Owner] === (owner ^ this.secret) && this.fits(page, run, closes)) return page;
+    // The page may pass to another series at any moment, so its owner is read both before and after the rest.
+    const ownerWord = owner ^ this.secret;
+    const { words } = this;
+    if (
+      words[page + Page.Owner] === ownerWord &&
+      this.fits(page, run, closes) &&
+      words[page + Page.Owner] === ownerWord
+    )
+      return page;
     for (page = this.first(lane, owner); page !== 0; page = this.words[page + Page.Next]) {
       if (this.fits(page, run, closes)) return (this.shortcuts[shortcut] = page);
     }

@@ -101,13 +101,13 @@ export class SlotTable {
 
   /**
    * Makes an exposed series from the journal, whatever the limits are, or returns 0. No worker may run yet, which spares
-   * most atomic steps. Call `endRestore` after the last.
+   * most atomic steps.
    */
   restoreSeries(key: Key, shapeSlot: number, cells: number, isOverflow: boolean): number {
     const { slots } = this;
-    const slot = this.slotArena.takeRestored(1);
-    const keyAt = this.heapArena.takeRestored(keyUnits(key.length, 0));
-    const cell = this.cellArena.takeRestored(cells);
+    const slot = this.slotArena.take(1, Need.Stored);
+    const keyAt = this.heapArena.take(keyUnits(key.length, 0), Need.Stored);
+    const cell = this.cellArena.take(cells, Need.Stored);
     if (slot === 0 || keyAt === 0 || cell === 0) return NoSlot.Full;
     const at = this.fill(slot, keyAt, key, shapeSlot, 0) * Slot.Words;
     slots.words[at + Slot.Stamp] |= State.Exposed;
@@ -121,8 +121,13 @@ export class SlotTable {
     return slot;
   }
 
-  endRestore(): void {
-    for (const arena of [this.slotArena, this.heapArena, this.cellArena]) arena.endRestore();
+  /** Runs `work`, which restores what the journal holds, with the arenas set for that. */
+  restoring<Result>(work: () => Result): Result {
+    const arenas = [this.slotArena, this.heapArena, this.cellArena];
+    for (const arena of arenas) arena.beginRestore();
+    const result = work();
+    for (const arena of arenas) arena.endRestore();
+    return result;
   }
 
   /** Frees a slot for reuse. Only the coordinator calls it, once no thread can use the slot and its cells are zero. */

@@ -51,7 +51,7 @@ export class Upkeep {
     this.advanceClock();
     if (this.lanes.sketches.takeDue(this.safeTick)) yield* this.eachSlot((slot, frees) => this.slide(slot, frees));
     const wasteUnits = Math.max(heapArena.top * MAX_GAP_SHARE, MIN_GAP_UNITS);
-    const freedUnits = (heapArena.freedUnits - this.freedAtCompaction) | 0;
+    const freedUnits = (heapArena.freedUnits - this.freedAtCompaction) >>> 0;
     if (freedUnits > wasteUnits && heapArena.top - heapArena.takenUnits > wasteUnits) {
       heapArena.restart();
       // A heap without gaps would end here.
@@ -112,7 +112,7 @@ export class Upkeep {
   private releaseEmptyGroups(): void {
     const { release } = this;
     const { heapArena, cellArena, memory } = this.table;
-    if (!release || ((heapArena.freedUnits + cellArena.freedUnits - this.freedAtRelease) | 0) < MIN_GAP_UNITS) return;
+    if (!release || (heapArena.freedUnits + cellArena.freedUnits - this.freedAtRelease) >>> 0 < MIN_GAP_UNITS) return;
     heapArena.releaseEmptyGroups((start, end) => release(memory.heap, start * Size.UnitBytes, end * Size.UnitBytes));
     cellArena.releaseEmptyGroups((start, end) => {
       for (const region of [...memory.lanes, memory.recorded, memory.shown]) release(region, 8 * start, 8 * end);

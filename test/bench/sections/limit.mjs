@@ -117,6 +117,8 @@ export async function run(report) {
   for (const names of LOADS)
     if (wants({ variant: names.length > 1 ? 'mixed' : names[0] })) rows.push(await measure(names));
   report.table(`More series than a limit of ${LIMIT_MIB} MiB holds`, rows);
-  for (const row of rows)
-    report.target(`MiB above idle, ${row.Load}`, row['Most MiB above idle'], 'at most', BOUND_MIB);
+  for (const row of rows) {
+    const most = Math.max(row['Most MiB above idle'], row['At a restart']);
+    report.target(`MiB above idle, ${row.Load}`, most, 'at most', BOUND_MIB);
+  }
 }

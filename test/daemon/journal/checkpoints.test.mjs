@@ -4,6 +4,7 @@ import { FaultyDisk, systemError } from '../../support/faulty-disk.mjs';
 import { openJournaled } from '../../support/journaled.mjs';
 import { seededRandom } from '../../support/random.mjs';
 import { until } from '../../support/until.mjs';
+import { rowsOf } from '../../support/worker.mjs';
 
 const many = (count, line) => Array.from({ length: count }, (_, i) => line(i)).join('\n');
 const reopened = async (disk) => (await openJournaled(new FaultyDisk(undefined, disk.files).mount())).shown();
@@ -42,6 +43,29 @@ t.test('batches, new series and removals go on during a checkpoint, and are all 
   t.has(shown(), { 'n{u="0"}': origin.sequence + 1, 'n{u="1"}': 6, gone: undefined });
   t.strictSame(await reopened(disk), shown());
   t.match(await (await openJournaled(disk.mount())).post('n:1|c', origin), { outcome: 'duplicate' });
+});
+
+t.test('a checkpoint has the native buckets that go with its totals', async (t) => {
+  const disk = new FaultyDisk();
+  const { journal, post, send } = await openJournaled(disk.mount(), { minSegmentBytes: 1000 });
+  await post('latency:5|h');
+  send('latency:7|h');
+  await until(() => post('hits:1|c').then(() => journal.checkpoints === 2));
+  const { observed } = rowsOf((await openJournaled(disk.mount())).coordinator).find(({ name }) => name === 'latency');
+  t.strictSame([observed.count, observed.native.count], [1, 1]);
+});
+
+t.test('what is restored takes no more room than it did, so a full heap opens', async (t) => {
+  const disk = new FaultyDisk();
+  const first = await openJournaled(disk.mount());
+  await first.post(
+    many(2000, (i) => `m${Math.floor(i / 20)}:1|c|#u:${String(i).padStart(3900, 'x')}\nlatency:${i}|h|#u:${i}`),
+  );
+  const [before, after] = [first, await openJournaled(disk.mount())].map(
+    ({ coordinator }) => coordinator.table.heapArena,
+  );
+  t.equal(after.top, after.takenUnits + 1, 'there is no gap');
+  t.ok(after.top <= before.top);
 });
 
 t.test('a checkpoint that fails costs no batch, and is tried again later', async (t) => {

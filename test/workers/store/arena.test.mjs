@@ -1,5 +1,6 @@
 import t from 'tap';
 import { Need } from '../../../workers/store/budget.ts';
+import { ArenaId, ArenaWord, arenaWord } from '../../../workers/store/layout.ts';
 import { SlotTable } from '../../../workers/store/slot-table.ts';
 import { seededRandom } from '../../support/random.mjs';
 import { makeMemory } from '../../support/worker.mjs';
@@ -30,4 +31,13 @@ t.test('blocks of any size, taken by two writers and freed in any order, never o
     owners.reduce((sum, bit) => sum + bit, 0),
   );
   t.ok(arenas[0].top < 1.3 * mostTaken, `${arenas[0].top} units span at most ${mostTaken}`);
+});
+
+t.test('a writer finds freed room, however much was freed while it took none', async (t) => {
+  const memory = makeMemory();
+  const arena = new SlotTable(memory, 0).heapArena;
+  const first = arena.take(100, Need.NewSeries);
+  arena.free(first, 100);
+  new Int32Array(memory.control)[arenaWord(ArenaId.Heap, ArenaWord.Freed)] += 2 ** 31;
+  t.equal(arena.take(100, Need.NewSeries), first);
 });
