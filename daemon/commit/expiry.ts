@@ -1,4 +1,5 @@
 import { KINDS } from '../../protocol/model/kinds/index.js';
+import type { Shape } from '../../protocol/model/shape.js';
 import type { SeriesReader } from '../series/series-reader.js';
 import type { ZeroFirst } from '../series/zero-first.js';
 import type { RemovalPace } from './removal-pace.js';
@@ -12,6 +13,10 @@ export class Expiry {
     private readonly zeroFirst: ZeroFirst,
     private readonly pace: RemovalPace,
   ) {}
+
+  mayExpire(shape: Shape): boolean {
+    return shape.ttlMs + this.eventsTtlMs + this.statsdTtlMs > 0;
+  }
 
   /** Whether one more series may expire now, when `count` are about to. */
   hasRoomAfter(count: number): boolean {

@@ -15,8 +15,9 @@ import type { Staging } from './staging.js';
 const ABANDON_AFTER_MS = 5000;
 /** A sweep visits this many slots at a time, and lets the thread do other work in between. */
 const SLICE_SLOTS = 4096;
-/** A slice also ends once it has recorded this many numbers. */
-const SLICE_EFFORT = 8192;
+/** A slice of the sweep itself passes over this many slots, or ends once it has recorded this many numbers. */
+const SWEEP_SLOTS = 16_384;
+const SLICE_EFFORT = 4096;
 
 /**
  * Finds what the workers have changed, and what has expired. Its cost follows the number of series, never the rate of
@@ -30,6 +31,8 @@ export class Sweeper {
   /** The workers' epochs at the start of the last whole sweep. While they stay the same, there is nothing to find. */
   private quietSince: Ticket | undefined;
   private wakes = 0;
+  /** The last shape whose series were found never to expire. */
+  private lastingShapeSlot = 0;
   private evictionsSeen = 0;
   /** Series that were found silent, and the grace period after which no write to them can be under way. */
   private readonly dying: number[] = [];
@@ -60,7 +63,7 @@ export class Sweeper {
     yield* this.finishExpiry(journal);
     for (let slot = 1, { top } = this.table; slot < top;) {
       if (slot > 1) yield;
-      slot = this.sweepSlice(slot, Math.min(slot + SLICE_SLOTS, top), all, journal);
+      slot = this.sweepSlice(slot, Math.min(slot + SWEEP_SLOTS, top), all, journal);
     }
     if (this.dying.length > 0) {
       this.dyingTicket ??= epochs.announce();
@@ -117,10 +120,11 @@ export class Sweeper {
 
   /** Skips the series that have not changed and cannot expire, which in a large daemon are most of them. */
   private skipQuiet(slot: number, end: number): number {
-    const { lanes, ledger, expiry } = this;
-    while (slot < end && ledger.has(slot) && !lanes.isTouched(slot) && !ledger.differs(slot)) {
-      if (expiry.ttlMs(slot) !== Infinity) break;
-      slot++;
+    const { slots, lanes, ledger } = this;
+    for (; slot < end && ledger.has(slot) && !lanes.isTouched(slot) && !ledger.differs(slot); slot++) {
+      if (slots.shapeSlotOf(slot) === this.lastingShapeSlot) continue;
+      if (this.expiry.mayExpire(slots.shapeOf(slot))) break;
+      this.lastingShapeSlot = slots.shapeSlotOf(slot);
     }
     return slot;
   }
