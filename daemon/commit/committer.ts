@@ -38,9 +38,8 @@ export interface CommitterHooks {
 export class Committer {
   writeFailures = 0;
   private background: BackgroundCheckpoint | undefined;
-  /** Resolves when no checkpoint that was given up has a file any more. */
-  private cancelled = Promise.resolve();
-  private isCancelling = false;
+  /** Set while a checkpoint that was given up still has a file. */
+  private cancelling: Promise<void> | undefined;
   private retryAtMs = 0;
 
   constructor(
@@ -123,7 +122,7 @@ export class Committer {
   /** Call it only between two commits, so that the next segment gets each commit whole. */
   private tendBackground(): void {
     if (this.background?.isBehind) this.giveUpBackground(new WriteRefusal('it cannot keep up with the commits'));
-    if (this.background || this.isCancelling || !this.journal.wantsCheckpoint || this.clock.nowMs() < this.retryAtMs)
+    if (this.background || this.cancelling || !this.journal.wantsCheckpoint || this.clock.nowMs() < this.retryAtMs)
       return;
     const next = this.recorder.beginNext();
     const background = (this.background = new BackgroundCheckpoint(this.journal, next.encoder, this.hooks.fill(next)));
@@ -144,10 +143,10 @@ export class Committer {
 
   private cancelBackground(): Promise<void> {
     const { background } = this;
-    if (!background) return this.cancelled;
-    [this.background, this.isCancelling] = [undefined, true];
+    if (!background) return this.cancelling ?? Promise.resolve();
+    this.background = undefined;
     this.recorder.dropNext();
-    return (this.cancelled = background.cancel().finally(() => (this.isCancelling = false)));
+    return (this.cancelling = background.cancel().finally(() => (this.cancelling = undefined)));
   }
 
   private async operate<Result>(operation: () => Promise<Result>): Promise<Result> {

@@ -70,7 +70,6 @@ export class Coordinator {
   readonly pool: BufferPool;
   readonly removalPace = new RemovalPace();
   private readonly table: SlotTable;
-  private readonly lanes: Lanes;
   private readonly cells: CellsByShape;
   private readonly upkeep: Upkeep;
   private readonly reclaimer: Reclaimer;
@@ -96,7 +95,7 @@ export class Coordinator {
     const clock = (this.clock = options.clock ?? systemClock);
     const journalClock = (this.journalClock = new JournalClock(clock));
     const table = (this.table = new SlotTable(memory, memory.limits.workers));
-    const lanes = (this.lanes = new Lanes(table));
+    const lanes = new Lanes(table);
     const cells = (this.cells = new CellsByShape(table.slots, lanes));
     this.upkeep = new Upkeep(table, lanes, cells, options.releaseMemory);
     const reclaimer = (this.reclaimer = new Reclaimer(table, cells));

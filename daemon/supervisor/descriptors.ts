@@ -1,11 +1,12 @@
 // Fits the limits on connections to the process' limit on open files. Every connection takes a descriptor, and with
 // none left no port can accept, the journal cannot start a segment, and a worker cannot be replaced.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import type { Logger } from 'pino';
 import { MeterdError } from '../../protocol/model/error.js';
 import { TRANSPORTS } from '../../protocol/model/transports.js';
 import type { ConnectionLimits } from '../../workers/net/connections.js';
 import type { Settings } from '../config/settings.js';
+import { maxOpenFiles } from '../telemetry/process-metrics.js';
 import type { Listeners } from './listeners.js';
 
 /** These are kept for the journal, remote write, name look-ups, reloads and the loading of code. */
@@ -53,15 +54,13 @@ export function planConnections(settings: Settings, listeners: Listeners, log: L
 
 /** Node raises the soft limit as far as it may when it starts, so this is the most that the process can have. */
 function openFileLimit(): number {
-  let limit: unknown;
   try {
-    limit = /^Max open files +(\d+)/m.exec(readFileSync('/proc/self/limits', 'latin1'))?.[1];
+    return maxOpenFiles();
   } catch {
     // Systems without /proc have it in Node's diagnostic report, which is slower to make.
     const report = process.report.getReport() as { userLimits?: { open_files?: { soft: number | string } } };
-    limit = report.userLimits?.open_files?.soft;
+    return Number(report.userLimits?.open_files?.soft) || Infinity;
   }
-  return Number(limit) || Infinity;
 }
 
 /** This includes the descriptors that the process inherited. It is 0 on a system that does not list them. */

@@ -16,7 +16,7 @@ export function processRows(): Row[] {
     ['process_start_time_seconds', 'Unix time of the start.', () => START_MS / 1000],
     // Less the one that reads the folder.
     ['process_open_fds', 'Open file descriptors.', () => readdirSync('/proc/self/fd').length - 1],
-    ['process_max_fds', 'Limit on open file descriptors.', () => field('limits', /^Max open files\s+(\d+)/m)],
+    ['process_max_fds', 'Limit on open file descriptors.', maxOpenFiles],
   ];
   return all.flatMap(([name, help, read]) => {
     try {
@@ -25,6 +25,11 @@ export function processRows(): Row[] {
       return [];
     }
   });
+}
+
+/** Throws where /proc does not give a number. */
+export function maxOpenFiles(): number {
+  return field('limits', /^Max open files\s+(\d+)/m);
 }
 
 function field(file: string, pattern: RegExp): number {

@@ -23,8 +23,6 @@ export class TextWriter {
   private bytes: Buffer | undefined;
   private view!: DataView;
   private readonly texts = new Map<Shape, ShapeText>();
-  private lastShape: Shape | undefined;
-  private lastText!: ShapeText;
 
   constructor(private readonly out: AppendBuffer) {}
 
@@ -78,9 +76,7 @@ export class TextWriter {
   }
 
   private textOf(shape: Shape): ShapeText {
-    if (shape !== this.lastShape)
-      [this.lastShape, this.lastText] = [shape, this.texts.get(shape) ?? this.makeText(shape)];
-    return this.lastText;
+    return this.texts.get(shape) ?? this.makeText(shape);
   }
 
   private makeText(shape: Shape): ShapeText {

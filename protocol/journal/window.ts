@@ -7,10 +7,6 @@ export interface SegmentSource {
   read(target: Buffer, position: number): void;
 }
 
-export function sourceOf(bytes: Buffer): SegmentSource {
-  return { sizeBytes: bytes.length, read: (target, position) => void bytes.copy(target, 0, position) };
-}
-
 /** The part of a segment that is being looked at. */
 export class SegmentWindow {
   /** The bytes from `start` on. They are borrowed until the next `cover`. */

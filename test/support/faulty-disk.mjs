@@ -1,5 +1,5 @@
-import { sourceOf } from '../../protocol/journal/window.ts';
 import { seededRandom } from './random.mjs';
+import { sourceOf } from './segment-source.mjs';
 
 export function systemError(code, syscall) {
   return Object.assign(new Error(`${code}: ${syscall}`), { code, syscall });

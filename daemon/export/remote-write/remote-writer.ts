@@ -13,6 +13,7 @@ import { RequestBuilder } from './request-builder.js';
 import { SampleClock } from './sample-clock.js';
 import { SendQueue } from './send-queue.js';
 import { Timeline } from './timeline.js';
+import { WarningLimit } from './warning-limit.js';
 import { WriteStats } from './write-stats.js';
 
 /** A push waits while the queue is larger than this. */
@@ -27,7 +28,6 @@ const ROWS_PER_CLOCK_READ = 16;
 /** The share of the interval that a push may spend waiting while datagrams pile up. */
 const GIVE_WAY_SHARE = 0.2;
 const STOP_TIMEOUT_MS = 4000;
-const WARNING_INTERVAL_MS = 60_000;
 const DROPPED = 'remote write has no room for the last values and stale markers of removed series, and drops them';
 const CROWDED = 'too many series ended at once: a receiver that deduplicates may lose their last values';
 
@@ -74,7 +74,7 @@ export class RemoteWriter {
   private readonly queue: SendQueue;
   private readonly builder: RequestBuilder;
   private readonly timeline: Timeline;
-  private readonly warnedAtMs = new Map<string, number>();
+  private readonly warnings = new WarningLimit();
   private highestPushedId = 0;
   private removalSliceEndMs = 0;
   private timer: NodeJS.Timeout | undefined;
@@ -209,8 +209,6 @@ export class RemoteWriter {
   }
 
   private warnSeldom(message: string): void {
-    if (performance.now() - (this.warnedAtMs.get(message) ?? -Infinity) < WARNING_INTERVAL_MS) return;
-    this.warnedAtMs.set(message, performance.now());
-    this.options.log.warn({ url: this.receiver.name }, message);
+    if (this.warnings.admits(message)) this.options.log.warn({ url: this.receiver.name }, message);
   }
 }

@@ -4,11 +4,11 @@ import { formatDuration } from '../../../protocol/model/units.js';
 import type { RemoteWriteConfig } from '../../config/remote-write-config.js';
 import type { Receiver, SendResult } from './receiver.js';
 import type { CompressedRequest } from './request-builder.js';
+import { WarningLimit } from './warning-limit.js';
 import type { WriteStats } from './write-stats.js';
 
 /** Charged for each request besides its body, so that the bound on bytes also bounds their number. */
 const ENTRY_BYTES = 512;
-const WARNING_INTERVAL_MS = 60_000;
 const ATTEMPTS_WHILE_STOPPING = 3;
 const BACKOFF_WHILE_STOPPING_MS = 50;
 
@@ -33,7 +33,7 @@ export class SendQueue {
   private attemptsLeft = Infinity;
   private endBackoff: (() => void) | undefined;
   private waiters: (() => void)[] = [];
-  private readonly warnedAtMs = { retry: -Infinity, refused: -Infinity };
+  private readonly warnings = new WarningLimit();
   private owesRecoveryNote = false;
 
   constructor(
@@ -142,8 +142,7 @@ export class SendQueue {
       return;
     }
     if (outcome === 'refused') stats.droppedSamples.refused += entry.samples;
-    if (performance.now() - this.warnedAtMs[outcome] < WARNING_INTERVAL_MS) return;
-    this.warnedAtMs[outcome] = performance.now();
+    if (!this.warnings.admits(outcome)) return;
     this.owesRecoveryNote = true;
     log.warn({ url, reason }, outcome === 'retry' ? 'remote write failed and will retry' : 'remote write was refused');
   }

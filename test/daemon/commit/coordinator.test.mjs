@@ -102,7 +102,7 @@ t.test('a series neither expires nor is given back while its batch waits for a s
 
 t.test('native buckets miss nothing that a worker counts while a batch for them is staged', async (t) => {
   const { coordinator, disk, send, post } = await holdable();
-  const { lanes } = coordinator;
+  const { lanes } = coordinator.ledger;
   // As another thread would, the worker counts just before the coordinator reads the lanes.
   const totalWith = lanes.totalWith.bind(lanes);
   lanes.totalWith = (...args) => ((lanes.totalWith = totalWith), send('latency:7|h'), totalWith(...args));

@@ -5,12 +5,13 @@ import { recoverSegment } from '../../../daemon/journal/segments.ts';
 import { JournalEncoder } from '../../../protocol/journal/encoder.ts';
 import { decodeFrame as decodeFrameIn, encodeHeader, sealFrame } from '../../../protocol/journal/frames.ts';
 import { replay as replaySource } from '../../../protocol/journal/replay.ts';
-import { SegmentWindow, sourceOf } from '../../../protocol/journal/window.ts';
+import { SegmentWindow } from '../../../protocol/journal/window.ts';
 import { parseMapping } from '../../../protocol/mapping/parser.ts';
 import { FaultyDisk } from '../../support/faulty-disk.mjs';
 import { rowsOf } from '../../support/worker.mjs';
 import { openJournaled } from '../../support/journaled.mjs';
 import { seededRandom } from '../../support/random.mjs';
+import { sourceOf } from '../../support/segment-source.mjs';
 import { until } from '../../support/until.mjs';
 
 const NAME = 'journal-000000000001.log';
