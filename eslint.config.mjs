@@ -19,7 +19,12 @@ const ROOMS = [
   'workers/net',
   'workers/store',
   'protocol/client',
+  'protocol/logs',
   'protocol/lines',
+  'protocol/otlp',
+  'protocol/request',
+  'protocol/relabel',
+  'protocol/selector',
   'protocol/mapping',
   ['protocol/journal', 'protocol/exposition', 'protocol/remote-write'],
   'protocol/yaml',
@@ -72,7 +77,7 @@ const NO_IO = [
 
 /** The last entry that matches a file gives all of its bans. */
 function bans(folder, ...list) {
-  return { files: [`${folder}/**/*.ts`], rules: { 'no-restricted-syntax': ['error', NO_MODULE_STATE, ...list] } };
+  return { files: [`${folder}/**/*.{ts,tsx}`], rules: { 'no-restricted-syntax': ['error', NO_MODULE_STATE, ...list] } };
 }
 
 export default ts.config(
@@ -80,7 +85,7 @@ export default ts.config(
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -92,7 +97,17 @@ export default ts.config(
     },
   },
   {
-    files: SOURCE.map((folder) => `${folder}/**/*.ts`),
+    files: ['workers/ingest/scan/assembly/**/*.ts'],
+    rules: {
+      // AssemblyScript has no `import type`, and converts between its types of numbers with assertions.
+      '@typescript-eslint/consistent-type-imports': 'off',
+      '@typescript-eslint/no-unnecessary-type-assertion': 'off',
+      // It has integers of 64 bits.
+      'no-loss-of-precision': 'off',
+    },
+  },
+  {
+    files: SOURCE.map((folder) => `${folder}/**/*.{ts,tsx}`),
     plugins: { meterd },
     rules: {
       'meterd/import-order': ['error', { order: ROOMS, closed: CLOSED }],

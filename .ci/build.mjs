@@ -13,7 +13,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -23,7 +23,9 @@ const compiler = 'node_modules/typescript/bin/tsc';
 /** Installs what compiling needs, at its locked versions, without the hundreds of packages that only tests use. */
 function installCompiler() {
   const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
-  const tools = Object.entries(manifest.devDependencies).filter(([name]) => /^(typescript$|@types\/)/.test(name));
+  const tools = Object.entries(manifest.devDependencies).filter(([name]) =>
+    /^(typescript$|assemblyscript$|@types\/)/.test(name),
+  );
   const stage = mkdtempSync('.build-');
   try {
     writeFileSync(`${stage}/package.json`, JSON.stringify({ ...manifest, devDependencies: Object.fromEntries(tools) }));
@@ -43,19 +45,22 @@ function removeStaleFiles(folder) {
     const path = join(folder, entry.name);
     if (entry.isDirectory()) removeStaleFiles(path);
     const source = path.replace(/\.(js|js\.map|d\.ts)$/, '.ts');
-    const isKept = entry.isDirectory() ? readdirSync(`dist/${path}`).length > 0 : existsSync(source);
-    if (!isKept && path !== '.tsbuildinfo') rmSync(`dist/${path}`, { recursive: true });
+    const isKept = entry.isDirectory()
+      ? readdirSync(`dist/${path}`).length > 0
+      : [source, `${source}x`].some(existsSync);
+    if (!isKept && !/^\.|\.wasm$/.test(entry.name)) rmSync(`dist/${path}`, { recursive: true });
   }
 }
 
 /** The status page runs in a browser, as ES modules. `npm run typecheck` checks its types. */
 function buildPage(folder) {
   const { transpile } = createRequire(import.meta.url)('typescript');
-  mkdirSync(`dist/${folder}`, { recursive: true });
-  for (const name of readdirSync(folder).filter((name) => name !== 'tsconfig.json')) {
-    const source = readFileSync(`${folder}/${name}`, 'utf8');
-    const output = name.endsWith('.ts') ? transpile(source, { target: 'es2022', module: 'es2022' }) : source;
-    writeFileSync(`dist/${folder}/${name.replace(/\.ts$/, '.js')}`, output);
+  const options = { target: 'es2022', module: 'es2022', jsx: 'react-jsx', jsxImportSource: 'preact' };
+  for (const name of readdirSync(folder, { recursive: true }).filter((name) => /\.(tsx?|html|css|svg)$/.test(name))) {
+    const source = readFileSync(join(folder, name), 'utf8');
+    const target = join('dist', folder, name.replace(/\.tsx?$/, '.js'));
+    mkdirSync(dirname(target), { recursive: true });
+    writeFileSync(target, target.endsWith('.js') ? transpile(source, options, name) : source);
   }
 }
 
@@ -63,6 +68,7 @@ try {
   // A global install from a git URL runs `prepare` without the development dependencies.
   if (!existsSync(compiler)) installCompiler();
   run(process.execPath, compiler, '--build');
+  run(process.execPath, '.ci/build-scanner.mjs');
 } catch (error) {
   // A program that failed has said why.
   if (!error.status) throw error;

@@ -11,7 +11,8 @@ const isIn = (path, place) => path === place || path === `${place}.ts` || path.s
 function target(from, specifier) {
   if (specifier === 'meterd/client') return 'protocol/client/index.ts';
   if (!/^\.\.?(\/|$)/.test(specifier) || specifier.endsWith('.json')) return undefined;
-  return posix.join(posix.dirname(from), specifier).replace(/\.js$/, '.ts');
+  const path = posix.join(posix.dirname(from), specifier).replace(/\.js$/, '.ts');
+  return existsSync(`${path}x`) ? `${path}x` : path;
 }
 
 /** Calls `visit(node, path, isLoaded)` for each file of ours that the linted file imports, requires or resolves. */
@@ -37,7 +38,7 @@ const outlines = new Map();
 function outline(root, path) {
   const file = join(root, path);
   const changedMs = statSync(file, { throwIfNoEntry: false })?.mtimeMs;
-  if (changedMs === undefined || !path.endsWith('.ts')) return { imports: [], types: [] };
+  if (changedMs === undefined || !/\.tsx?$/.test(path)) return { imports: [], types: [] };
   if (outlines.get(file)?.changedMs !== changedMs) {
     const text = readFileSync(file, 'utf8');
     const { importedFiles } = typescript.preProcessFile(text, true, true);

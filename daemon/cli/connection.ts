@@ -1,10 +1,13 @@
 import { createSecureContext } from 'node:tls';
 import { type Endpoint, parseEndpoint, type TlsOptions, trustIntermediates } from '../../protocol/client/endpoint.js';
 import { messageOf } from '../../protocol/model/error.js';
+import { parseDuration } from '../../protocol/model/units.js';
 import { basicAuthorization } from '../../protocol/api/basic-auth.js';
 import type { CommandLine } from '../config/command-line.js';
 import { readTextFile } from '../config/text-file.js';
-import { usageError } from '../config/usage-error.js';
+import { quoted, usageError } from '../config/usage-error.js';
+
+const MAX_TIMEOUT_MS = 24 * 3600_000;
 
 /** Adds the flags of a command that talks to a daemon. Secrets come from files, because `ps` shows flags. */
 export function withConnectionFlags(command: CommandLine): CommandLine {
@@ -37,6 +40,13 @@ export function readConnection(flags: ConnectionFlags): Connection {
     endpoint = { url: endpoint.url, headers: { authorization } };
   }
   return { ...endpoint, tls: readTls(flags, endpoint.url) };
+}
+
+/** Returns the value of `--timeout` in milliseconds. */
+export function readTimeout(text: string): number {
+  const timeoutMs = parseDuration(text) ?? 0;
+  if (timeoutMs >= 1 && timeoutMs <= MAX_TIMEOUT_MS) return timeoutMs;
+  throw usageError(`--timeout takes a duration from 1ms to 1d, such as 30s, not ${quoted(text)}`);
 }
 
 function readTls({ caFile, certFile, keyFile }: ConnectionFlags, url: string): TlsOptions {

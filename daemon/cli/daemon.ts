@@ -1,4 +1,4 @@
-import { loadConfiguration } from '../config/configuration.js';
+import { loadConfiguration, ruleCountsOf } from '../config/configuration.js';
 import { createLogger } from '../telemetry/logger.js';
 import { Daemon } from '../supervisor/daemon.js';
 import { exitDaemon } from '../supervisor/exit.js';
@@ -11,7 +11,7 @@ export async function run(args: string[]): Promise<number> {
   const log = createLogger(settings['log.level'], settings['log.format']);
   if (settings['check-config']) {
     for (const warning of warnings) log.warn(warning);
-    log.info({ rules: configuration.mapping.rules.length }, 'the configuration is valid');
+    log.info(ruleCountsOf(configuration), 'the configuration is valid');
     return 0;
   }
 

@@ -1,4 +1,5 @@
 import { Interpreter, type LineOptions, type LineSample } from '../../protocol/lines/interpreter.js';
+import { parseJsonLine } from '../../protocol/lines/json-line.js';
 import { parseStatsd, type StatsdLine } from '../../protocol/lines/statsd.js';
 import type { MappingConfig, Rule } from '../../protocol/mapping/config.js';
 import { type Candidate, type Mapped, Mapper } from '../../protocol/mapping/mapper.js';
@@ -8,59 +9,76 @@ import { Refusal } from '../../protocol/model/refusal.js';
 import type { Target } from '../../protocol/model/sample.js';
 import type { Shape, StatType } from '../../protocol/model/shape.js';
 import { formatDuration } from '../../protocol/model/units.js';
+import type { LabelRulesConfig } from '../../protocol/relabel/config.js';
+import { LabelRules } from '../../protocol/relabel/label-rules.js';
 import { lineOptionsOf } from '../config/configuration.js';
 import type { Settings } from '../config/settings.js';
+import { RuleTrace } from './explain-rules.js';
 
-type Fact = readonly [topic: string, text: string];
+export type Fact = readonly [topic: string, text: string];
 
 /** Puts into words what the daemon's own interpreter makes of a line. */
 export class Explainer {
   private readonly options: LineOptions;
   private readonly mapper: Mapper;
   private readonly interpreter: Interpreter;
+  private readonly trace: RuleTrace;
 
   constructor(
     private readonly settings: Settings,
     mapping: MappingConfig,
+    labelRules: LabelRulesConfig,
   ) {
     this.options = lineOptionsOf(settings);
     this.mapper = new Mapper(mapping);
-    this.interpreter = new Interpreter(this.options, this.mapper);
+    this.trace = new RuleTrace(settings['relabel.config']);
+    const rules = new LabelRules(this.options, labelRules, this.trace);
+    this.interpreter = new Interpreter(this.options, this.mapper, rules);
   }
 
   explain(line: string | Refusal): { facts: Fact[]; refused: boolean } {
     if (line instanceof Refusal) return { facts: [refusalFact(line)], refused: true };
+    this.trace.clear();
     const meaning = this.interpreter.interpret(line);
     const refused = meaning instanceof Refusal;
     const samples = refused ? [] : meaning.samples;
-    const facts = line[0] === '{' ? this.eventFacts(samples) : this.statsdFacts(line, samples);
+    const statsd = this.statsdOf(line);
+    const facts = statsd ? this.statsdFacts(line, statsd, samples) : this.eventFacts(samples);
     if (refused) facts.push(refusalFact(meaning));
     else {
-      for (const key of meaning.ignoredKeys) facts.push(['ignored', `key "${key}": not api, error, count or labels`]);
+      for (const key of meaning.ignoredKeys)
+        facts.push(['ignored', `key "${key}": not a key of ${statsd ? 'a metric' : 'an event'}`]);
     }
     return { facts, refused };
   }
 
+  /** What the mapping gets to see of the line, if anything. */
+  private statsdOf(line: string): StatsdLine | undefined {
+    const parsed = line[0] === '{' ? parseJsonLine(line) : parseStatsd(line, this.options);
+    if (parsed instanceof Refusal || 'api' in parsed) return undefined;
+    return 'statsd' in parsed ? parsed.statsd : parsed;
+  }
+
   private eventFacts(samples: readonly LineSample[]): Fact[] {
-    return samples.length > 0 ? [['rule', 'none: JSON events are not mapped'], ...this.seriesFacts(samples)] : [];
+    const facts = [...this.relabelFacts(), ...this.seriesFacts(samples)];
+    return facts.length > 0 ? [['rule', 'none: JSON events are not mapped'], ...facts] : [];
   }
 
   /** A refused line has no samples, but its rule is shown, since that may be the cause. */
-  private statsdFacts(line: string, samples: readonly LineSample[]): Fact[] {
-    const statsd = parseStatsd(line, this.options.tagStyles);
-    if (statsd instanceof Refusal) return [];
+  private statsdFacts(line: string, statsd: StatsdLine, samples: readonly LineSample[]): Fact[] {
     const facts = [...new Set(statsd.samples.map(({ type }) => type))].flatMap((type): Fact[] => {
       const mapped = this.mapper.map(statsd.name, type);
       return [
         ['rule', mapped.rule ? this.nameOf(mapped.rule) : this.noRule(statsd.name, type)],
         ...this.lossFacts(statsd.name, type),
+        ...(mapped.drop ? [] : this.relabelFacts()),
         ...this.seriesFacts(samples.filter((_, i) => statsd.samples[i].type === type)),
         ...(mapped.drop ? [] : labelFacts(statsd, mapped)),
       ];
     });
     for (const tag of statsd.tags.ignored) facts.push(['ignored', `tag "${tag}": it lacks a name or a value`]);
     const field = /\|#([^|]*)/.exec(line);
-    if (field && !this.options.tagStyles.dogstatsd) {
+    if (field && line[0] !== '{' && !this.options.tagStyles.dogstatsd) {
       facts.push(['ignored', `tags "${field[1]}": --no-statsd.parse-dogstatsd-tags is set`]);
     }
     if (statsd.hasTimestamp) facts.push(['ignored', 'the timestamp: a line counts when it arrives']);
@@ -85,6 +103,11 @@ export class Explainer {
       );
   }
 
+  /** Each call tells of the next series that the line has put through the label rules. */
+  private relabelFacts(): Fact[] {
+    return this.trace.takeNext().map((change) => ['relabel', change]);
+  }
+
   /** All of `samples` must go to the same series. */
   private seriesFacts(samples: readonly LineSample[]): Fact[] {
     if (samples.length === 0) return [];
@@ -101,7 +124,7 @@ export class Explainer {
   }
 }
 
-function refusalFact({ reason, message }: Refusal): Fact {
+export function refusalFact({ reason, message }: Refusal): Fact {
   return ['refused', `${reason}: ${message}`];
 }
 
@@ -124,14 +147,14 @@ function labelFacts({ tags }: StatsdLine, { labels, honorLabels }: Mapped): Fact
   });
 }
 
-function seriesOf({ name, labels }: Target): string {
+export function seriesOf({ name, labels }: Target): string {
   return labels.length > 0 ? `${name}{${labelText(labels)}}` : name;
 }
 
 function valueOf({ value, divisor, scale, weight, isRelative }: LineSample, shape: Shape): string {
   const kind = KINDS[shape.kind];
   const causes = [
-    divisor !== 1 && (kind.statType === 'counter' ? `sampled at ${divisor}` : 'milliseconds become seconds'),
+    divisor !== 1 && (kind.statType === 'observer' ? 'milliseconds become seconds' : `sampled at ${divisor}`),
     scale !== 1 && `scaled by ${scale}`,
     weight !== 1 && `counted ${rounded(weight)} times`,
   ].filter(Boolean);

@@ -1,5 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { RECORD_NAMES } from '../../protocol/journal/records.js';
+import type { Snapshot } from '../../protocol/journal/snapshot.js';
 import { MeterdError } from '../../protocol/model/error.js';
 import { loadLibc } from '../../workers/net/libc.js';
 import { SettingsCommandLine } from '../config/flags.js';
@@ -81,9 +83,22 @@ function contentsOf({ snapshot, version, source, frames, wasClosed, tornBytes }:
     `frames     ${frames}`,
     `series     ${series}${series > 0 ? ` (${byKind.join(', ')})` : ''}`,
     `producers  ${snapshot.producers.size}`,
+    ...recordsOf(snapshot),
     `last stop  ${wasClosed ? 'clean' : 'not recorded'}`,
     ...(tornBytes > 0 ? [`torn tail  ${tornBytes} bytes that a crash cut short; a start leaves them out`] : []),
   ];
+}
+
+function recordsOf(snapshot: Snapshot): string[] {
+  const counts = snapshot.recordTypes.map((type) => {
+    // One set holds too few keys for the largest journals.
+    const sets = Array.from({ length: 256 }, () => new Set<string>());
+    snapshot.readRecords(type, ({ keyText, isRemoval }) => {
+      sets[keyText.charCodeAt(0) || 0][isRemoval ? 'delete' : 'add'](keyText);
+    });
+    return `${RECORD_NAMES[type]} ${sets.reduce((sum, { size }) => sum + size, 0)}`;
+  });
+  return counts.length > 0 ? [`records    ${counts.join(', ')}`] : [];
 }
 
 function lossesOf({ damage, snapshot, frames }: Segment): string[] {
@@ -98,5 +113,8 @@ function lossesOf({ damage, snapshot, frames }: Segment): string[] {
     `Lost: ${snapshot.lostSeries} series and ${snapshot.orphanProducers.size} producers, and any that only the damaged bytes knew of.`,
     'Totals may be lower than they were, and a removed series may be back.',
     "A producer's sequence may have gone back, so a batch that it sends again may count twice.",
+    ...(snapshot.recordTypes.length > 0
+      ? ["An OTLP stream's last point may have gone back, so its growth since may count twice."]
+      : []),
   ];
 }

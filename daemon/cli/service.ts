@@ -4,17 +4,31 @@ import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
 import { CommandLine } from '../config/command-line.js';
 import { settingsTemplate } from '../config/settings-template.js';
 import { loadSettings } from '../config/settings.js';
-import { obstacles, thisInstallation } from './service/installation.js';
+import { obstacles, packageObstacles, thisInstallation } from './service/installation.js';
 import { planSecrets, SECRETS_FOLDER } from './service/secrets.js';
-import { renderUnits, UNIT_HEADER } from './service/units.js';
+import { systemdVersion } from './service/systemd-version.js';
+import {
+  MACHINE_DROP_IN,
+  PACKAGE_UNIT_FOLDER,
+  renderUnits,
+  renderUnitsBesidePackage,
+  UNIT_HEADER,
+} from './service/units.js';
 import { print, warn } from './print.js';
 
 const UNIT_FOLDER = '/etc/systemd/system';
+/** `systemctl enable` links to the units from these folders. */
+const LINK_FOLDERS = ['sockets.target.wants', 'multi-user.target.wants'];
 const CONFIG_FILE = '/etc/meterd/meterd.yml';
+const FOLLOW_FOLDER = '/etc/meterd/follow';
+/** Before this version, `daemon-reload` closes all but one socket of an address, and a restart then loses datagrams. */
+const KEEPS_TWIN_SOCKETS = 249;
 
 const DESCRIPTION = `Writes systemd units that run this installation of meterd to ${UNIT_FOLDER}, and
 ${CONFIG_FILE} unless it exists. The sockets follow that file's addresses, workers and
-read buffer, so run this again after changing those, or after moving Node or the package.`;
+read buffer, so run this again after changing those, or after moving Node or the package.
+The unit meterd-follow@NAME follows log files, with the arguments in ${FOLLOW_FOLDER}/NAME.conf.
+Where the Debian package is installed, it has the services, and this writes only what follows the file.`;
 
 export async function run(args: string[]): Promise<number> {
   const command = new CommandLine('meterd service')
@@ -41,7 +55,8 @@ async function install(root: string): Promise<void> {
   const isLive = root === '/';
   if (isLive && process.platform !== 'linux') throw new MeterdError('install', 'the service needs Linux and systemd');
   const installation = thisInstallation();
-  const problems = obstacles(installation);
+  const hasPackage = existsSync(join(root, PACKAGE_UNIT_FOLDER, MACHINE_DROP_IN));
+  const problems = hasPackage ? packageObstacles(installation) : obstacles(installation);
   if (isLive && problems.length > 0) throw new MeterdError('install', problems.join('. Also, '));
 
   const configPath = join(root, CONFIG_FILE);
@@ -49,29 +64,34 @@ async function install(root: string): Promise<void> {
   // The service does not get this shell's METERD_* variables.
   const { settings } = loadSettings(hasConfig ? [`--config.file=${configPath}`] : [], {});
   // A relative path was resolved under `root`, where the service will not run.
-  if (!isLive && settings['statsd.listen-unixgram'].startsWith(`${dirname(configPath)}/`)) {
-    settings['statsd.listen-unixgram'] = settings['statsd.listen-unixgram'].slice(root.length);
+  for (const name of ['statsd.listen-unixgram', 'statsd.listen-unixstream'] as const) {
+    if (!isLive && settings[name].startsWith(`${dirname(configPath)}/`))
+      settings[name] = settings[name].slice(root.length);
   }
+  // This sets only the number of UDP sockets. The daemon still starts as many workers as its config says.
+  if ((systemdVersion(root) ?? systemdVersion('/') ?? Infinity) < KEEPS_TWIN_SOCKETS) settings.workers = 1;
   const secrets = planSecrets(root);
-  const units = (await renderUnits(installation, settings, secrets.credentials)).map(({ name, text }) => {
+  const rendered = await (hasPackage
+    ? renderUnitsBesidePackage(settings, secrets.credentials)
+    : renderUnits(installation, settings, secrets.credentials));
+  const units = rendered.map(({ name, text }) => {
     const path = join(root, UNIT_FOLDER, name);
     return { name, path, text, before: ownUnitText(path) };
   });
 
-  makeFolder(dirname(configPath), 0o755);
   makeFolder(join(root, SECRETS_FOLDER), 0o700);
-  makeFolder(join(root, UNIT_FOLDER), 0o755);
+  makeFolder(join(root, FOLLOW_FOLDER), 0o755);
   if (!hasConfig) write(configPath, settingsTemplate());
   print(`${hasConfig ? 'Kept' : 'Wrote'} ${configPath}`);
   for (const { name, path, text, before } of units) {
     if (text === before) continue;
     if (text !== undefined) write(path, text);
-    else for (const stale of [path, join(dirname(path), 'sockets.target.wants', name)]) rmSync(stale, { force: true });
+    else for (const folder of ['', ...LINK_FOLDERS]) rmSync(join(root, UNIT_FOLDER, folder, name), { force: true });
     print(`${text === undefined ? 'Removed' : 'Wrote'} ${path}`);
   }
 
   for (const problem of [...problems, ...secrets.warnings]) warn(problem);
-  const isFirst = units.every(({ before }) => before === undefined);
+  const isFirst = !hasPackage && units.every(({ before }) => before === undefined);
   const socketsChanged = units.some(({ name, text, before }) => name.endsWith('.socket') && text !== before);
   process.stdout.write(nextSteps(isFirst, socketsChanged));
 }
@@ -109,6 +129,7 @@ function makeFolder(path: string, mode: number): void {
 }
 
 function write(path: string, text: string): void {
+  makeFolder(dirname(path), 0o755);
   const draft = `${path}.new`;
   writeFileSync(draft, text, { flush: true });
   chmodSync(draft, 0o644);

@@ -1,19 +1,24 @@
 import { messageOf } from '../../protocol/model/error.js';
+import { printable } from '../../protocol/model/printable.js';
 import { CommandLine } from '../config/command-line.js';
 import { checkMeterQuery, SORTS } from '../meters/meter-list.js';
 import { type ConnectionFlags, readConnection, withConnectionFlags } from './connection.js';
+import { activityLines, problemLines } from './top/overview.js';
 import { MeterReader } from './top/reader.js';
 import { Screen } from './top/screen.js';
 import { meterTable, type WidthOf } from './top/table.js';
+import { DEFAULT_WEB_URL } from './web-client.js';
 
 type TopFlags = ConnectionFlags & { once?: true; sort: string; search?: string; errorsOnly?: true; limit?: string };
 
 export async function run(args: string[]): Promise<number> {
   const command = new CommandLine('meterd top')
     .description(
-      "Shows a daemon's meters by rate, live.\nKeys: q quits, s takes the next order, e hides or shows successes.",
+      "Shows a daemon's meters by rate, live, with its newest errors and its problems.\n" +
+        "IN_5M counts a meter's events of the last 5 minutes, and API_ERR% is the share of its API's that\nfailed then. AGE is the time since it was first seen.\n" +
+        'Keys: q quits, s takes the next order, n puts the newest first, e hides or shows successes.',
     )
-    .option('--url <URL>', "The daemon's web port.", 'http://127.0.0.1:9102')
+    .option('--url <URL>', "The daemon's web port.", DEFAULT_WEB_URL)
     .option('--once', 'Print one table and exit, as it does when the output is no terminal.')
     .option('--sort <ORDER>', `One of ${SORTS.join(', ')}.`, 'm1Rate')
     .option('--search <WORDS>', "Only meters with each word in a label's value, or in NAME=VALUE.")
@@ -43,8 +48,11 @@ export async function run(args: string[]): Promise<number> {
 }
 
 async function printOnce(reader: MeterReader, query: URLSearchParams, widthOf: WidthOf): Promise<void> {
-  const { meters, total } = await reader.read(query);
-  await new Promise((resolve) => process.stdout.write(`${meterTable(meters, widthOf).join('\n')}\n`, resolve));
+  const reading = await reader.read(query);
+  const { meters, total, overview } = reading;
+  await new Promise((resolve) => process.stdout.write(`${meterTable(reading, widthOf).join('\n')}\n`, resolve));
   if (total === 0) process.stderr.write('No meters.\n');
   else if (meters.length < total) process.stderr.write(`${meters.length} of ${total} meters; --limit shows more.\n`);
+  const notes = overview ? [...activityLines(overview), ...problemLines(overview)] : [];
+  for (const note of notes) process.stderr.write(`${printable(note)}\n`);
 }

@@ -34,7 +34,11 @@ export class CommitLoop {
 
   /** Call it when a request has begun to wait. */
   kick(): void {
-    this.running ??= this.run().catch((error) => this.commits.onFatal(error));
+    this.running ??= this.run().catch((error) => {
+      this.commits.onFatal(error);
+      // The process must end now. No commit may follow, and a stop must not go on to a checkpoint.
+      return new Promise<void>(() => {});
+    });
   }
 
   /** Resolves after the next sweep. It ends the wait of --journal.linger, which must not delay a scrape. */

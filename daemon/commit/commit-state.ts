@@ -22,6 +22,8 @@ export type CommitEvent = 'begin' | 'end' | 'fail' | 'stall' | 'close';
 
 /** Where the writing of the journal stands. Only `move` changes it. */
 export class CommitState {
+  /** Why the journal last became unhealthy. */
+  cause: string | undefined;
   private current: CommitStateName = 'ready';
 
   constructor(private readonly log: Logger) {}
@@ -43,6 +45,7 @@ export class CommitState {
     assertThat(next, `no ${event} in the state ${this.current}`);
     this.current = next;
     if (cause !== undefined && (wasHealthy || this.current === 'closed')) {
+      this.cause = cause;
       this.log.error({ cause }, 'the journal cannot be written: batches get 503, and scrapes show live values');
     }
     if (this.isHealthy && !wasHealthy) this.log.info('the journal is written again');

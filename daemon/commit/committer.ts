@@ -41,6 +41,8 @@ export class Committer {
   /** Set while a checkpoint that was given up still has a file. */
   private cancelling: Promise<void> | undefined;
   private retryAtMs = 0;
+  /** Why a checkpoint in the background last failed, and how many had succeeded by then. */
+  private givenUp: { readonly cause: string; readonly checkpoints: number } | undefined;
 
   constructor(
     readonly journal: Journal,
@@ -54,6 +56,11 @@ export class Committer {
 
   get hasWrittenCheckpoint(): boolean {
     return this.background?.file !== undefined;
+  }
+
+  /** Why the latest checkpoint in the background failed, unless one has succeeded since. */
+  get checkpointFailure(): string | undefined {
+    return this.givenUp?.checkpoints === this.journal.checkpoints ? this.givenUp.cause : undefined;
   }
 
   /** Goes on in the segment that the start has read, and says whether that worked. */
@@ -138,6 +145,7 @@ export class Committer {
     void this.cancelBackground();
     this.writeFailures++;
     this.retryAtMs = this.clock.nowMs() + RETRY_MS;
+    this.givenUp = { cause: messageOf(error), checkpoints: this.journal.checkpoints };
     this.log.warn({ cause: messageOf(error) }, 'a checkpoint failed: the journal grows until one succeeds');
   }
 

@@ -6,8 +6,10 @@ import type { CommitReply, CommitRequest } from '../../workers/messages/commit.j
 import { CellsByShape } from '../../workers/store/kinds/index.js';
 import { Lanes } from '../../workers/store/lanes.js';
 import type { SharedMemory } from '../../workers/store/memory.js';
+import type { Quota } from '../../workers/store/quota.js';
 import { Reclaimer } from '../../workers/store/reclaimer.js';
 import { SlotTable } from '../../workers/store/slot-table.js';
+import { TurnedAway } from '../../workers/store/turned-away.js';
 import { type ReleaseMemory, Upkeep } from '../../workers/store/upkeep.js';
 import type { Journal } from '../journal/journal.js';
 import { Recorder } from '../journal/recorder.js';
@@ -21,15 +23,19 @@ import { BufferPool } from './buffer-pool.js';
 import { CommitLoop } from './commit-loop.js';
 import { CommitState } from './commit-state.js';
 import { Committer, type Work } from './committer.js';
+import { Digests } from './digests.js';
 import { Expiry } from './expiry.js';
 import { JournalClock } from './journal-clock.js';
 import { Ledger } from './ledger.js';
 import { Producers } from './producers.js';
+import type { RecordKeeper } from './record-keeper.js';
 import { RemovalPace } from './removal-pace.js';
 import type { StorageFigures } from './report.js';
 import { type Removal, Requests } from './requests.js';
 import { restore } from './restore.js';
+import { Runs } from './runs.js';
 import { Staging } from './staging.js';
+import { StreamsOnDemand } from './streams/on-demand.js';
 import { Sweeper } from './sweeper.js';
 
 export interface CoordinatorOptions {
@@ -40,6 +46,7 @@ export interface CoordinatorOptions {
   readonly eventsMetric: string;
   readonly eventsTtlMs: number;
   readonly statsdTtlMs: number;
+  readonly streamTtlMs: number;
   readonly zeroFirstMs: number;
   readonly maxProducers: number;
   readonly producerSilenceMs: number;
@@ -69,6 +76,7 @@ export class Coordinator {
   readonly zeroFirst: ZeroFirst;
   readonly pool: BufferPool;
   readonly removalPace = new RemovalPace();
+  readonly turnedAway: TurnedAway;
   private readonly table: SlotTable;
   private readonly cells: CellsByShape;
   private readonly upkeep: Upkeep;
@@ -77,6 +85,10 @@ export class Coordinator {
   private readonly ledger: Ledger;
   private readonly sweeper: Sweeper;
   private readonly requests: Requests;
+  private readonly streams: StreamsOnDemand;
+  private readonly digests: Digests;
+  private readonly runs: Runs;
+  private readonly keepers: RecordKeeper[];
   private readonly state: CommitState;
   private readonly recorder: Recorder | undefined;
   private readonly committer: Committer | undefined;
@@ -95,6 +107,7 @@ export class Coordinator {
     const clock = (this.clock = options.clock ?? systemClock);
     const journalClock = (this.journalClock = new JournalClock(clock));
     const table = (this.table = new SlotTable(memory, memory.limits.workers));
+    this.turnedAway = new TurnedAway(memory, table.slots);
     const lanes = new Lanes(table);
     const cells = (this.cells = new CellsByShape(table.slots, lanes));
     this.upkeep = new Upkeep(table, lanes, cells, options.releaseMemory);
@@ -106,13 +119,21 @@ export class Coordinator {
     const expiry = new Expiry(eventsTtlMs, statsdTtlMs, visible, this.zeroFirst, this.removalPace);
     this.sweeper = new Sweeper(table, lanes, reclaimer, ledger, staging, expiry, journalClock, log);
     this.producers = new Producers(options, journalClock, log);
-    this.requests = new Requests(ledger, staging, this.producers, this.sweeper, () => journal?.isIntact ?? true);
+    const recordBytes = (): number => this.keepers.reduce((sum, { storedBytes }) => sum + storedBytes, 0);
+    const recorder = (this.recorder =
+      journal && new Recorder(table.slots, memory.slotCapacity, (slot) => ledger.createdMs(slot), recordBytes));
+    const runs = (this.runs = new Runs(journalClock, recorder));
+    const streams = (this.streams = new StreamsOnDemand(({ GaugeSeries, Streams }) => {
+      const gaugeSeries = new GaugeSeries(table.slots, lanes, cells, ledger, reclaimer, expiry, recorder);
+      return new Streams(table, cells, staging, journalClock, gaugeSeries, options.streamTtlMs, runs);
+    }));
+    const digests = (this.digests = new Digests(journalClock, table.budget));
+    this.keepers = [runs, streams, digests];
+    const isIntact = (): boolean => journal?.isIntact ?? true;
+    this.requests = new Requests(ledger, staging, this.producers, streams, digests, this.sweeper, isIntact);
     this.pool = new BufferPool(options.maxBufferBytes);
     this.state = new CommitState(log);
-    if (journal) {
-      const recorder = (this.recorder = new Recorder(table.slots, memory.slotCapacity, (slot) =>
-        ledger.createdMs(slot),
-      ));
+    if (journal && recorder) {
       this.committer = new Committer(journal, recorder, this.pool, this.state, clock, log, {
         onStall: () => this.bypassJournal(),
         fill: (segment) => this.copyTo(segment),
@@ -135,6 +156,16 @@ export class Coordinator {
     return this.visible;
   }
 
+  /** How much of the room for series is taken, with series that are not shown yet. */
+  get quota(): Pick<Quota, 'series' | 'seriesOf' | 'hasRoom' | 'reserve'> {
+    return this.table.quota;
+  }
+
+  /** For a part that hears from workers of slots, which may not be shown yet. */
+  get slotView(): Pick<SlotTable, 'slots' | 'top'> {
+    return this.table;
+  }
+
   get isHealthy(): boolean {
     return this.state.isHealthy;
   }
@@ -153,10 +184,19 @@ export class Coordinator {
       memoryUsedBytes: this.table.budget.shownBytes,
       saturatedCounters: this.visible.saturated.size,
       producers: this.producers.size,
+      otlp: { ...this.streams.figures, digests: this.digests.size, evictedDigests: this.digests.evictions },
       batches: this.requests.batches,
       journal: { enabled: journal !== undefined, healthy: this.isHealthy, sizeBytes, syncs, checkpoints },
       writeFailures: this.committer?.writeFailures ?? 0,
+      journalFailure: this.state.cause,
+      checkpointFailure: this.committer?.checkpointFailure,
+      neededDiskBytes: journal?.neededBytes ?? 0,
     };
+  }
+
+  /** Has a part's records restored, swept and copied with the totals. Call it before `open`. */
+  register(keeper: RecordKeeper): void {
+    this.keepers.push(keeper);
   }
 
   /** Takes over what the journal holds, and goes on in its segment. The segment's source is closed afterwards. */
@@ -171,6 +211,7 @@ export class Coordinator {
       this.producers.restore(snapshot.producers);
       recorder?.resume(segment);
       this.publish();
+      for (const keeper of this.keepers) keeper.restore(snapshot);
     }
     await committer?.journal.reserve.open();
     const isResumed = segment && (await committer?.resume(segment));
@@ -208,6 +249,11 @@ export class Coordinator {
   /** Like `sweep`, but waits a second at most: for a reader, older values are better than a late answer. */
   refresh(): Promise<void> {
     return atMost(this.clock, SCRAPE_WAIT_MS, this.sweep());
+  }
+
+  /** The Unix time of the second in which a series that is shown was last written, if that is known. */
+  lastWriteMs(ref: number): number | undefined {
+    return this.runs.unixMsOf(this.ledger.activeAtMs(ref));
   }
 
   /** Gives back the memory that series no longer need. */
@@ -290,7 +336,7 @@ export class Coordinator {
   private *changes(journal: Recorder | undefined, served: (() => void)[]): Generator<void> {
     this.advanceClock();
     if (this.loop.isSweepWanted)
-      this.sweeping ??= { slices: this.sweepSlices(false, journal), waiters: this.loop.takeSweepWaiters() };
+      this.sweeping ??= { slices: this.wholeSweep(journal), waiters: this.loop.takeSweepWaiters() };
     for (let slices = 0; this.sweeping && (slices < SLICES_PER_COMMIT || !this.requests.areWaiting); slices++) {
       if (this.sweeping.slices.next().done) {
         served.push(...this.sweeping.waiters);
@@ -304,11 +350,17 @@ export class Coordinator {
   private *copyTo(segment: SegmentRecorder): Generator<void> {
     yield* this.ledger.copyTo(segment);
     yield* this.producers.copyTo(segment);
+    for (const keeper of this.keepers) yield* keeper.copyTo(segment);
   }
 
   private *everything(journal: Recorder | undefined): Generator<void> {
     yield* this.sweepSlices(true, journal);
     if (journal) yield* this.copyTo(journal.live);
+  }
+
+  private *wholeSweep(journal: Recorder | undefined): Generator<void> {
+    yield* this.sweepSlices(false, journal);
+    for (const keeper of this.keepers) yield* keeper.sweep(journal);
   }
 
   /** Advances the clock before each slice, so that a wait for the disk does not make a series seem older. */
@@ -339,5 +391,6 @@ export class Coordinator {
   private advanceClock(): void {
     this.journalClock.advance();
     this.recorder?.setClock(this.journalClock.nowMs);
+    this.runs.follow();
   }
 }

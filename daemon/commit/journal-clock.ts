@@ -8,6 +8,8 @@ export class JournalClock {
   nowMs = 0;
   /** The Unix time of the same moment. */
   wallMs = 0;
+  /** Where this daemon took the clock over. */
+  resumedAtMs = 0;
   private offsetMs: number;
 
   constructor(private readonly source: Clock) {
@@ -19,9 +21,10 @@ export class JournalClock {
     return this.source.nowMs() + this.offsetMs;
   }
 
-  /** Goes on from the time that the last daemon stored. */
+  /** Goes on from the second after the one that the last daemon stored, so that each second belongs to one daemon. */
   resumeFrom(seconds: number): void {
-    this.offsetMs += seconds * 1000;
+    this.resumedAtMs = (seconds + 1) * 1000;
+    this.offsetMs += this.resumedAtMs;
     this.advance();
   }
 

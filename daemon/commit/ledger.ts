@@ -28,7 +28,7 @@ export class Ledger {
   private readonly slots: Slots;
   /** The totals that were last recorded, indexed by cell as the lanes are. */
   private readonly recorded: Float64Array;
-  /** Pairs of a slot that was recorded since the last `publish`, and how many totals it has. */
+  /** The slots that were recorded since the last `publish`. */
   private readonly changed = new NumberList();
   /** By slot, the block of packed bins that goes with those totals. */
   private readonly changedBins = new Map<number, number>();
@@ -47,7 +47,7 @@ export class Ledger {
   ) {
     this.slots = table.slots;
     this.recorded = new Float64Array(table.memory.recorded);
-    this.scratch = { slot: 0, silentMs: 0, totals: this.recorded, at: 0, count: 0, bins: undefined };
+    this.scratch = { slot: 0, silentSeconds: 0, totals: this.recorded, at: 0, count: 0, bins: undefined };
     this.timesMs = new Float64Array(table.memory.slotCapacity);
     reclaimer.onFree((slot) => {
       // Writing a zero over a zero would make the system give memory to a page that nobody uses.
@@ -96,7 +96,8 @@ export class Ledger {
     this.visible.adopt(slot, createdMs);
     this.visible.setTotals(slot, this.recorded, totals.length);
     if (bins.length > 0) this.visible.setBins(slot, this.lanes.packed.put([{ tag: 0, bins }]));
-    this.timesMs[slot] = Math.min((activeAtSeconds + 1) * 1000, this.clock.nowMs);
+    // It is the end of that second, so that no series expires early.
+    this.timesMs[slot] = activeAtSeconds * 1000 + 999;
   }
 
   /** Records a series that was written to, as the lanes have it now. */
@@ -116,12 +117,10 @@ export class Ledger {
     journal?.series(this.recordOf(slot, cells, bins));
   }
 
-  /** Adds to `segment` each series that it lacks, as last recorded. It yields after each slice. */
+  /** Adds to `segment` each series that it lacks, as last recorded. It yields between slices. */
   *copyTo(segment: SegmentRecorder): Generator<void> {
-    for (let slot = 1; slot < this.table.top;) {
-      slot = this.copySlice(slot, segment);
-      yield;
-    }
+    // Workers make slots during each pause, so a pause after the last slice could put off the end for ever.
+    for (let slot = 1; (slot = this.copySlice(slot, segment)) < this.table.top;) yield;
   }
 
   /** Takes over totals that a batch has put into the journal. They start at `at` in `totals`. */
@@ -163,7 +162,10 @@ export class Ledger {
   /** Shows all that was recorded, and frees what nobody can use any more. */
   publish(): void {
     const { changed, visible } = this;
-    for (let i = 0; i < changed.length; i += 2) visible.setTotals(changed.at(i), this.recorded, changed.at(i + 1));
+    for (let i = 0; i < changed.length; i++) {
+      const slot = changed.at(i);
+      visible.setTotals(slot, this.recorded, this.cells.of(slot).totals);
+    }
     for (const [slot, block] of this.changedBins) visible.setBins(slot, block);
     changed.clear();
     this.changedBins.clear();
@@ -177,6 +179,7 @@ export class Ledger {
     for (let effort = 0, { top } = this.table; slot < top && effort < COPY_EFFORT; slot++, effort++) {
       if (!this.has(slot) || segment.has(slot) || this.slots.recentState(slot) === State.Retired) continue;
       const cells = this.cells.of(slot);
+      if (!cells.kind.isStored) continue;
       // The lanes' bins may be newer than the totals. What a commit has recorded since the last `publish`, `segment` has.
       const bins = this.visible.storedBins(slot);
       effort += segment.series(this.recordOf(slot, cells, bins)) + (this.slots.keyLength(slot) >> 3);
@@ -189,7 +192,7 @@ export class Ledger {
   private recordOf(slot: number, cells: Cells, bins: Bins | undefined): SeriesRecord {
     const { scratch } = this;
     scratch.slot = slot;
-    scratch.silentMs = this.clock.nowMs - this.timesMs[slot];
+    scratch.silentSeconds = Math.floor(this.clock.nowMs / 1000) - Math.floor(this.timesMs[slot] / 1000);
     scratch.at = this.slots.cellOf(slot);
     scratch.count = cells.totals;
     scratch.bins = bins;
@@ -203,7 +206,6 @@ export class Ledger {
 
   private noteChange(slot: number, totals: number, bins: Bins | undefined): void {
     this.changed.push(slot);
-    this.changed.push(totals);
     this.effort += totals + (bins?.length ?? 0);
     const block = bins && this.lanes.packed.put([{ tag: 0, bins }]);
     if (!block) return;

@@ -34,6 +34,7 @@ export interface ProducerLimits {
 
 /** The senders of numbered batches, and the last sequence of each. Until `commit`, a change can be undone. */
 export class Producers {
+  refusedJoins = 0;
   private readonly table = new Map<string, ProducerState>();
   /** What the producers that changed in the commit under way were before it. */
   private readonly before = new Map<string, ProducerState | undefined>();
@@ -48,7 +49,6 @@ export class Producers {
   /** The producers that give way in the commit under way. */
   private readonly evicting: { id: string; silentSeconds: number }[] = [];
   private evictions = 0;
-  private refusedJoins = 0;
 
   constructor(
     private readonly limits: ProducerLimits,

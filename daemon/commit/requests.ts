@@ -1,9 +1,11 @@
 import { assertThat } from '../../protocol/model/error.js';
-import type { CommitReply, CommitRequest } from '../../workers/messages/commit.js';
+import type { BatchRequest, CommitReply, CommitRequest } from '../../workers/messages/commit.js';
 import type { Recorder } from '../journal/recorder.js';
+import type { Digests } from './digests.js';
 import type { Ledger } from './ledger.js';
 import type { Producers } from './producers.js';
 import type { Staging } from './staging.js';
+import type { StreamsOnDemand } from './streams/on-demand.js';
 import type { Sweeper } from './sweeper.js';
 
 /** Removes the series of `refs`. A ref whose id is above `lastId` now names a newer series, and is skipped. */
@@ -18,6 +20,8 @@ interface Job {
   readonly answer: (reply: CommitReply) => void;
 }
 
+/** Most replies are this one object, which a message to a worker then holds only once. */
+const DONE: CommitReply = { outcome: 'done' };
 const UNAVAILABLE: CommitReply = { outcome: 'journal_unavailable' };
 
 /** The requests that wait for a commit, and those in the commit under way. Each worker bounds how many it sends. */
@@ -31,6 +35,8 @@ export class Requests {
     private readonly ledger: Ledger,
     private readonly staging: Staging,
     private readonly producers: Producers,
+    private readonly streams: StreamsOnDemand,
+    private readonly digests: Digests,
     private readonly sweeper: Sweeper,
     /** Whether all that was committed is known to be on disk. */
     private readonly isIntact: () => boolean,
@@ -47,23 +53,24 @@ export class Requests {
     return false;
   }
 
-  /** Decides and records the waiting jobs. A batch and its sequence share a frame, so both count or neither does. */
+  /** Decides and records the waiting jobs. A batch shares a frame with its sequence, digest and streams. */
   stage(journal: Recorder | undefined): void {
     assertThat(this.decided.length === 0, 'one commit runs at a time');
     this.sweeper.removeEvicted(journal);
     for (const job of this.waiting.splice(0)) {
       this.decided.push([job, this.decide(job.request, journal)]);
-      journal?.endFrame();
+      journal?.endLongFrame();
     }
-    for (const [{ request }, { outcome }] of this.decided) {
-      if (request.type === 'batch' && outcome !== 'done' && outcome !== 'stale') this.staging.abandon(request.changes);
+    for (const [{ request }, { outcome, refusedPoints }] of this.decided) {
+      const isUnused = refusedPoints || (outcome !== 'done' && outcome !== 'stale');
+      if (request.type === 'batch' && isUnused) this.staging.abandon(request);
     }
   }
 
   /** Applies and answers what was staged, once it is on disk. `isLive` says that live values were shown meanwhile. */
   confirm(isLive: boolean): void {
     this.staging.apply(isLive);
-    this.producers.commit();
+    for (const part of [this.producers, this.streams, this.digests]) part.commit();
     for (const [{ request, answer }, reply] of this.decided.splice(0)) {
       answer(reply);
       if (request.type !== 'batch' || reply.outcome !== 'done') continue;
@@ -75,7 +82,7 @@ export class Requests {
   /** Refuses what was staged, after a failed write. A removal stays in force; all else is undone. */
   refuse(): void {
     this.staging.discard();
-    this.producers.undo();
+    for (const part of [this.producers, this.streams, this.digests]) part.undo();
     for (const [job] of this.decided.splice(0)) this.turnAway(job);
   }
 
@@ -87,7 +94,7 @@ export class Requests {
   private turnAway({ request, answer }: Job): boolean {
     const origin = request.type === 'batch' ? request.origin : undefined;
     if (origin && this.producers.isChanging(origin.id)) return false;
-    if (request.type === 'batch') this.staging.abandon(request.changes);
+    if (request.type === 'batch') this.staging.abandon(request);
     // A duplicate was counted earlier, so it must not be told that nothing was counted.
     const reply = (origin && this.producers.check(origin)) ?? UNAVAILABLE;
     answer(reply.outcome === 'duplicate' && !this.isIntact() ? { outcome: 'journal_in_doubt' } : reply);
@@ -95,7 +102,7 @@ export class Requests {
   }
 
   private decide(request: CommitRequest | Removal, journal: Recorder | undefined): CommitReply {
-    const { producers, staging } = this;
+    const { producers } = this;
     switch (request.type) {
       case 'join':
         return producers.join(request.id, request.token, request.description, journal);
@@ -105,14 +112,22 @@ export class Requests {
         return producers.describe(request.id, request.generation, request.description);
       case 'remove':
         return { outcome: 'done', removed: this.ledger.delete(request.refs, request.lastId, journal) };
-      case 'batch': {
-        const refusal = request.origin && producers.check(request.origin);
-        if (refusal) return refusal;
-        if (request.isRefused) return { outcome: 'refused' };
-        if (!staging.isFresh(request.changes)) return { outcome: 'stale' };
-        staging.add(request.changes, journal);
-        return { outcome: 'done', describe: request.origin && producers.advance(request.origin, journal) };
-      }
+      case 'batch':
+        return this.decideBatch(request, journal);
     }
+  }
+
+  private decideBatch(request: BatchRequest, journal: Recorder | undefined): CommitReply {
+    const { producers, staging, digests } = this;
+    const { origin, digest, points } = request;
+    const refusal = origin && producers.check(origin);
+    if (refusal) return refusal;
+    if (digest && digests.has(digest)) return { outcome: 'duplicate' };
+    if (request.isRefused) return { outcome: 'refused' };
+    if (!staging.isFresh(request)) return { outcome: 'stale' };
+    staging.add(request.changes, journal);
+    const reply = points ? { ...DONE, ...this.streams.add(points, journal) } : DONE;
+    if (digest) digests.add(digest, journal);
+    return origin && producers.advance(origin, journal) ? { ...reply, describe: true } : reply;
   }
 }

@@ -14,14 +14,17 @@ const PUBLISH_EVERY = 16_384;
 
 /** Returns an upper bound on what the snapshot needs in the shared memory. */
 export function measure(snapshot: Snapshot | undefined): Stored {
-  const { records, keyBytes, totals, timerBytes } = snapshot?.extent ?? {
+  const { records, keyBytes, totals, timerBytes, recordBytes } = snapshot?.extent ?? {
     records: 0,
     keyBytes: 0,
     totals: 0,
     timerBytes: 0,
+    recordBytes: 0,
   };
   // A bin takes two bytes or more in the journal, and at worst a page of 128 in memory, besides its packed copy.
-  return { slots: records, heapBytes: keyBytes + 32 * records + 66 * timerBytes, cells: 2 * totals };
+  // A byte of a record may stand for a float.
+  const heapBytes = keyBytes + 32 * records + 66 * timerBytes + 8 * recordBytes;
+  return { slots: records, heapBytes, cells: 2 * totals };
 }
 
 /**
@@ -68,7 +71,7 @@ export function restore(
   return isWhole;
 }
 
-function orFail(slot: number): number {
+export function orFail(slot: number): number {
   if (slot > 0) return slot;
   throw new MeterdError('no_memory', 'what the journal holds does not fit in memory: raise --limits.max-memory');
 }

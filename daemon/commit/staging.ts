@@ -1,6 +1,8 @@
-import { type Bins, mergeBins } from '../../protocol/model/bins.js';
+import { type Bins, mergeAllBins, mergeBins, NO_BINS } from '../../protocol/model/bins.js';
 import { NumberList } from '../../protocol/wire/number-list.js';
-import { Change, generationOf, slotOf } from '../../workers/messages/changes.js';
+import { Change, generationOf, seriesOf, slotOf } from '../../workers/messages/changes.js';
+import type { BatchRequest } from '../../workers/messages/commit.js';
+import { everySeries } from '../../workers/messages/points.js';
 import type { Cells } from '../../workers/store/kinds/cells.js';
 import type { CellsByShape } from '../../workers/store/kinds/index.js';
 import type { Lanes } from '../../workers/store/lanes.js';
@@ -12,7 +14,7 @@ import type { SeriesRecord } from '../journal/segment-recorder.js';
 import type { Ledger } from './ledger.js';
 
 /** Room for drafts that is kept from one commit to the next. */
-const KEPT_DRAFT_CELLS = 16_384;
+const KEPT_DRAFT_CELLS = 65_536;
 
 /**
  * The batches of the commit under way. Their totals are worked out in drafts, and go to the journal from there. The
@@ -31,13 +33,18 @@ export class Staging {
    */
   private drafts = new Float64Array(KEPT_DRAFT_CELLS);
   private draftsEnd = 1;
-  /** By slot: where its draft starts, and for stored bins what the batches add and what the journal was given. */
+  /** By slot: where its draft starts, and for stored bins what values add, what points add, and what the journal was given. */
   private readonly draftAt: Int32Array;
-  private readonly draftBins = new Map<number, { added: number[]; recorded?: Bins }>();
+  private readonly draftBins = new Map<number, { added: number[]; grown: Bins; recorded?: Bins }>();
+  /** Of the batch whose points are being added: the slots that have grown, and the changes that set gauges. */
+  private readonly grown = new NumberList();
+  private readonly settings: number[] = [];
+  /** Likewise, by slot and schema: the bins of each point. Each is merged once, however many its series has. */
+  private readonly grownBins = new Map<number, Map<number, Bins[]>>();
   private readonly oneValue = new Float64Array(1);
   private readonly scratch: SeriesRecord = {
     slot: 0,
-    silentMs: 0,
+    silentSeconds: 0,
     totals: this.drafts,
     at: 0,
     count: 0,
@@ -60,14 +67,9 @@ export class Staging {
   }
 
   /** Returns false if a series of the batch was removed after the worker read the batch. */
-  isFresh(changes: Float64Array): boolean {
-    const { slots } = this;
-    for (let at = 0; at < changes.length; at += Change.Numbers) {
-      const slot = slotOf(changes[at]);
-      if (!slots.isAlive(slot, generationOf(changes[at]))) return false;
-      if (!this.ledger.has(slot) && slots.state(slots.metricOf(slot)) >= State.Evicted) return false;
-    }
-    return true;
+  isFresh({ changes, points }: BatchRequest): boolean {
+    for (let at = 0; at < changes.length; at += Change.Numbers) if (!this.isFreshSeries(changes[at])) return false;
+    return !points || everySeries(points, (series) => this.isFreshSeries(series));
   }
 
   /** Adds a fresh batch to the drafts, and gives the journal the new totals of its series. */
@@ -90,11 +92,55 @@ export class Staging {
     if (repeating.size > 0) this.batches.push(changes);
   }
 
-  /** Gives back the slots that only a refused batch wanted. */
-  abandon(changes: Float64Array): void {
-    for (let at = 0; at < changes.length; at += Change.Numbers) {
-      if (this.isAlive(changes[at]) && !this.has(slotOf(changes[at]))) this.ledger.abandon(slotOf(changes[at]));
+  /** Adds a point's growth to each total of a cumulative series. Follow the batch's points with `recordPoints`. */
+  grow(slot: number, growth: Float64Array): void {
+    const cells = this.cells.of(slot);
+    const draft = this.draftToGrow(slot, cells);
+    const { drafts } = this;
+    for (let i = 0; i < cells.totals; i++) drafts[draft + i] += growth[i];
+  }
+
+  /** Like `grow`, for one of the totals. */
+  growOne(slot: number, total: number, growth: number): void {
+    const draft = this.draftToGrow(slot, this.cells.of(slot));
+    this.drafts[draft + total] += growth;
+  }
+
+  /** Adds to the native buckets of a series that was given to `grow`. It keeps `bins`. */
+  growBins(slot: number, bins: Bins, schema: number): void {
+    if (bins.length === 0) return;
+    if (!this.grownBins.has(slot)) this.grownBins.set(slot, new Map());
+    const bySchema = this.grownBins.get(slot)!;
+    if (!bySchema.get(schema)?.push(bins)) bySchema.set(schema, [bins]);
+  }
+
+  /** Sets a gauge for a point. */
+  set(slot: number, value: number): void {
+    this.settings.push(seriesOf(this.slots, slot), value, 1);
+  }
+
+  /** Gives the journal the new totals of the series that a batch's points have changed. */
+  recordPoints(journal: Recorder | undefined): void {
+    const { grown, settings } = this;
+    for (const [slot, bySchema] of this.grownBins) {
+      const [draft, cells, cell] = [this.draftBins.get(slot)!, this.cells.of(slot), this.slots.cellOf(slot)];
+      for (const [schema, lists] of bySchema)
+        draft.grown = mergeBins(draft.grown, cells.reserveBins!(cell, mergeAllBins(lists), schema));
     }
+    this.grownBins.clear();
+    for (let i = 0; i < grown.length; i++) this.record(grown.at(i), this.cells.of(grown.at(i)), journal);
+    grown.clear();
+    if (settings.length > 0) this.add(new Float64Array(settings.splice(0)), journal);
+  }
+
+  /** Gives back the slots that only this batch wanted, and that it has not written. */
+  abandon({ changes, points }: BatchRequest): void {
+    const abandon = (series: number): true => {
+      if (this.isAlive(series) && !this.has(slotOf(series))) this.ledger.abandon(slotOf(series));
+      return true;
+    };
+    for (let at = 0; at < changes.length; at += Change.Numbers) abandon(changes[at]);
+    if (points) everySeries(points, abandon);
   }
 
   /** Applies the batches once they are on disk. `isLive` says that readers saw live values, which must not fall. */
@@ -106,18 +152,16 @@ export class Staging {
       // A series that was evicted meanwhile is in the journal, so the ledger must know it to record its removal.
       if (!this.isUnretired(slot, drafted.at(i + 1))) continue;
       if (!ledger.has(slot)) slots.expose(slot, drafted.at(i + 1));
-      const { totals, kind } = this.cells.of(slot);
+      const cells = this.cells.of(slot);
+      const { totals } = cells;
       const draft = this.draftAt[slot];
-      if (kind.isSummable) this.lanes.own[slots.cellOf(slot)] = drafts[draft];
+      const cell = slots.cellOf(slot);
+      // A gauge's cell is shared with the workers. Any other has only this writer, so the draft is all that it holds.
+      if (cells.kind.isCumulative) for (let at = 0; at < totals; at++) this.lanes.own[cell + at] = drafts[draft + at];
+      const bins = cells.shape.nativeSchema === undefined ? undefined : this.draftBins.get(slot);
+      if (bins) cells.restoreBins!(cell, bins.grown);
       if (isLive) ledger.recordWrite(slot, undefined);
-      else
-        ledger.acceptWrite(
-          slot,
-          drafts,
-          draft + totals,
-          totals,
-          totals > 1 ? this.draftBins.get(slot)?.recorded : undefined,
-        );
+      else ledger.acceptWrite(slot, drafts, draft + totals, totals, bins?.recorded);
     }
     this.clear();
   }
@@ -131,6 +175,14 @@ export class Staging {
     this.clear();
   }
 
+  private draftToGrow(slot: number, cells: Cells): number {
+    const draft = this.draftAt[slot] || this.beginDraft(slot, cells);
+    // The sums are worked out when the series is recorded, so until then this marks it as listed.
+    if (!Number.isNaN(this.drafts[draft + cells.totals])) this.grown.push(slot);
+    this.drafts[draft + cells.totals] = NaN;
+    return draft;
+  }
+
   private beginDraft(slot: number, cells: Cells): number {
     const cell = this.slots.cellOf(slot);
     const draft = (this.draftAt[slot] = this.draftsEnd);
@@ -141,7 +193,8 @@ export class Staging {
       this.drafts = grown;
     }
     for (let i = 0; i < cells.totals; i++) this.drafts[draft + i] = this.lanes.own[cell + i];
-    if (cells.shape.nativeSchema !== undefined) this.draftBins.set(slot, { added: [] });
+    this.drafts[draft + cells.totals] = 0;
+    if (cells.shape.nativeSchema !== undefined) this.draftBins.set(slot, { added: [], grown: NO_BINS });
     this.drafted.push(slot);
     this.drafted.push(this.slots.generation(slot));
     return draft;
@@ -155,7 +208,7 @@ export class Staging {
     for (let i = 0; i < totals; i++) drafts[draft + totals + i] = this.lanes.totalWith(cell + i, drafts[draft + i]);
     // Bins are read after the totals. So what a worker adds in between changes the totals, and a sweep finds it.
     const bins = cells.storedBins && this.draftBins.get(slot);
-    if (bins) bins.recorded = mergeBins(cells.storedBins!(cell)!, bins.added);
+    if (bins) bins.recorded = mergeBins(cells.storedBins!(cell)!, mergeBins(bins.added, bins.grown));
     if (!journal) return;
     const { scratch } = this;
     scratch.slot = slot;
@@ -184,6 +237,14 @@ export class Staging {
     if (this.drafts.length > KEPT_DRAFT_CELLS) this.drafts = new Float64Array(KEPT_DRAFT_CELLS);
     this.draftBins.clear();
     [this.batches, this.draftsEnd] = [[], 1];
+  }
+
+  private isFreshSeries(series: number): boolean {
+    const { slots } = this;
+    const slot = slotOf(series);
+    // Plain reads see every eviction that the commit has dealt with. One that is under way may come after the batch.
+    if (slots.generation(slot) !== generationOf(series) || slots.recentState(slot) >= State.Evicted) return false;
+    return this.ledger.has(slot) || slots.state(slots.metricOf(slot)) < State.Evicted;
   }
 
   private isAlive(series: number): boolean {

@@ -8,6 +8,7 @@ export interface RemoteWriteConfig {
   readonly headers: Readonly<Record<string, string>>;
   readonly timeoutMs: number;
   readonly followRedirects: boolean;
+  readonly sendExemplars: boolean;
   readonly sendNativeHistograms: boolean;
   readonly maxSamplesPerSend: number;
   readonly minBackoffMs: number;
@@ -28,6 +29,7 @@ export const REMOTE_WRITE_DEFAULTS: RemoteWriteConfig = {
   headers: {},
   timeoutMs: 30_000,
   followRedirects: true,
+  sendExemplars: true,
   sendNativeHistograms: false,
   maxSamplesPerSend: 10_000,
   minBackoffMs: 30,

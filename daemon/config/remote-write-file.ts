@@ -18,6 +18,7 @@ const KEYS = [
   'headers',
   'remote_timeout',
   'follow_redirects',
+  'send_exemplars',
   'send_native_histograms',
   'queue_config',
 ] as const;
@@ -49,6 +50,7 @@ export function readRemoteWriteFile(path: string, defaults: RemoteWriteConfig): 
     headers: headersOf(fields.headers),
     timeoutMs: durationMs(fields.remote_timeout) ?? defaults.timeoutMs,
     followRedirects: fields.follow_redirects?.boolean() ?? defaults.followRedirects,
+    sendExemplars: fields.send_exemplars?.boolean() ?? defaults.sendExemplars,
     sendNativeHistograms: fields.send_native_histograms?.boolean() ?? defaults.sendNativeHistograms,
     maxSamplesPerSend: count(queue.max_samples_per_send) ?? defaults.maxSamplesPerSend,
     minBackoffMs: durationMs(queue.min_backoff) ?? defaults.minBackoffMs,

@@ -52,16 +52,20 @@ export const SETTINGS = {
   'statsd.listen-udp': setting(listenAddress, ':9125', 'Where to receive lines over UDP.'),
   'statsd.listen-tcp': setting(listenAddress, ':9125', 'Where to receive lines over TCP.'),
   'statsd.listen-unixgram': setting(types.socketPath, '', 'A Unix datagram socket to receive lines on.'),
-  'statsd.unixsocket-mode': setting(types.fileMode, '755', 'Permissions of that socket. A sender needs to write.'),
+  'statsd.listen-unixstream': setting(types.socketPath, '', "A Unix stream socket to receive DogStatsD's packets on."),
+  'statsd.unixsocket-mode': setting(types.fileMode, '755', 'Permissions of those sockets. A sender needs to write.'),
   'statsd.read-buffer': setting(size(0, GiB), '8MiB',
     "The kernel's queue for each datagram socket. 0 keeps the kernel's default."),
-  'statsd.tcp-idle-timeout': setting(duration(0), '1h', 'Close a TCP connection that is silent this long. 0s is never.'),
+  'statsd.tcp-idle-timeout': setting(duration(0), '1h', 'Close a connection that is silent this long. 0s is never.'),
   'statsd.mapping-config': setting(path, '', "A mapping file in statsd_exporter's format. A reload reads it again."),
   'statsd.ttl': setting(ttl, '0s', 'Forget a series that is silent this long, unless its rule has a ttl. 0s is never.'),
   'statsd.parse-dogstatsd-tags': setting(boolean, 'true', 'Read tags like name:1|c|#tag:value.'),
   'statsd.parse-influxdb-tags': setting(boolean, 'true', 'Read tags like name,tag=value:1|c.'),
   'statsd.parse-librato-tags': setting(boolean, 'true', 'Read tags like name#tag=value:1|c.'),
   'statsd.parse-signalfx-tags': setting(boolean, 'true', 'Read tags like name[tag=value]:1|c.'),
+  'statsd.parse-graphite-tags': setting(boolean, 'false', 'Read tags like name;tag=value:1|c.'),
+  'statsd.dialect': setting(oneOf('exporter', 'dogstatsd'), 'exporter',
+    "Read lines as statsd_exporter does, or as Datadog's clients mean them."),
   'statsd.relay.address': setting(types.targetAddress, '', 'Also forward StatsD lines to this UDP address.'),
   'statsd.relay.packet-length': setting(size(1, 65_507), '1400', 'The largest datagram that the relay sends.'),
 
@@ -72,17 +76,38 @@ export const SETTINGS = {
   'http.token-file': setting(path, '', 'A file with the bearer token that ingestion needs. A reload reads it again.'),
   'http.config.file': setting(path, '', "TLS and basic auth for ingestion, in the exporters' web config format."),
 
+  'otlp.listen-grpc': setting(listenAddress, '', "Where to receive OTLP over gRPC, with the HTTP port's token and TLS."),
+  'otlp.meters-from': setting(types.meterSources, 'spans',
+    'What gives meters: spans, metrics or none. SERVICE=metrics sets it for one service. It repeats.', reloadable),
+  'otlp.resource-label': setting(types.attributeKeys, '', 'Make a label of this resource attribute. It repeats.'),
+  'otlp.stream-ttl': setting(duration(1), '1h', 'Forget the last point of a stream that is silent this long.'),
+
   'web.listen-address': setting(listenAddress, ':9102', 'Where to serve scrapes, the status page and the API.'),
   'web.telemetry-path': setting(types.route, '/metrics', 'The path that Prometheus scrapes.'),
   'web.config.file': setting(path, '', "TLS and basic auth for the web port, in the exporters' web config format."),
   'web.enable-lifecycle': setting(boolean, 'false', 'Allow POST or PUT to /-/reload and /-/quit.'),
-  'web.enable-admin-api': setting(boolean, 'false', 'Allow the DELETE routes.'),
+  'web.enable-admin-api': setting(boolean, 'false', 'Allow the DELETE routes.', reloadable),
+  'web.trace-url': setting(types.traceUrl, '',
+    'Make trace ids on the status page links, like https://traces.example/{traceId}.'),
   'web.zero-first': setting(duration(0), '2m',
     'How long a new series may read 0 to Prometheus, so that increase() sees its first event. 0s is off.'),
 
   'events.metric': setting(types.metricName, DEFAULT_EVENTS_METRIC, 'The metric that JSON events count in.'),
   'events.api-label': setting(types.labelName('error'), DEFAULT_API_LABEL, "The label that holds an event's API."),
   'events.ttl': setting(ttl, '0s', 'Forget a meter that is silent this long. 0s is never.'),
+  'events.route': setting(types.routePatterns, '',
+    'A route for the paths in logs and spans, like /users/:name or /static/*. Repeat it for more.', reloadable),
+  'events.min-error-status': setting(integer(100, 1000), '400', 'The lowest HTTP status that is an error.'),
+  'events.durations': setting(boolean, 'false', 'Record api_duration_seconds from spans and built-in log formats.'),
+  'events.samples': setting(boolean, 'true', 'Keep a few events of each error as samples, and show exemplars.'),
+  'events.keep-messages': setting(boolean, 'false', "Keep the first 256 bytes of a sample's message, which may be private."),
+
+  'logs.listen': setting(types.logListeners, '',
+    'Receive a log over UDP and TCP, bare or as syslog, like combined=127.0.0.1:5140. Repeat it for more.'),
+  'logs.config': setting(path, '', 'A YAML file of your own log formats.', reloadable),
+
+  'labels.drop': setting(types.labelNames, '', 'Remove this label from every line. Repeat it, or use commas.', reloadable),
+  'relabel.config': setting(path, '', "A file of Prometheus' relabel rules, for every line.", reloadable),
 
   'limits.max-series': setting(seriesCount, '1000000', 'Series in all.'),
   'limits.max-series-per-metric': setting(seriesCount, '100000', 'Series of one metric.'),
@@ -128,8 +153,9 @@ export const SETTINGS = {
 export type SettingName = keyof typeof SETTINGS;
 export const SETTING_NAMES = Object.keys(SETTINGS) as SettingName[];
 
-const CACHE = 'the line cache sizes itself';
+const CACHE = 'the scanner sizes its tables';
 const QUEUE = 'lines are counted as they arrive, with no queue in between';
+const REFUSALS = 'the log of refused lines has a fixed limit; /v1/rejects lists the latest';
 
 /** These flags of statsd_exporter have no meaning here. They are accepted, and the reason is logged. */
 export const UNNEEDED: ReadonlyMap<string, string> = new Map([
@@ -139,6 +165,8 @@ export const UNNEEDED: ReadonlyMap<string, string> = new Map([
   ['statsd.event-flush-threshold', QUEUE],
   ['statsd.event-flush-interval', QUEUE],
   ['statsd.udp-packet-queue-size', 'datagrams wait in the kernel; see --statsd.read-buffer'],
+  ['statsd.malformed-log-per-minute', REFUSALS],
+  ['statsd.malformed-log-interval', REFUSALS],
   ['debug.dump-fsm', '"meterd explain" shows how a line is mapped'],
   ['web.systemd-socket', 'sockets from systemd are always used'],
 ]);

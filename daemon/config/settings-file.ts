@@ -46,6 +46,7 @@ function whyUnknown({ name, isMap }: YamlValue): string {
   if (name === 'mappings' || name === 'defaults') {
     return `${name} belongs in a mapping file, which is named by --statsd.mapping-config`;
   }
+  if (name === 'metric_relabel_configs') return `${name} belongs in a relabel file, which is named by --relabel.config`;
   const groups = NAMES.map((known) => known.split('.', name.split('.').length).join('.'));
   return `unknown setting ${quoted(name)}${suggestion(name, isMap ? groups : NAMES)}`;
 }
@@ -60,7 +61,7 @@ function readSetting(value: YamlValue): Given[] {
     const off = setting.type.parse('') === undefined ? '' : ', write "" to turn it off';
     throw value.error(`has no value; give it one${off}, or remove the line`);
   }
-  if (setting?.type === types.labels && value.isList) {
+  if ((setting?.type === types.labels || setting?.type.isList) && value.isList) {
     return value.list(`each ${name}`).map((item) => given(item.text().trim(), item));
   }
   if (setting?.type === types.labels && value.isMap) {

@@ -44,6 +44,7 @@ export function resolveSettings(flags: Given[], env = process.env): LoadedSettin
     const type = findSetting(name)?.type;
     if (!type) unneeded.set(name, `${where} is not needed and is ignored: ${UNNEEDED.get(name)}`);
     else if (type === labels) values[name] = { ...(values[name] as object), ...parse(given, labels) };
+    else if (type.isList) values[name] = [...new Set([values[name] ?? [], parse(given, type)].flat())];
     else values[name] = parse(given, type);
   }
   for (const name of SETTING_NAMES) {

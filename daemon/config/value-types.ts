@@ -1,6 +1,8 @@
 import { MAX_KEY_BYTES } from '../../protocol/model/limits.js';
 import { escapeName, isReservedLabel, isReservedName } from '../../protocol/model/names.js';
 import { formatDuration, formatSize, parseDuration, parseSize } from '../../protocol/model/units.js';
+import { METER_SOURCES, type MeterSourceChoice } from '../../protocol/otlp/rules.js';
+import { isRoutePattern } from '../../protocol/request/route.js';
 import { type Address, parseAddress } from './address.js';
 
 /** A value type turns a setting's text into its value, in the same way for a flag, a variable and the file. */
@@ -11,6 +13,8 @@ export interface ValueType<T> {
   expected: string;
   /** Returns undefined for text that is not as `expected`. */
   parse(text: string): T | undefined;
+  /** If true, values are lists. The setting may be repeated, or be a list in the file, and its lists add up. */
+  isList?: boolean;
 }
 
 function within(value: number | undefined, min: number, max: number): number | undefined {
@@ -79,6 +83,22 @@ export const listenAddress: ValueType<Address | null> = {
   parse: (text) => (text === '' ? null : parseAddress(text)),
 };
 
+export const logListeners: ValueType<readonly { format: string; address: Address }[]> = {
+  placeholder: 'FORMAT=ADDRESS',
+  expected: 'a log format and an address, like combined=127.0.0.1:5140',
+  isList: true,
+  parse(text) {
+    const listeners = [];
+    for (const item of text.split(/[\s,]+/).filter(Boolean)) {
+      const [, format, written = ''] = /^([^=]+)=(.*)$/.exec(item) ?? [];
+      const address = parseAddress(written);
+      if (!address) return undefined;
+      listeners.push({ format, address });
+    }
+    return listeners;
+  },
+};
+
 export const targetAddress: ValueType<Address | null> = {
   placeholder: 'ADDRESS',
   expected: 'an address like statsd.example:8125, or "" for off',
@@ -114,10 +134,57 @@ export const route: ValueType<string> = {
   parse: (text) => (/^\/(?!-\/|v1\/|\/)[\w.~!$&'()*+,;=:@/-]*$/.test(text) ? text : undefined),
 };
 
+export const routePatterns: ValueType<readonly string[]> = {
+  placeholder: 'PATTERN',
+  expected: 'a path like /users/:name or /static/*, with no query, and with a * only at its end',
+  isList: true,
+  // A path holds no blank, so blanks can part several patterns in one variable.
+  parse(text) {
+    const patterns = text.split(/\s+/).filter(Boolean);
+    return patterns.every(isRoutePattern) ? patterns : undefined;
+  },
+};
+
+export const meterSources: ValueType<readonly MeterSourceChoice[]> = {
+  placeholder: '[SERVICE=]SOURCE',
+  expected: 'spans, metrics or none, or that for one service, like shop=metrics',
+  isList: true,
+  parse(text) {
+    const choices = text.split(',').map((choice): MeterSourceChoice | undefined => {
+      const [, service = '', source] = /^\s*(?:(\S.*?)\s*=)?\s*(\w+)\s*$/.exec(choice) ?? [];
+      const known = METER_SOURCES.find((each) => each === source?.toLowerCase());
+      return known && [service, known];
+    });
+    return choices.every((choice) => choice !== undefined) ? choices : undefined;
+  },
+};
+
+export const attributeKeys: ValueType<readonly string[]> = {
+  placeholder: 'NAME',
+  expected: 'names of attributes with commas between them, like service.version,k8s.namespace.name',
+  isList: true,
+  parse(text) {
+    const keys = text.split(',').flatMap((key) => key.trim() || []);
+    return keys.every((key) => /^[^\s=]+$/.test(key) && !isReservedLabel(key)) ? keys : undefined;
+  },
+};
+
 export const url: ValueType<string> = {
   placeholder: 'URL',
   expected: 'a URL that starts with http:// or https://',
   parse: (text) => (text === '' || (/^https?:\/\//i.test(text) && URL.canParse(text)) ? text : undefined),
+};
+
+/** The id cannot stand in the host, or a sender could choose the site that a link leads to. */
+export const traceUrl: ValueType<string> = {
+  placeholder: 'URL',
+  expected: 'a URL like https://traces.example/{traceId}, with {traceId} after the host and no password',
+  parse(text) {
+    // A browser's address bar gives the braces as escapes.
+    const template = text.trim().replace(/(\{|%7B)traceId(\}|%7D)/gi, '{traceId}');
+    const isValid = /^https?:\/\/[^/\\?#{@\s]+[/?#].*\{traceId\}/i.test(template) && URL.canParse(template);
+    return template === '' || isValid ? template : undefined;
+  },
 };
 
 const NAME_RULE = 'at most 255 letters, digits and _, with no digit first';
@@ -150,5 +217,18 @@ export const labels: ValueType<Record<string, string>> = {
   parse(text) {
     const [, name = '', value] = /^([^=]*)=(.+)$/s.exec(text) ?? [];
     return addedLabelName.parse(name) && Buffer.byteLength(text) <= MAX_KEY_BYTES ? { [name]: value } : undefined;
+  },
+};
+
+/** Parses names with commas between them. A setting of this type may be repeated, and its names add up. */
+export const labelNames: ValueType<readonly string[]> = {
+  placeholder: 'NAME',
+  expected: 'names of labels with commas between them, like pod,user_id, but not __name__',
+  isList: true,
+  parse(text) {
+    const names = text.split(',').flatMap((name) => name.trim() || []);
+    const isValid = (name: string): boolean => /^[\w./-]+$/.test(name) && name.length <= MAX_KEY_BYTES;
+    // A tag such as `user.id` may be named as its sender writes it.
+    return names.every(isValid) && !names.includes('__name__') ? names.map(escapeName) : undefined;
   },
 };

@@ -39,7 +39,7 @@ function* encodeCheckpoint(snapshot: Snapshot): Generator<Uint8Array> {
   yield encoder.out.contents();
 }
 
-/** Yields after each series and each producer. */
+/** Yields after each series, producer and entry of records. */
 function* addEntries(snapshot: Snapshot, encoder: JournalEncoder): Generator<void> {
   const string = (text: string): number => encoder.string(Buffer.from(text), 0, Buffer.byteLength(text));
   const shapes = new Map<Shape, number>();
@@ -57,4 +57,6 @@ function* addEntries(snapshot: Snapshot, encoder: JournalEncoder): Generator<voi
     yield;
   }
   for (const [id, producer] of snapshot.producers) yield encoder.producer(id, producer);
+  for (const type of snapshot.recordTypes)
+    for (const bytes of snapshot.recordLists(type)) yield encoder.records(type, bytes);
 }

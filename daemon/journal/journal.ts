@@ -2,7 +2,7 @@ import { decodeFrame } from '../../protocol/journal/frames.js';
 import { SegmentWindow } from '../../protocol/journal/window.js';
 import type { Disk, DiskFile } from './disk.js';
 import { SyncFailure, WriteRefusal } from './failures.js';
-import { Reserve } from './reserve.js';
+import { DiskReserve } from './reserve.js';
 import { listSegments, type Segment, segmentName } from './segments.js';
 
 const CHECKPOINT_NAME = 'checkpoint.tmp';
@@ -29,7 +29,7 @@ export class Journal {
   checkpoints = 0;
   /** Whether all that was committed, by this process or by an earlier one, is known to be in the data directory. */
   isIntact = false;
-  readonly reserve: Reserve;
+  readonly reserve: DiskReserve;
   private segment: Appender | undefined;
   private name = '';
   /** While there is one, writes go to it, and `commit` puts it in the segment's place. */
@@ -43,7 +43,7 @@ export class Journal {
     private readonly disk: Disk,
     private readonly minSegmentBytes = 16 * 1024 * 1024,
   ) {
-    this.reserve = new Reserve(disk);
+    this.reserve = new DiskReserve(disk);
   }
 
   get sizeBytes(): number {
@@ -51,9 +51,18 @@ export class Journal {
   }
 
   get wantsCheckpoint(): boolean {
+    return this.syncedBytes > this.fullSegmentBytes;
+  }
+
+  /** About how much more room it takes before a checkpoint frees some: the rest of this segment, and the next's start. */
+  get neededBytes(): number {
+    return Math.max(0, this.fullSegmentBytes - this.syncedBytes) + this.reserve.wantedBytes;
+  }
+
+  private get fullSegmentBytes(): number {
     const { checkpointBytes: bytes } = this;
     const grownBytes = Math.min(GROWTH_FACTOR * bytes, bytes + Math.max(MAX_GROWTH_BYTES, bytes / 2));
-    return this.syncedBytes > Math.max(this.minSegmentBytes, grownBytes);
+    return Math.max(this.minSegmentBytes, grownBytes);
   }
 
   /** Whether a checkpoint would free more room than the reserve that it may need. */

@@ -31,17 +31,29 @@ function makeDataDir(path: string): void {
  * itself, so a crash leaves nothing behind.
  */
 export function lockDataDir(path: string, tryLock: TryLock = lockThroughProgram): number {
+  let fd: number | undefined;
+  try {
+    fd = openLocked(path, constants.O_RDONLY | constants.O_DIRECTORY, tryLock);
+  } catch (cause) {
+    throw unusable(path, cause);
+  }
+  if (fd !== undefined) return fd;
+  throw new MeterdError('locked', `another meterd is using ${resolve(path)}: stop it, or choose another --data.dir`);
+}
+
+/** Opens a file or folder, and holds its lock while it is open. Returns nothing if another process has the lock. */
+export function openLocked(path: string, flags: number, tryLock: TryLock = lockThroughProgram): number | undefined {
   const isLinux = process.platform === 'linux';
   let fd: number | undefined;
   try {
-    fd = openSync(path, constants.O_RDONLY | constants.O_DIRECTORY | (isLinux ? 0 : O_EXLOCK | constants.O_NONBLOCK));
+    fd = openSync(path, flags | (isLinux ? 0 : O_EXLOCK | constants.O_NONBLOCK));
     if (!isLinux || tryLock(fd)) return fd;
     closeSync(fd);
   } catch (cause) {
     if (fd !== undefined) closeSync(fd);
-    if (codeOf(cause) !== 'EAGAIN') throw unusable(path, cause);
+    if (codeOf(cause) !== 'EAGAIN') throw cause;
   }
-  throw new MeterdError('locked', `another meterd is using ${resolve(path)}: stop it, or choose another --data.dir`);
+  return undefined;
 }
 
 /** Makes and locks the data directory. Returns a function that does so again if it has been removed or replaced. */

@@ -1,7 +1,9 @@
 import { randomInt } from 'node:crypto';
 import type { StoredProducer } from '../../protocol/journal/entries.js';
+import type { RecordSink, RecordType } from '../../protocol/journal/records.js';
 import type { Replay } from '../../protocol/journal/replay.js';
 import type { StoredSeries } from '../../protocol/journal/stored-series.js';
+import { KINDS } from '../../protocol/model/kinds/index.js';
 import type { Slots } from '../../workers/store/slots.js';
 import { SegmentRecorder, type SeriesRecord } from './segment-recorder.js';
 
@@ -9,9 +11,11 @@ import { SegmentRecorder, type SeriesRecord } from './segment-recorder.js';
  * Takes all that a commit puts into the journal. It goes into the live segment and, while a checkpoint is written beside
  * that, into the next segment too.
  */
-export class Recorder {
+export class Recorder implements RecordSink {
   live: SegmentRecorder;
   next: SegmentRecorder | undefined;
+  /** Called once, before the next totals are recorded. */
+  beforeNextSeries: (() => void) | undefined;
   private spare: SegmentRecorder;
   /** By slot: `shapeOf` the series when it was last written. */
   private readonly shapes: Int32Array;
@@ -19,11 +23,15 @@ export class Recorder {
   private readonly timerBytes: Int32Array;
   /** How much a checkpoint has grown since the live segment's, apart from what the encoder counts. */
   private grownBytes = 0;
+  /** What `recordBytes` gave at the live segment's checkpoint, if this daemon wrote that. */
+  private checkpointRecordBytes = 0;
 
   constructor(
     private readonly slots: Slots,
     slotCapacity: number,
     createdMs: (slot: number) => number,
+    /** About what all typed records would take in a checkpoint. */
+    private readonly recordBytes: () => number,
   ) {
     this.live = new SegmentRecorder(slots, slotCapacity, createdMs);
     this.spare = new SegmentRecorder(slots, slotCapacity, createdMs);
@@ -33,7 +41,8 @@ export class Recorder {
 
   /** How much more a checkpoint would take now than the live segment's did, apart from longer numbers. */
   get newBytes(): number {
-    return this.grownBytes + this.live.encoder.definitionBytes;
+    const newRecordBytes = Math.max(this.recordBytes() - this.checkpointRecordBytes, 0);
+    return this.grownBytes + this.live.encoder.definitionBytes + newRecordBytes;
   }
 
   /** Notes that the live segment has the series in `slot`, as the start has read it. */
@@ -71,21 +80,16 @@ export class Recorder {
   /** The live segment's checkpoint is on disk. */
   noteCheckpoint(): void {
     this.grownBytes = -this.live.encoder.definitionBytes;
+    this.checkpointRecordBytes = this.recordBytes();
   }
 
-  /** `nowMs` is on the journal's clock. Never call it within a batch's frame. */
+  /** `nowMs` is on the journal's clock. Never call it within a batch. */
   setClock(nowMs: number): void {
     this.live.setClock(Math.floor(nowMs / 1000));
     this.next?.setClock(Math.floor(nowMs / 1000));
   }
 
-  /** Ends the frame of a batch. The next segment needs none, since its checkpoint counts whole or not at all. */
-  endFrame(): void {
-    this.live.encoder.endFrame();
-    this.next?.endLongFrame();
-  }
-
-  /** Ends the open frame if it is long. Call it only between series, and never within a batch's frame. */
+  /** Ends the open frame if it is long. Call it only between series, and never within a batch. */
   endLongFrame(): void {
     this.live.endLongFrame();
     this.next?.endLongFrame();
@@ -93,6 +97,9 @@ export class Recorder {
 
   series(record: SeriesRecord): void {
     const { slot } = record;
+    if (!KINDS[this.slots.shapeOf(slot).kind].isStored) return;
+    this.beforeNextSeries?.();
+    this.beforeNextSeries = undefined;
     const shape = this.shapeOf(slot);
     const hasNewShape = this.shapes[slot] !== shape;
     if (hasNewShape) this.shapes[slot] = shape;
@@ -112,6 +119,11 @@ export class Recorder {
   producer(id: string, state?: StoredProducer): void {
     this.live.encoder.producer(id, state);
     this.next?.encoder.producer(id, state);
+  }
+
+  records(type: RecordType, bytes: Uint8Array): void {
+    this.live.records(type, bytes);
+    this.next?.records(type, bytes);
   }
 
   /** Call it when a slot is freed. */

@@ -5,7 +5,7 @@ const NAME = 'reserve';
 const STEP_BYTES = 256 * 1024;
 
 /** A file that only takes up room, so that one checkpoint can still be written on a full disk. Nothing here rejects. */
-export class Reserve {
+export class DiskReserve {
   /** The size that it should have. */
   wantedBytes = 0;
   /** Set while the file is being written. */

@@ -1,15 +1,16 @@
 import { JournalEncoder } from '../../protocol/journal/encoder.js';
+import type { RecordSink, RecordType } from '../../protocol/journal/records.js';
 import { type Bins, NO_BINS } from '../../protocol/model/bins.js';
 import type { Slots } from '../../workers/store/slots.js';
 
-/** A sweep's frames end at about this size, so that none grows with the number of series. */
+/** Frames end at about this size, so that none grows with the number of series or of batches. */
 const FRAME_BYTES = 64 * 1024;
 
 /** The totals of one series, as they go into the journal. One object serves record after record. */
 export interface SeriesRecord {
   slot: number;
-  /** For how long nothing was written to it. */
-  silentMs: number;
+  /** How many seconds of the journal's clock have begun since it was last written. */
+  silentSeconds: number;
   /** `count` totals, from `at` on. */
   totals: Float64Array;
   at: number;
@@ -18,7 +19,7 @@ export interface SeriesRecord {
 }
 
 /** Turns slots into the entries of one segment, defining each thing on its first use. */
-export class SegmentRecorder {
+export class SegmentRecorder implements RecordSink {
   encoder = new JournalEncoder();
   /** By slot: the number in this segment of its series, its metric or its shape's string; else 0. */
   private readonly numbers: Int32Array;
@@ -64,7 +65,7 @@ export class SegmentRecorder {
   }
 
   /** Returns how many bytes the totals took. */
-  series({ slot, silentMs, totals, at, count, bins }: SeriesRecord, hasNewShape = false): number {
+  series({ slot, silentSeconds, totals, at, count, bins }: SeriesRecord, hasNewShape = false): number {
     const { slots, encoder } = this;
     if (this.numbers[slot] === 0) {
       const metric = this.metric(slots.metricOf(slot));
@@ -75,12 +76,16 @@ export class SegmentRecorder {
       encoder.shape(this.numbers[slot], this.shapeOf(slot));
     }
     const from = encoder.out.length;
-    encoder.totals(this.numbers[slot], Math.floor(Math.max(silentMs, 0) / 1000), totals, at, count, bins ?? NO_BINS);
+    encoder.totals(this.numbers[slot], silentSeconds, totals, at, count, bins ?? NO_BINS);
     return encoder.out.length - from;
   }
 
   removal(slot: number): void {
     if (this.numbers[slot] !== 0) this.encoder.removal(this.numbers[slot]);
+  }
+
+  records(type: RecordType, bytes: Uint8Array): void {
+    this.encoder.records(type, bytes);
   }
 
   private metric(metric: number): number {

@@ -1,7 +1,7 @@
 import type { Rates } from '../../protocol/api/web-port.js';
+import { PAGE_REFS } from './recent-counts.js';
 
 export const TICK_MS = 5000;
-const SLICE_METERS = 4096;
 /** What the rates of one meter take. */
 export const RATE_BYTES = 40;
 const WINDOWS_MS = [60_000, 300_000, 900_000];
@@ -20,9 +20,9 @@ const NO_RATES: Rates = { meanRate: 0, m1Rate: 0, m5Rate: 0, m15Rate: 0 };
  * Times come from a clock that never steps back.
  */
 export class MeterRates {
+  /** Every meter's ref is below this. */
+  refEnd = 0;
   private size = 0;
-  /** During a tick, the meters at the places below this have yet to get it. */
-  private unticked = 0;
   private lastTickMs = -Infinity;
   /** By ref: 1 + the meter's place in the arrays below, which have no gaps; 0 for none. */
   private readonly places: Uint32Array;
@@ -32,6 +32,7 @@ export class MeterRates {
   private readonly tickedCount: Float64Array;
   /** Three for each meter: the averages over 1, 5 and 15 minutes. */
   private readonly averages: Float32Array;
+  private readonly events = new Float64Array(PAGE_REFS);
 
   constructor(refLimit: number) {
     this.places = new Uint32Array(refLimit);
@@ -45,6 +46,7 @@ export class MeterRates {
   /** `count` is what the meter had before this process: those events are in no rate. */
   start(ref: number, count: number, nowMs: number): void {
     if (this.places[ref] === 0) this.places[ref] = ++this.size;
+    this.refEnd = Math.max(this.refEnd, ref + 1);
     const place = this.places[ref] - 1;
     this.refAt[place] = ref;
     this.startMs[place] = nowMs;
@@ -58,22 +60,31 @@ export class MeterRates {
   stop(ref: number): void {
     const place = this.places[ref] - 1;
     if (place < 0) return;
-    // The gap is closed so that the meters that a tick has yet to reach stay below the others.
-    const gap = place < this.unticked ? this.move(--this.unticked, place) : place;
-    this.move(--this.size, gap);
+    this.move(--this.size, place);
     this.places[ref] = 0;
   }
 
-  /** To be called about every `TICK_MS`. It yields after each slice, and meters may come and go meanwhile. */
-  *tick(nowMs: number, countOf: (ref: number) => number): Generator<void> {
+  /**
+   * To be called about every `TICK_MS`. It gives `onPage` the events of each page of refs since the last tick, in a
+   * borrowed array. It yields after each page, and meters may come and go meanwhile.
+   */
+  *tick(
+    nowMs: number,
+    countOf: (ref: number) => number,
+    onPage: (page: number, events: Float64Array) => void,
+  ): Generator<void> {
     if (nowMs <= this.lastTickMs) return;
     const usualWeights = weightsFor(nowMs - this.lastTickMs);
-    // It goes downward, so that a meter that starts meanwhile is not in this tick.
-    for (this.unticked = this.size; this.unticked > 0; yield) {
-      for (const end = Math.max(this.unticked - SLICE_METERS, 0); this.unticked > end;) {
-        const place = --this.unticked;
-        this.tickOne(place, nowMs, countOf(this.refAt[place]), usualWeights);
+    const { places, events } = this;
+    for (let start = 0; start < this.refEnd; start += PAGE_REFS) {
+      events.fill(0);
+      for (let ref = start, end = Math.min(start + PAGE_REFS, this.refEnd); ref < end; ref++) {
+        const place = places[ref] - 1;
+        if (place >= 0 && this.startMs[place] <= nowMs)
+          events[ref - start] = this.tickOne(place, nowMs, countOf(ref), usualWeights);
       }
+      onPage(start / PAGE_REFS, events);
+      yield;
     }
     this.lastTickMs = nowMs;
   }
@@ -90,12 +101,17 @@ export class MeterRates {
     };
   }
 
-  /** Returns a copy, so meters may come and go while it is walked. */
-  refs(): Uint32Array {
-    return this.refAt.slice(0, this.size);
+  /** How much of `count` no tick has taken yet. */
+  untickedOf(ref: number, count: number): number {
+    return Math.max(count - this.tickedCount[this.places[ref] - 1], 0);
   }
 
-  private tickOne(place: number, nowMs: number, count: number, usualWeights: number[]): void {
+  has(ref: number): boolean {
+    return ref < this.refEnd && this.places[ref] !== 0;
+  }
+
+  /** Returns the meter's events since its last tick. */
+  private tickOne(place: number, nowMs: number, count: number, usualWeights: number[]): number {
     const { averages, tickedCount } = this;
     const startMs = this.startMs[place];
     const fromMs = Math.max(startMs, this.lastTickMs);
@@ -111,15 +127,14 @@ export class MeterRates {
       const average = averages[3 * place + i] + (rate * firstMs) / TICK_MS;
       averages[3 * place + i] = average + weights[i] * (rate - average);
     }
+    return events;
   }
 
-  /** Returns the place that is free afterwards. */
-  private move(from: number, to: number): number {
-    if (from === to) return from;
+  private move(from: number, to: number): void {
+    if (from === to) return;
     for (const column of [this.refAt, this.startMs, this.startCount, this.tickedCount]) column[to] = column[from];
     this.averages.copyWithin(3 * to, 3 * from, 3 * from + 3);
     this.places[this.refAt[to]] = to + 1;
-    return from;
   }
 }
 

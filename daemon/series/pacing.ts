@@ -4,18 +4,49 @@ import { waitFor } from '../../protocol/model/clock.js';
 
 /** Other work waits no longer than this for a walk over the series. */
 const TURN_MS = 3;
-const ITEMS_PER_CLOCK_READ = 128;
+const ITEMS_PER_STEP = 32;
 const MAX_PAUSE_MS = 20;
 
+/** Walks take their slices one after another, so that many at once hold the thread no longer than one does. */
+const sliceQueue = { last: Promise.resolve() };
+
+/**
+ * Runs a walk to its end in slices of `TURN_MS`, and returns its result. The walk must yield after each short step.
+ * Series can come and go in the pauses.
+ */
+export async function runYielding<Result>(walk: Iterator<void, Result>): Promise<Result> {
+  // The first slice is a single step, because the caller may have used up most of this turn.
+  for (let sliceEndMs = 0; ;) {
+    const step = walk.next();
+    if (step.done) return step.value;
+    if (performance.now() < sliceEndMs) continue;
+    await (sliceQueue.last = sliceQueue.last.then(() => nextTurn()));
+    sliceEndMs = performance.now() + TURN_MS;
+  }
+}
+
+/** A walk over the numbers below `count`, which gives them to `visit` in ranges of `stepSize` at most. */
+export function* inSteps(
+  count: number,
+  stepSize: number,
+  visit: (start: number, end: number) => void,
+): Generator<void> {
+  for (let start = 0; start < count; start += stepSize) {
+    if (start > 0) yield;
+    visit(start, Math.min(start + stepSize, count));
+  }
+}
+
 /** Visits every item, and lets other work in between. Series can come and go in those pauses. */
-export async function forEachYielding<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
-  let turnEndMs = performance.now() + TURN_MS;
+export function forEachYielding<Item>(items: Iterable<Item>, visit: (item: Item) => void): Promise<void> {
+  return runYielding(visitAll(items, visit));
+}
+
+function* visitAll<Item>(items: Iterable<Item>, visit: (item: Item) => void): Generator<void> {
   let visited = 0;
   for (const item of items) {
     visit(item);
-    if (++visited % ITEMS_PER_CLOCK_READ !== 0 || performance.now() < turnEndMs) continue;
-    await nextTurn();
-    turnEndMs = performance.now() + TURN_MS;
+    if (++visited % ITEMS_PER_STEP === 0) yield;
   }
 }
 

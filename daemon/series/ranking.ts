@@ -1,3 +1,17 @@
+import { forEachYielding } from './pacing.js';
+
+/** Returns the first `limit` items in the order of `compare`, and lets other work in meanwhile. */
+export async function firstRanked<Item>(
+  items: Iterable<Item>,
+  limit: number,
+  compare: (a: Item, b: Item) => number,
+): Promise<Item[]> {
+  const [ranking, first] = [new Ranking(limit, compare), [] as Item[]];
+  await forEachYielding(items, (item) => ranking.offer(item));
+  await forEachYielding(ranking.drain(), (item) => first.push(item));
+  return first.reverse();
+}
+
 /** Keeps the first `limit` of the items that it is offered, in the order of `compare`, without sorting them all. */
 export class Ranking<Item> {
   /** A binary heap whose root is the item that ranks last. */

@@ -25,17 +25,28 @@ export interface SeriesReader {
   readonly refLimit: number;
   /** Series with ids up to this came from the journal. */
   readonly lastRestoredId: number;
+  /** This holds the thread for tens of milliseconds at a million series. Use `listYielding` where a pause is safe. */
   list(): Listing;
+  /** Lists the series that are shown at the call, and lets other work in meanwhile. */
+  listYielding(): Promise<Listing>;
   /** False once the series is removed, even if its ref has passed to another. */
   isIn(listing: Listing, ref: number): boolean;
   isShown(ref: number): boolean;
   /** Whether the series counts the events of an (API, error) pair. */
   isMeter(ref: number): boolean;
+  /** Whether the series holds lines that found no room for their own. The meters in the reserve are such series. */
+  isOverflow(ref: number): boolean;
   id(ref: number): number;
+  /** The Unix time at which it appeared. */
+  createdMs(ref: number): number;
   /** A number that the series of one metric share. */
   metricOf(ref: number): number;
   name(ref: number): string;
+  /** `metric` is what `metricOf` gives for a series that is shown. */
+  metricName(metric: number): string;
   labels(ref: number): Label[];
+  /** The labels as the text format spells them between its braces. */
+  labelText(ref: number): string;
   shape(ref: number): Shape;
   /** A counter's or a gauge's value, or the sum of a summary or a histogram. */
   value(ref: number): number;

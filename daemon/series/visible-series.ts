@@ -11,6 +11,8 @@ import type { CellsByShape } from '../../workers/store/kinds/index.js';
 import type { Lanes } from '../../workers/store/lanes.js';
 import type { SlotTable } from '../../workers/store/slot-table.js';
 import type { Slots } from '../../workers/store/slots.js';
+import { listByMetric } from './listing.js';
+import { runYielding } from './pacing.js';
 import type { Listing, SeriesReader, SeriesWatcher } from './series-reader.js';
 
 /**
@@ -37,7 +39,8 @@ export class VisibleSeries implements SeriesReader {
   private readonly adopted = new NumberList();
   private dropped: number[] = [];
   private lastId = 0;
-  private cachedListing: Listing | undefined;
+  /** The listing of the series that are shown now, or the promise of it while it is being made. */
+  private cachedListing: Listing | Promise<Listing> | undefined;
 
   constructor(
     private readonly table: SlotTable,
@@ -73,7 +76,8 @@ export class VisibleSeries implements SeriesReader {
   /** Shows the `count` totals that the series has in `source`, at once. Call `publish` in the same turn. */
   setTotals(slot: number, source: Float64Array, count: number): void {
     for (let cell = this.slots.cellOf(slot), end = cell + count; cell < end; cell++) this.totals[cell] = source[cell];
-    if (this.value(slot) >= 2 ** 53 && this.cells.of(slot).kind.isSummable && !this.saturated.has(slot)) {
+    const total = this.totals[this.slots.cellOf(slot)];
+    if (total >= 2 ** 53 && this.cells.of(slot).kind.isSummable && !this.saturated.has(slot)) {
       this.saturated.add(slot);
       this.log.warn(
         { metric: this.name(slot) },
@@ -108,7 +112,19 @@ export class VisibleSeries implements SeriesReader {
   }
 
   list(): Listing {
-    return (this.cachedListing ??= { refs: this.sortByMetric(), lastId: this.lastShownId });
+    if (this.cachedListing && !(this.cachedListing instanceof Promise)) return this.cachedListing;
+    const walk = listByMetric(this, this.table.top, this.lastShownId);
+    for (;;) {
+      const step = walk.next();
+      if (step.done) return (this.cachedListing = step.value);
+    }
+  }
+
+  async listYielding(): Promise<Listing> {
+    const pending = (this.cachedListing ??= runYielding(listByMetric(this, this.table.top, this.lastShownId)));
+    const listing = await pending;
+    if (this.cachedListing === pending) this.cachedListing = listing;
+    return listing;
   }
 
   isIn(listing: Listing, slot: number): boolean {
@@ -121,6 +137,10 @@ export class VisibleSeries implements SeriesReader {
 
   isMeter(slot: number): boolean {
     return this.slots.hasKey(this.metricOf(slot), this.eventsKey) && this.shape(slot).kind === 'counter';
+  }
+
+  isOverflow(slot: number): boolean {
+    return this.slots.isOverflow(slot);
   }
 
   id(slot: number): number {
@@ -139,6 +159,14 @@ export class VisibleSeries implements SeriesReader {
     return this.slots.keyText(this.metricOf(slot));
   }
 
+  metricName(metric: number): string {
+    return this.slots.keyText(metric);
+  }
+
+  labelText(slot: number): string {
+    return this.slots.keyText(slot);
+  }
+
   labels(slot: number): Label[] {
     return parseLabelText(this.slots.keyText(slot));
   }
@@ -148,7 +176,9 @@ export class VisibleSeries implements SeriesReader {
   }
 
   value(slot: number): number {
-    return this.totals[this.slots.cellOf(slot)];
+    const cell = this.slots.cellOf(slot);
+    const total = this.totals[cell];
+    return total === 0 ? (this.cells.of(slot).windowValue?.(cell) ?? total) : total;
   }
 
   liveValue(slot: number): number {
@@ -203,19 +233,5 @@ export class VisibleSeries implements SeriesReader {
   private tell(slot: number, event: keyof SeriesWatcher, step: number): void {
     if (!this.slots.isOverflow(slot)) this.count += step;
     for (const watcher of this.watchers) watcher[event]?.(slot);
-  }
-
-  /** Returns the shown slots, grouped by metric with a counting sort. */
-  private sortByMetric(): Int32Array {
-    const { top } = this.table;
-    const next = new Int32Array(top);
-    for (let slot = 1; slot < top; slot++) if (this.isShown(slot)) next[this.metricOf(slot)]++;
-    let count = 0;
-    // Only the entries of metrics are written, so that the others take no memory.
-    for (let metric = 1; metric < top; metric++)
-      if (next[metric] !== 0) next[metric] = (count += next[metric]) - next[metric];
-    const sorted = new Int32Array(count);
-    for (let slot = 1; slot < top; slot++) if (this.isShown(slot)) sorted[next[this.metricOf(slot)]++] = slot;
-    return sorted;
   }
 }

@@ -6,7 +6,8 @@ import { formatSize } from '../../protocol/model/units.js';
 import type { Coordinator } from '../commit/coordinator.js';
 import type { Configuration } from '../config/configuration.js';
 import { VERSION } from '../config/version.js';
-import { byKey, metric } from '../telemetry/own-metrics.js';
+import type { Diagnosis } from '../telemetry/health.js';
+import { byKey, metric, START_MS } from '../telemetry/own-metrics.js';
 import type { DaemonStatus } from '../web/status.js';
 import type { IngestionReport } from './ingestion-report.js';
 import type { Listeners } from './listeners.js';
@@ -18,6 +19,8 @@ const STATUS_EVERY_MS = 10_000;
 /** What a running daemon says of itself: in the log, to the service manager, in its own metrics and in its status. */
 export class Announcer {
   readonly reloads = { success: 0, failure: 0 };
+  /** Why the latest reload failed, if it did. */
+  reloadFailure: string | undefined;
 
   constructor(
     private readonly configuration: () => Configuration,
@@ -40,6 +43,8 @@ export class Announcer {
     const addresses = Object.fromEntries(
       Object.entries(this.listeners.of).map(([name, { address }]) => [name, address]),
     );
+    const logs = new Set(this.listeners.logs.map(({ format, address }) => `${format}=${address}`));
+    if (logs.size > 0) addresses.logs = [...logs].join(' ');
     const { workers, 'data.dir': dataDir } = settings;
     const series = this.coordinator.series.count;
     log.info({ version: VERSION, path: this.path, workers, ...addresses, dataDir, series }, 'meterd is ready');
@@ -65,6 +70,14 @@ export class Announcer {
     return `${series} series, ${this.configuration().settings.workers} workers on the ${this.path} path, journal ${health}`;
   }
 
+  problems(): Diagnosis[] {
+    if (this.reloadFailure === undefined) return [];
+    const message =
+      'The latest reload failed, so the old configuration still applies, and the daemon may not start again. ' +
+      'Correct the file, and reload.';
+    return [{ code: 'reload_failed', message, detail: this.reloadFailure }];
+  }
+
   rows(): Row[] {
     const build = { node: process.versions.node, path: this.path, version: VERSION };
     return [
@@ -78,6 +91,7 @@ export class Announcer {
     const { settings, ingestAccess } = this.configuration();
     return {
       version: VERSION,
+      startedAt: new Date(START_MS).toISOString(),
       uptimeSeconds: process.uptime(),
       path: this.path,
       listeners: {
@@ -86,6 +100,7 @@ export class Announcer {
         httpAuth: ingestAccess.token !== '' || Object.keys(ingestAccess.security.users).length > 0,
       },
       telemetryPath: settings['web.telemetry-path'],
+      traceUrl: settings['web.trace-url'] || null,
       seriesLimit: settings['limits.max-series'],
       memoryLimitBytes: settings['limits.max-memory'],
     };

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { Problem } from '../../protocol/api/problem.js';
+import { formatNamesOf } from '../../protocol/logs/built-in.js';
 import { messageOf, MeterdError } from '../../protocol/model/error.js';
 import { GarbageLimit } from '../../workers/net/garbage.js';
 import { type Libc, loadLibc } from '../../workers/net/libc.js';
@@ -7,26 +8,39 @@ import { garbageBytes } from '../../workers/store/memory.js';
 import { Stats } from '../../workers/store/stats.js';
 import { BufferPool } from '../commit/buffer-pool.js';
 import type { Coordinator } from '../commit/coordinator.js';
-import { bufferPoolRows, storageRows } from '../commit/report.js';
-import { type Configuration, reloadConfiguration } from '../config/configuration.js';
+import { bufferPoolRows, storageProblems, storageRows } from '../commit/report.js';
+import { type Configuration, reloadConfiguration, ruleCountsOf, rulesOf } from '../config/configuration.js';
 import type { RemoteWriter } from '../export/remote-write/remote-writer.js';
 import { realDisk } from '../journal/disk.js';
 import { claimDataDir, lockThroughLibc } from '../journal/lock.js';
+import type { Exemplars } from '../meters/evidence/exemplars.js';
+import { SamplingWatch } from '../meters/sampling-watch.js';
+import { Health } from '../telemetry/health.js';
 import { OwnMetrics } from '../telemetry/own-metrics.js';
 import { processRows } from '../telemetry/process-metrics.js';
 import { RecentRejects } from '../telemetry/recent-rejects.js';
-import { lifecycleRoutes, producersRoute, rejectsRoute, seriesRoutes } from '../web/routes.js';
+import { lifecycleRoutes, producersRoute, rejectsRoute } from '../web/routes.js';
+import { samplesRoute } from '../web/samples-route.js';
 import { scrape } from '../web/scrape.js';
+import { seriesRoutes } from '../web/series-routes.js';
 import { WebServer } from '../web/server.js';
-import { statusRoute } from '../web/status.js';
+import { healthRoute, statusRoute } from '../web/status.js';
 import { Announcer } from './announce.js';
+import { certificateProblems } from './checks/certificates.js';
+import { diskCheck } from './checks/disk.js';
+import { lossCheck } from './checks/losses.js';
+import { overflowCheck } from './checks/overflow.js';
+import { refusedLineCheck, refusedRequestCheck } from './checks/refusals.js';
+import { workerCheck } from './checks/workers.js';
 import { planConnections } from './descriptors.js';
 import { keepFootprintSmall } from './footprint.js';
 import { IngestionReport } from './ingestion-report.js';
 import { kernelDrops } from './kernel-drops.js';
 import { Listeners } from './listeners.js';
+import { LogWatch } from './log-watch.js';
 import { NativeSockets } from './native-sockets.js';
 import { Notifier } from './notify.js';
+import { otlpRows } from './otlp-report.js';
 import { Pool, startThreads } from './pool.js';
 import { openStorage } from './storage.js';
 import { workerSettingsOf } from './worker-settings.js';
@@ -43,6 +57,7 @@ export class Daemon {
   private readonly listeners: Listeners;
   private readonly notifier: Notifier;
   private readonly ownMetrics = new OwnMetrics();
+  private readonly health = new Health();
   // These exist once `start` has resolved.
   private web!: WebServer;
   private coordinator!: Coordinator;
@@ -75,20 +90,20 @@ export class Daemon {
   }
 
   async start(): Promise<void> {
-    const { listeners, log, libc, ownMetrics } = this;
-    const { settings, mapping, ingestAccess, webSecurity } = this.configuration;
+    const { listeners, log, libc, ownMetrics, health } = this;
+    const { settings, ingestAccess, webSecurity } = this.configuration;
     keepFootprintSmall(libc, settings.workers);
     const workerSettings = await workerSettingsOf(settings, libc !== undefined);
-    await listeners.open();
+    await listeners.open(formatNamesOf(this.configuration.logFormats));
     const path = settings['data.dir'];
     const disk =
       path === '' ? undefined : { ...realDisk(path), reclaim: claimDataDir(path, libc && lockThroughLibc(libc)) };
     const connections = planConnections(settings, listeners, log);
-    this.web = new WebServer(settings, webSecurity, connections.web, log);
+    this.web = new WebServer(() => this.configuration.settings, webSecurity, connections.web, log);
     await this.web.listen(listeners.of.web?.sockets ?? []);
 
     const threads = startThreads(settings.workers, log);
-    const { memory, coordinator, meters } = await openStorage(
+    const { memory, coordinator, meters, evidence, limitWatch, apis } = await openStorage(
       () => this.configuration.settings,
       disk,
       libc,
@@ -98,19 +113,24 @@ export class Daemon {
     const garbage = new GarbageLimit(garbageBytes(memory.limits));
     const stats = new Stats(memory.stats, settings.workers);
     const rejects = new RecentRejects(log);
+    const logWatch = new LogWatch(stats, () => this.configuration.logFormats, log);
+    const sampling = new SamplingWatch(log, coordinator.series.lastRestoredId > 0);
     const pool = new Pool(threads, {
       memory,
       settings: { ...workerSettings, connections: connections.ingest },
-      mapping: { config: mapping, version: this.mappingVersion },
+      mapping: { ...rulesOf(this.configuration), version: this.mappingVersion },
       access: ingestAccess,
       stallMs: settings['limits.worker-stall'],
       log,
       socketsOf: (worker) => listeners.socketsOf(worker),
       submit: (request) => {
-        if (request.type === 'batch') garbage.note(request.changes.byteLength);
+        if (request.type === 'batch') garbage.note(request.changes.byteLength + (request.points?.byteLength ?? 0));
         return coordinator.submit(request);
       },
       onRejects: (latest) => rejects.add(latest),
+      onSamples: (events, missed) => evidence.add(events, missed),
+      onSkipped: (format, line) => logWatch.noteSkipped(format, line),
+      onServed: (signal, counts) => sampling.note(signal, counts),
       onDeath: (worker) => {
         coordinator.buryWorker(worker);
         stats.clearLevels(worker);
@@ -118,24 +138,47 @@ export class Daemon {
     });
     const announcer = new Announcer(() => this.configuration, libc ? 'tuned' : 'plain', listeners, coordinator);
     [this.coordinator, this.pool, this.announcer] = [coordinator, pool, announcer];
-    const ingestion = new IngestionReport(stats, pool, kernelDrops(listeners.of.udp?.sockets ?? []));
+    const droppedDatagrams = kernelDrops(listeners.udpSockets);
+    const ingestion = new IngestionReport(stats, pool, droppedDatagrams);
     const pushBuffers = new BufferPool(() => this.configuration.settings['remote-write.append.max-buffer-size']);
     ownMetrics.register('beforeSweep', () => [...announcer.rows(), ...ingestion.rows(), ...processRows()]);
+    ownMetrics.register('beforeSweep', () => logWatch.rows());
+    ownMetrics.register('beforeSweep', () => otlpRows(stats));
     ownMetrics.register('afterSweep', () => storageRows(coordinator.figures, settings));
+    ownMetrics.register('afterSweep', () => limitWatch.rows());
     ownMetrics.register('afterSweep', () => coordinator.producers.rows());
     ownMetrics.register('afterSweep', () => bufferPoolRows({ journal: coordinator.pool, remote_write: pushBuffers }));
+    health.register(() => storageProblems(coordinator.figures, settings));
+    health.register(() => limitWatch.problems());
+    health.register(() => apis.problems());
+    health.register(() => logWatch.problems());
+    health.register(overflowCheck(health, stats, () => limitWatch.hasAmpleRoom));
+    if (disk) health.register(diskCheck(path, () => coordinator.figures.neededDiskBytes));
+    health.register(workerCheck(health, pool));
+    health.register(refusedLineCheck(health, stats));
+    health.register(refusedRequestCheck(health, stats));
+    health.register(
+      lossCheck(health, stats, {
+        droppedDatagrams,
+        refusedProducers: () => coordinator.producers.refusedJoins,
+        refusedScrapes: () => this.web.refusedScrapes,
+      }),
+    );
+    health.register(() => [...announcer.problems(), ...certificateProblems(this.configuration)]);
 
     const readBufferBytes = await pool.start();
-    if (settings['remote-write.url'] !== '') await this.startRemoteWrite(pushBuffers);
+    if (settings['remote-write.url'] !== '') await this.startRemoteWrite(pushBuffers, evidence.exemplars);
     this.web.serve({
       isReady: () => pool.isReady,
-      scrape: (call) => scrape(call, coordinator, ownMetrics, () => listeners.hasBacklog()),
+      scrape: (call) => scrape(call, coordinator, evidence.exemplars, ownMetrics, () => listeners.hasBacklog()),
       routes: [
         ...lifecycleRoutes(() => this.reload(), this.quit),
-        ...seriesRoutes(coordinator, meters),
+        ...seriesRoutes(coordinator, meters, (...query) => limitWatch.cardinality(...query)),
         producersRoute(coordinator.producers),
         rejectsRoute(rejects),
-        statusRoute(coordinator, meters, () => ({ ...announcer.status(), ...ingestion.status() })),
+        samplesRoute(coordinator, evidence),
+        healthRoute(coordinator, health),
+        statusRoute(coordinator, meters, health, () => ({ ...announcer.status(), ...ingestion.status() })),
       ],
     });
     announcer.logReady(readBufferBytes, log);
@@ -170,12 +213,13 @@ export class Daemon {
     this.log.info('meterd has stopped');
   }
 
-  private async startRemoteWrite(pool: BufferPool): Promise<void> {
+  private async startRemoteWrite(pool: BufferPool, exemplars: Exemplars): Promise<void> {
     const { configuration, coordinator, listeners, ownMetrics, log } = this;
     const { startRemoteWrite } = await import('../export/remote-write/start.js');
     const writer = (this.remoteWriter = startRemoteWrite({
       configuration,
       series: coordinator.series,
+      takeExemplar: (ref) => exemplars.takeUnpushed(ref),
       refresh: () => coordinator.refresh(),
       pool,
       webPort: listeners.of.web?.port,
@@ -185,6 +229,7 @@ export class Daemon {
     }));
     coordinator.removalPace.follower = writer.removals;
     ownMetrics.register('beforeSweep', () => writer.ownRows());
+    this.health.register(writer.healthCheck(this.health));
   }
 
   private async reloadNow(): Promise<void> {
@@ -198,16 +243,18 @@ export class Daemon {
     try {
       const next = (this.configuration = reloadConfiguration(this.args, before));
       log.level = next.settings['log.level'];
-      if (JSON.stringify(next.mapping) !== JSON.stringify(before.mapping)) {
-        pool.setMapping({ config: next.mapping, version: ++this.mappingVersion });
+      if (JSON.stringify(rulesOf(next)) !== JSON.stringify(rulesOf(before))) {
+        pool.setMapping({ ...rulesOf(next), version: ++this.mappingVersion });
       }
       this.web.renew(next.webSecurity);
       coordinator.schedule();
       await pool.setAccess(next.ingestAccess);
       for (const warning of next.warnings) log.warn(warning);
       outcome = 'success';
-      log.info({ rules: next.mapping.rules.length }, 'reloaded the configuration');
+      announcer.reloadFailure = undefined;
+      log.info(ruleCountsOf(next), 'reloaded the configuration');
     } catch (error) {
+      announcer.reloadFailure = messageOf(error);
       log.error({ cause: messageOf(error) }, 'the reload failed and changed nothing');
       throw error;
     } finally {

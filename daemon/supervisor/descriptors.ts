@@ -6,7 +6,7 @@ import { MeterdError } from '../../protocol/model/error.js';
 import { TRANSPORTS } from '../../protocol/model/transports.js';
 import type { ConnectionLimits } from '../../workers/net/connections.js';
 import type { Settings } from '../config/settings.js';
-import { maxOpenFiles } from '../telemetry/process-metrics.js';
+import { openFileLimit } from '../telemetry/process-metrics.js';
 import type { Listeners } from './listeners.js';
 
 /** These are kept for the journal, remote write, name look-ups, reloads and the loading of code. */
@@ -30,7 +30,7 @@ export interface ConnectionPlan {
 export function planConnections(settings: Settings, listeners: Listeners, log: Logger): ConnectionPlan {
   const { workers, 'limits.max-connections': wanted } = settings;
   const openFiles = openFileLimit();
-  const kept = countOpenFiles() + KEPT_FOR_DAEMON + workers * KEPT_FOR_WORKER;
+  const kept = countOpenFiles() + KEPT_FOR_DAEMON + workers * (KEPT_FOR_WORKER + listeners.logs.length);
   const room = openFiles - kept;
   if (room < LEAST_ROOM) {
     const need = `with --workers=${workers} the daemon needs ${kept + LEAST_ROOM}`;
@@ -41,7 +41,7 @@ export function planConnections(settings: Settings, listeners: Listeners, log: L
   const threads = workers + 1;
   const refusing = Math.min(MAX_REFUSING, Math.floor((room * SMALL_SHARE) / threads));
   const forOpen = room - threads * refusing;
-  const streams = TRANSPORTS.filter(({ name, kind }) => kind === 'stream' && listeners.of[name]).length;
+  const streams = TRANSPORTS.filter(({ name, kind }) => kind === 'stream' && listeners.allOf(name).length > 0).length;
   const web = Math.min(wanted, Math.max(Math.floor(room * SMALL_SHARE), forOpen - streams * wanted));
   const ingest = streams === 0 ? wanted : Math.min(wanted, Math.floor((forOpen - web) / streams));
   if (Math.min(ingest, web) < wanted) {
@@ -50,17 +50,6 @@ export function planConnections(settings: Settings, listeners: Listeners, log: L
     log.warn({ openFiles, needed, ingestConnections: ingest, webConnections: web }, message);
   }
   return { ingest: { open: ingest, refusing }, web: { open: web, refusing } };
-}
-
-/** Node raises the soft limit as far as it may when it starts, so this is the most that the process can have. */
-function openFileLimit(): number {
-  try {
-    return maxOpenFiles();
-  } catch {
-    // Systems without /proc have it in Node's diagnostic report, which is slower to make.
-    const report = process.report.getReport() as { userLimits?: { open_files?: { soft: number | string } } };
-    return Number(report.userLimits?.open_files?.soft) || Infinity;
-  }
 }
 
 /** This includes the descriptors that the process inherited. It is 0 on a system that does not list them. */

@@ -8,6 +8,12 @@ const TRIM_EVERY_MS = 10_000;
 /** Keeps resident memory near what is in use. The defaults of V8 and of the C library trade it for a little speed. */
 export function keepFootprintSmall(libc: Libc | undefined, workers: number): void {
   stopNurseryGrowth();
+  // With a young generation this small, waking helper threads costs more CPU than the work that they take over.
+  setFlagsFromString('--no-parallel-scavenge');
+  // Dead buffers are then freed by the time a collection ends, so `GarbageLimit` can tell whether it was enough.
+  setFlagsFromString('--no-concurrent-array-buffer-sweeping');
+  // V8 would let the old generation grow to four times what is alive, and the bound on memory has no room for that.
+  setFlagsFromString('--heap-growing-percent=50');
   if (!libc) return;
   // A huge page would turn the first touch of each sparse region into 2 MiB.
   libc.prctl(Linux.PR_SET_THP_DISABLE, 1, 0, 0, 0);

@@ -58,7 +58,7 @@ export class IngestionReport {
     return [
       metric('meterd_workers', 'Workers that serve.', pool.restarts.filter((_, worker) => pool.isUp(worker)).length),
       metric('meterd_worker_restarts_total', 'Workers that died or were stuck, and were replaced.', sum(pool.restarts)),
-      metric('meterd_lines_total', 'Lines that were counted, dropped by a rule or refused.', lines),
+      metric('meterd_lines_total', 'Lines that were counted, dropped by a rule, skipped or refused.', lines),
       metric(
         'meterd_lines_rejected_total',
         'Lines that were refused.',
@@ -66,6 +66,13 @@ export class IngestionReport {
       ),
       metric('meterd_lines_overflowed_total', 'Lines that went to an overflow series.', stats.total(Stat.Overflowed)),
       metric('meterd_lines_dropped_total', 'Lines that a rule dropped.', stats.total(Stat.DroppedByRule)),
+      metric('meterd_lines_unmapped_total', 'Lines that matched no rule of the mapping.', stats.total(Stat.Unmapped)),
+      metric('meterd_lines_parsed_total', 'Lines that took the slow path.', stats.total(Stat.Parsed)),
+      metric(
+        'meterd_scan_resets_total',
+        "Times that a worker's full tables of known lines started anew.",
+        stats.total(Stat.ScanResets),
+      ),
       metric('meterd_tags_ignored_total', 'Tags without a name or a value.', stats.total(Stat.TagsIgnored)),
       metric(
         'meterd_sketch_observations_dropped_total',

@@ -2,7 +2,7 @@ import { lookup } from 'node:dns/promises';
 import { rmSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { codeOf, messageOf, MeterdError } from '../../protocol/model/error.js';
-import { TRANSPORTS } from '../../protocol/model/transports.js';
+import { type TransportName, TRANSPORTS } from '../../protocol/model/transports.js';
 import type { WorkerTask } from '../../workers/messages/task.js';
 import { bindHandle, type Bound, type Handle, openHandle } from '../../workers/net/handles.js';
 import { formatEndpoint, type InetAddress } from '../../workers/net/socket-address.js';
@@ -26,6 +26,14 @@ export interface Listener {
   readonly port?: number;
 }
 
+/** A log comes over UDP and TCP, and is counted in the daemon's own metrics under those transports. */
+const LOG_TRANSPORTS = TRANSPORTS.filter((transport) => transport.name === 'udp' || transport.name === 'tcp');
+
+interface LogListener extends Listener {
+  readonly transport: TransportName;
+  readonly format: string;
+}
+
 const CAUSES: Record<string, string> = {
   EADDRINUSE: 'the address is in use by another program',
   EADDRNOTAVAIL: 'this machine has no such address',
@@ -37,6 +45,7 @@ const CAUSES: Record<string, string> = {
 /** The listening sockets. The main thread owns them, so traffic waits in the kernel while a worker restarts. */
 export class Listeners {
   readonly of: Partial<Record<Port['name'], Listener>> = {};
+  readonly logs: LogListener[] = [];
   private readonly socketFiles: string[] = [];
   private isStopping = false;
 
@@ -46,8 +55,11 @@ export class Listeners {
     private readonly native: NativeSockets | undefined,
   ) {}
 
-  async open(): Promise<void> {
-    const activated = activatedSockets(PORTS.map(({ name }) => name));
+  /** `logFormats` are those for which the service manager may pass sockets. */
+  async open(logFormats: readonly string[]): Promise<void> {
+    const logNames = logFormats.flatMap((format) => LOG_TRANSPORTS.map(({ name }) => logSocketName(format, name)));
+    const activated = activatedSockets([...PORTS.map(({ name }) => name), ...logNames]);
+    for (const format of logFormats) await this.openLog(format, activated);
     for (const port of PORTS) {
       const fds = activated[port.name];
       const listener = port.family === 'unix' ? this.openUnix(port, fds) : await this.openInet(port, fds);
@@ -55,23 +67,35 @@ export class Listeners {
     }
   }
 
+  /** The listeners of a transport, with those for logs. */
+  allOf(transport: TransportName): (Listener & { readonly format?: string })[] {
+    const main = this.of[transport];
+    return [...(main ? [main] : []), ...this.logs.filter((log) => log.transport === transport)];
+  }
+
+  get udpSockets(): Bound[] {
+    return this.allOf('udp').flatMap(({ sockets }) => sockets);
+  }
+
   /** A datagram socket has one reader, which keeps each sender's order. Workers share streams if there are too few. */
   socketsOf(worker: number): WorkerTask['sockets'] {
     const { workers } = this.settings;
-    return TRANSPORTS.flatMap((transport) => {
-      const sockets = this.of[transport.name]?.sockets ?? [];
-      const isShared = transport.kind === 'stream' && sockets.length < workers;
-      // A lone UDP socket goes to the first worker, so the Unix socket goes to the last.
-      const first = transport.family === 'unix' ? workers - 1 : 0;
-      return sockets
-        .filter((_, i) => isShared || (first + i) % workers === worker)
-        .map(({ fd }) => ({ transport, fd }));
-    });
+    return TRANSPORTS.flatMap((transport) =>
+      this.allOf(transport.name).flatMap(({ sockets, format }) => {
+        const isShared = transport.kind === 'stream' && sockets.length < workers;
+        // A lone UDP socket goes to the first worker, so the Unix socket goes to the last.
+        const first = transport.family === 'unix' ? workers - 1 : 0;
+        return sockets
+          .filter((_, i) => isShared || (first + i) % workers === worker)
+          .map(({ fd }) => ({ transport, fd, format }));
+      }),
+    );
   }
 
   /** Lets the kernel refuse new connections once the workers have closed their duplicates too. */
   closeStreams(): void {
-    for (const socket of TRANSPORTS.flatMap(({ name, kind }) => (kind === 'stream' && this.of[name]?.sockets) || [])) {
+    const streams = TRANSPORTS.flatMap(({ name, kind }) => (kind === 'stream' ? this.allOf(name) : []));
+    for (const socket of streams.flatMap(({ sockets }) => sockets)) {
       if (this.native) this.native.close(socket.fd);
       else (socket as Handle).close();
     }
@@ -81,7 +105,7 @@ export class Listeners {
   hasBacklog(): boolean {
     const { native } = this;
     if (!native || this.isStopping) return false;
-    return (this.of.udp?.sockets ?? []).some(({ fd }) => native.fullness(fd) > BACKLOG_FULLNESS);
+    return this.udpSockets.some(({ fd }) => native.fullness(fd) > BACKLOG_FULLNESS);
   }
 
   /** Removes the socket files, and makes `hasBacklog` false: soon nobody reads the UDP sockets to clear a backlog. */
@@ -97,12 +121,34 @@ export class Listeners {
     return address ? this.bind(port, address).catch(refuse(port.setting, formatAddress(address))) : undefined;
   }
 
-  private openUnix({ setting }: Port & { family: 'unix' }, passed: number[] | undefined): Listener | undefined {
+  /** Sockets that were passed for a format take the place of all its addresses, as they do for any other port. */
+  private async openLog(format: string, activated: Partial<Record<string, number[]>>): Promise<void> {
+    const add = (transport: TransportName, listener: Listener): unknown =>
+      this.logs.push({ ...listener, transport, format });
+    for (const transport of LOG_TRANSPORTS) {
+      const fds = activated[logSocketName(format, transport.name)];
+      if (fds) add(transport.name, (await this.openInet(transport, fds))!);
+    }
+    if (this.logs.some((log) => log.format === format)) return;
+    for (const { address } of this.settings['logs.listen'].filter((wanted) => wanted.format === format)) {
+      let { port } = address;
+      for (const transport of LOG_TRANSPORTS) {
+        const listener = await this.bind(transport, { ...address, port }).catch(
+          refuse('logs.listen', formatAddress(address)),
+        );
+        add(transport.name, listener);
+        // Where the kernel has chosen the port, both transports get the same one.
+        port = listener.port ?? port;
+      }
+    }
+  }
+
+  private openUnix({ kind, setting }: Port & { family: 'unix' }, passed: number[] | undefined): Listener | undefined {
     const path = this.settings[setting];
     if (!passed && path === '') return undefined;
     try {
-      if (!this.native) throw new Error('Unix datagram sockets need the tuned path');
-      const fds = passed ?? [this.native.bindUnix(path, this.settings['statsd.unixsocket-mode'])];
+      if (!this.native) throw new Error('Unix sockets need the tuned path');
+      const fds = passed ?? [this.native.bindUnix(path, this.settings['statsd.unixsocket-mode'], kind)];
       if (!passed && !path.startsWith('@')) this.socketFiles.push(path);
       return { sockets: fds.map((fd) => ({ fd })), address: path || 'passed by the service manager' };
     } catch (error) {
@@ -135,6 +181,11 @@ export class Listeners {
       port: endpoint?.port,
     };
   }
+}
+
+/** The `FileDescriptorName=` of a socket unit for a log. */
+function logSocketName(format: string, transport: TransportName): string {
+  return `logs-${format}-${transport}`;
 }
 
 /** Prefers IPv4, as Go does: `localhost` means 127.0.0.1 to most senders. */

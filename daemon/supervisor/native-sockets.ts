@@ -45,16 +45,17 @@ export class NativeSockets {
   }
 
   /** A socket file that nobody listens on is replaced. */
-  bindUnix(path: string, mode: number): number {
+  bindUnix(path: string, mode: number, kind: SocketKind = 'datagram'): number {
     const { libc } = this;
     const address = encodeUnix(path);
     const isFile = !path.startsWith('@');
     const found = isFile && lstatSync(path, { throwIfNoEntry: false });
     if (found && !found.isSocket()) throw new Error('a file that is no socket is in the way');
-    if (found && this.isAbandoned(address)) rmSync(path);
-    const fd = this.socket(Linux.AF_UNIX, 'datagram');
+    if (found && this.isAbandoned(address, kind)) rmSync(path);
+    const fd = this.socket(Linux.AF_UNIX, kind);
     libc.check(libc.bind(fd, address, address.length), 'bind');
     if (isFile) chmodSync(path, mode);
+    if (kind === 'stream') libc.check(libc.listen(fd, BACKLOG), 'listen');
     return fd;
   }
 
@@ -88,9 +89,9 @@ export class NativeSockets {
     this.libc.close(fd);
   }
 
-  private isAbandoned(address: Buffer): boolean {
+  private isAbandoned(address: Buffer, kind: SocketKind): boolean {
     const { libc } = this;
-    const probe = this.socket(Linux.AF_UNIX, 'datagram');
+    const probe = this.socket(Linux.AF_UNIX, kind);
     try {
       libc.check(libc.connect(probe, address, address.length), 'connect');
       return false;

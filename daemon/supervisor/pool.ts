@@ -78,9 +78,13 @@ export class Pool {
     return this.runs[worker]?.isUp ?? false;
   }
 
-  /** Whether every worker serves and has answered lately. */
+  /** Whether the worker serves and has answered lately. */
+  isAnswering(worker: number): boolean {
+    return this.isUp(worker) && this.runs[worker].unansweredPings <= MAX_UNANSWERED_PINGS;
+  }
+
   get isResponsive(): boolean {
-    return this.runs.every((run) => run.isUp && run.unansweredPings <= MAX_UNANSWERED_PINGS);
+    return this.runs.every((_, worker) => this.isAnswering(worker));
   }
 
   /** Returns the least read buffer, in bytes, that a datagram socket got. */

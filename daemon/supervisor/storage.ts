@@ -1,5 +1,7 @@
 import type { Logger } from 'pino';
 import type { Libc } from '../../workers/net/libc.js';
+import { Budget } from '../../workers/store/budget.js';
+import { KnownApis } from '../../workers/store/known-apis.js';
 import { createMemory, type SharedMemory } from '../../workers/store/memory.js';
 import { Coordinator } from '../commit/coordinator.js';
 import { measure } from '../commit/restore.js';
@@ -7,8 +9,12 @@ import type { Settings } from '../config/settings.js';
 import type { Disk } from '../journal/disk.js';
 import { Journal } from '../journal/journal.js';
 import { recoverSegment } from '../journal/segments.js';
+import { ApiKeeper } from '../meters/api-keeper.js';
+import { Evidence } from '../meters/evidence/evidence.js';
 import { Meters } from '../meters/meters.js';
+import { SpareMemory } from '../meters/spare-memory.js';
 import { memoryReleaser } from './footprint.js';
+import { LimitWatch } from './limit-watch.js';
 
 /** Sizes the shared memory for the limits and for the journal, and restores the totals. Lock the directory first. */
 export async function openStorage(
@@ -17,7 +23,14 @@ export async function openStorage(
   libc: Libc | undefined,
   log: Logger,
   onFatal: (error: unknown) => void,
-): Promise<{ memory: SharedMemory; coordinator: Coordinator; meters: Meters }> {
+): Promise<{
+  memory: SharedMemory;
+  coordinator: Coordinator;
+  meters: Meters;
+  evidence: Evidence;
+  limitWatch: LimitWatch;
+  apis: ApiKeeper;
+}> {
   const settings = currentSettings();
   const segment = disk && (await recoverSegment(disk));
   if (segment?.tornBytes)
@@ -36,6 +49,7 @@ export async function openStorage(
     eventsMetric: settings['events.metric'],
     eventsTtlMs: settings['events.ttl'],
     statsdTtlMs: settings['statsd.ttl'],
+    streamTtlMs: settings['otlp.stream-ttl'],
     zeroFirstMs: settings['web.zero-first'],
     maxProducers: settings['limits.max-producers'],
     producerSilenceMs: settings['limits.producer-silence'],
@@ -45,9 +59,21 @@ export async function openStorage(
     releaseMemory: libc && memoryReleaser(libc),
     onFatal,
   });
-  const meters = new Meters(coordinator.series, settings['events.api-label'], (bytes) => coordinator.charge(bytes));
+  const spare = new SpareMemory(limits.maxMemoryBytes, new Budget(memory, limits.workers));
+  const meters = new Meters(coordinator, settings['events.api-label'], spare, log);
+  const evidenceOptions = {
+    apiLabel: settings['events.api-label'],
+    keepsSamples: settings['events.samples'],
+    keepsMessages: settings['events.keep-messages'],
+  };
+  const evidence = new Evidence(coordinator, coordinator.slotView, evidenceOptions, spare, log);
+  const limitWatch = new LimitWatch(coordinator, currentSettings, log);
+  const apis = new ApiKeeper(coordinator.series, new KnownApis(memory), settings['events.api-label'], log);
   await coordinator.open(segment);
   coordinator.schedule();
   meters.start();
-  return { memory, coordinator, meters };
+  evidence.start();
+  limitWatch.start();
+  apis.start();
+  return { memory, coordinator, meters, evidence, limitWatch, apis };
 }

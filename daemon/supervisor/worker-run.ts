@@ -4,8 +4,11 @@ import { inspect } from 'node:util';
 import { MessageChannel } from 'node:worker_threads';
 import type { Logger } from 'pino';
 import type { Piscina } from 'piscina';
+import type { Signal } from '../../protocol/otlp/signal.js';
 import type { CommitReply, CommitRequest } from '../../workers/messages/commit.js';
-import type { FromWorker, RefusedLine, ToWorker } from '../../workers/messages/port.js';
+import type { FromWorker, RefusedLine, ServedCounts, ToWorker } from '../../workers/messages/port.js';
+import { unbundle } from '../../workers/messages/request-bundle.js';
+import type { SampledEvent } from '../../workers/messages/sampled-event.js';
 import type { Access, Mapping, WorkerTask } from '../../workers/messages/task.js';
 import { stopNurseryGrowth } from './footprint.js';
 
@@ -14,6 +17,9 @@ export interface WorkerHost {
   readonly log: Logger;
   readonly submit: (request: CommitRequest) => Promise<CommitReply>;
   readonly onRejects: (rejects: readonly RefusedLine[]) => void;
+  readonly onSamples: (events: readonly SampledEvent[], missed: number) => void;
+  readonly onSkipped: (format: string, line: string) => void;
+  readonly onServed: (signal: Signal, counts: ServedCounts) => void;
   /** The worker's thread has ended, and its successor has not started. */
   readonly onDeath: (worker: number) => void;
 }
@@ -36,7 +42,8 @@ export class WorkerRun {
   private readonly messages = new MessageChannel();
   private readonly mappings = new MessageChannel();
   private readonly abort = new AbortController();
-  private readonly replies: [ticket: number, reply: CommitReply][] = [];
+  private readonly tickets: number[] = [];
+  private readonly replies: CommitReply[] = [];
 
   constructor(
     piscina: Piscina<WorkerTask, void>,
@@ -87,11 +94,22 @@ export class WorkerRun {
   private receive(message: FromWorker, onReady: (readBufferBytes: number) => void): void {
     const { host, worker } = this;
     switch (message.type) {
-      case 'request':
-        void host.submit(message.request).then((reply) => this.answer(message.ticket, reply));
+      case 'requests':
+        unbundle(message.requests).forEach((request, i) => {
+          void host.submit(request).then((reply) => this.answer(message.firstTicket + i, reply));
+        });
         break;
       case 'rejects':
         host.onRejects(message.rejects);
+        break;
+      case 'samples':
+        host.onSamples(message.events, message.missed);
+        break;
+      case 'skipped':
+        host.onSkipped(message.format, message.line);
+        break;
+      case 'served':
+        host.onServed(message.signal, message.counts);
         break;
       case 'log':
         host.log[message.level]({ worker, ...message.fields }, message.message);
@@ -111,9 +129,11 @@ export class WorkerRun {
 
   /** The replies of one commit share a message. */
   private answer(ticket: number, reply: CommitReply): void {
-    const { replies } = this;
-    if (replies.length === 0) queueMicrotask(() => this.send({ type: 'replies', replies: replies.splice(0) }));
-    replies.push([ticket, reply]);
+    const { tickets, replies } = this;
+    if (replies.length === 0)
+      queueMicrotask(() => this.send({ type: 'replies', tickets: tickets.splice(0), replies: replies.splice(0) }));
+    tickets.push(ticket);
+    replies.push(reply);
   }
 
   private send(message: ToWorker): void {

@@ -22,6 +22,7 @@ export async function workerSettingsOf(
     }));
   return {
     lines: lineOptionsOf(settings),
+    keepsSamples: settings['events.samples'],
     isNative,
     isDurable: settings['data.dir'] !== '',
     readBufferBytes: settings['statsd.read-buffer'],

@@ -27,8 +27,19 @@ export function processRows(): Row[] {
   });
 }
 
+/** Node raises the soft limit as far as it may when it starts, so this is the most that the process can have. */
+export function openFileLimit(): number {
+  try {
+    return maxOpenFiles();
+  } catch {
+    // Systems without /proc have it in Node's diagnostic report, which is slower to make.
+    const report = process.report.getReport() as { userLimits?: { open_files?: { soft: number | string } } };
+    return Number(report.userLimits?.open_files?.soft) || Infinity;
+  }
+}
+
 /** Throws where /proc does not give a number. */
-export function maxOpenFiles(): number {
+function maxOpenFiles(): number {
   return field('limits', /^Max open files\s+(\d+)/m);
 }
 

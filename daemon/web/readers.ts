@@ -6,6 +6,7 @@ const STALLED_MS = 2000;
 
 /** Limits the large replies that are under way. A client that stops reading cannot keep others out. */
 export class Readers {
+  refusals = 0;
   /** How much each reply had sent when that was last seen to change. It is looked at only when room is needed. */
   private readonly replies = new Map<ServerResponse, { sentBytes: number; sinceMs: number }>();
 
@@ -18,6 +19,7 @@ export class Readers {
   admit(response: ServerResponse): void {
     const { replies } = this;
     if (replies.size >= this.limit && !this.makeRoom()) {
+      this.refusals++;
       throw new Problem('busy', 'too many readers at once: see --limits.max-scrapes');
     }
     if (response.destroyed) return;

@@ -2,12 +2,8 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Problem } from '../../protocol/api/problem.js';
 import { messageOf } from '../../protocol/model/error.js';
 import { sendJson } from '../../workers/net/reply.js';
-import type { Coordinator } from '../commit/coordinator.js';
 import type { Producers } from '../commit/producers.js';
-import { listMeters } from '../meters/meter-list.js';
-import type { Meters } from '../meters/meters.js';
 import type { RecentRejects } from '../telemetry/recent-rejects.js';
-import { removeMeters, removeSeries } from './removal.js';
 
 /** One request to the web port. */
 export interface Call {
@@ -56,23 +52,6 @@ export function lifecycleRoutes(reload: () => Promise<void>, quit: () => void): 
       path: '/-/quit',
       serve: ({ response }) => sendText(response.once('close', quit), 'meterd is stopping.'),
     },
-  ];
-}
-
-/** Lists and removes series and meters. */
-export function seriesRoutes(coordinator: Coordinator, meters: Meters): Route[] {
-  const removal = { methods: ['DELETE'], flag: 'web.enable-admin-api' } as const;
-  return [
-    jsonRoute({ path: '/v1/meters', methods: READ }, async ({ query }) => {
-      await coordinator.refresh();
-      return listMeters(meters, query);
-    }),
-    jsonRoute({ path: '/v1/meters', ...removal }, async ({ query }) => ({
-      removed: await removeMeters(coordinator, meters.apiLabel, query),
-    })),
-    jsonRoute({ path: '/v1/series', ...removal }, async ({ query }) => ({
-      removed: await removeSeries(coordinator, query),
-    })),
   ];
 }
 

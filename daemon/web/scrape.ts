@@ -8,7 +8,7 @@ import {
   wantsProtobuf,
 } from '../../protocol/exposition/negotiation.js';
 import { AppendBuffer } from '../../protocol/wire/append-buffer.js';
-import { CHUNK_BYTES, protobufBody, textBody } from '../export/scrape-body.js';
+import { CHUNK_BYTES, type ExemplarSource, protobufBody, textBody } from '../export/scrape-body.js';
 import { pausesFor } from '../series/pacing.js';
 import type { SeriesReader } from '../series/series-reader.js';
 import type { ZeroFirst } from '../series/zero-first.js';
@@ -34,6 +34,7 @@ export interface ScrapeSource {
 export async function scrape(
   { request, response, query }: Call,
   source: ScrapeSource,
+  exemplars: ExemplarSource,
   ownMetrics: OwnMetrics,
   hasBacklog: () => boolean,
 ): Promise<void> {
@@ -51,15 +52,16 @@ export async function scrape(
   const timeoutHeader = request.headers['x-prometheus-scrape-timeout-seconds'];
   const scraper = query.get('scraper')?.slice(0, MAX_SCRAPER_NAME_CHARS) || request.socket.remoteAddress;
   const held = timeoutHeader === undefined ? undefined : source.zeroFirst.begin(String(scraper));
-  const listing = source.series.list();
+  const ownRows = [...own, ...ownMetrics.read('afterSweep')];
+  const listing = await source.series.listYielding();
   const contents = {
     series: source.series,
     listing,
     releasedId: held?.releasedId ?? Infinity,
-    ownRows: [...own, ...ownMetrics.read('afterSweep')],
+    ownRows,
   };
   const out = AppendBuffer.ofSize(CHUNK_BYTES + 16 * 1024);
-  const body = protobuf ? protobufBody(contents, new protobuf.ProtobufWriter(out)) : textBody(contents, out);
+  const body = protobuf ? protobufBody(contents, new protobuf.ProtobufWriter(out), exemplars) : textBody(contents, out);
   const timeoutMs = 1000 * Math.min(Number(timeoutHeader) || Infinity, USUAL_TIMEOUT_SECONDS);
   const pause = pausesFor(hasBacklog, GIVE_WAY_SHARE * timeoutMs);
   const isWhole = await send(body, out, response, isGzip, pause);

@@ -8,7 +8,7 @@ import type { Bound } from '../../workers/net/handles.js';
 import { HttpPort } from '../../workers/net/http-port.js';
 import { requireMethod, requireOwnOrigin, targetOf } from '../../workers/net/request.js';
 import type { WebSecurity } from '../../workers/net/security.js';
-import type { Settings } from '../config/settings.js';
+import { RELOADABLE, type Settings } from '../config/settings.js';
 import { Readers } from './readers.js';
 import { type Call, READ, type Route, sendText } from './routes.js';
 import { StatusPage } from './status-page.js';
@@ -36,15 +36,15 @@ export class WebServer {
   private readonly listings: Readers;
 
   constructor(
-    private readonly settings: Settings,
+    private readonly settings: () => Settings,
     security: WebSecurity,
     limits: ConnectionLimits,
     log: Logger,
   ) {
     this.started = new Promise((resolve) => (this.onStart = resolve));
-    const timeoutMs = settings['http.request-timeout'];
-    this.scrapes = new Readers(settings['limits.max-scrapes'], timeoutMs);
-    this.listings = new Readers(settings['limits.max-scrapes'], timeoutMs);
+    const timeoutMs = settings()['http.request-timeout'];
+    this.scrapes = new Readers(settings()['limits.max-scrapes'], timeoutMs);
+    this.listings = new Readers(settings()['limits.max-scrapes'], timeoutMs);
     const connections: Connections = new Connections(limits, {
       open: () => connections.size,
       change: () => undefined,
@@ -60,6 +60,10 @@ export class WebServer {
       onHandshakeFailure: (failure) => log.warn(failure, 'a TLS handshake on the web port failed'),
       onFault: (error) => log.error({ cause: inspect(error) }, 'serving a request failed'),
     });
+  }
+
+  get refusedScrapes(): number {
+    return this.scrapes.refusals;
   }
 
   async listen(sockets: readonly Bound[]): Promise<void> {
@@ -92,7 +96,7 @@ export class WebServer {
     const site = this.site ?? (await this.started);
     const isTrusted = this.port.needsCredentials || LOOPBACK.test(request.socket.remoteAddress ?? '');
     const call = { request, response, query, isTrusted };
-    if (path === this.settings['web.telemetry-path']) {
+    if (path === this.settings()['web.telemetry-path']) {
       requireMethod(request, ...READ);
       this.scrapes.admit(response);
       return site.scrape(call);
@@ -108,7 +112,10 @@ export class WebServer {
     requireMethod(request, ...routes.flatMap(({ methods }) => methods));
     const { flag, serve } = routes.find(({ methods }) => methods.includes(request.method!))!;
     if (flag) requireOwnOrigin(request);
-    if (flag && !this.settings[flag]) throw new Problem('disabled', `start the daemon with --${flag}`);
+    if (flag && !this.settings()[flag]) {
+      const byReload = RELOADABLE.includes(flag) ? `, or set ${flag}: true in its config file and reload it` : '';
+      throw new Problem('disabled', `start the daemon with --${flag}${byReload}`);
+    }
     return serve(call);
   }
 

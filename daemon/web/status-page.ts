@@ -1,5 +1,6 @@
+import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
-import { extname, join } from 'node:path';
+import { extname, join, sep } from 'node:path';
 
 export interface Asset {
   readonly headers: Record<string, string>;
@@ -13,18 +14,14 @@ const TYPES: Record<string, string | undefined> = {
   '.svg': 'image/svg+xml',
 };
 
-/** The page shows what any sender wrote. Trusted Types make the browser refuse to parse a string as markup. */
-const POLICY = [
-  "default-src 'none'",
-  "script-src 'self'",
-  "style-src 'self'",
-  "img-src 'self'",
-  "connect-src 'self'",
-  "base-uri 'none'",
-  "form-action 'none'",
-  "frame-ancestors 'none'",
-  "require-trusted-types-for 'script'",
-].join('; ');
+/** The page's libraries come from the installed packages. Its import map names the same files. */
+const LIBRARIES = {
+  'lib/preact.js': 'preact',
+  'lib/preact-hooks.js': 'preact/hooks',
+  'lib/preact-jsx.js': 'preact/jsx-runtime',
+  'lib/uplot.js': 'uplot/dist/uPlot.esm.js',
+  'lib/uplot.css': 'uplot/dist/uPlot.min.css',
+};
 
 /** The status page for `/`, and its files for `/page/NAME`. They are read when the first is asked for. */
 export class StatusPage {
@@ -38,17 +35,42 @@ export class StatusPage {
 }
 
 function readAssets(folder: string): Map<string, Asset> {
+  const files = [
+    ...readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((name) => [
+      name.replaceAll(sep, '/'),
+      join(folder, name),
+    ]),
+    ...Object.entries(LIBRARIES).map(([name, specifier]) => [name, require.resolve(specifier)]),
+  ];
+  const policy = policyFor(readFileSync(join(folder, 'index.html'), 'utf8'));
   const found = new Map<string, Asset>();
-  for (const name of readdirSync(folder)) {
+  for (const [name, file] of files) {
     const type = TYPES[extname(name)];
     if (!type) continue;
     const headers = {
       'content-type': type,
-      'content-security-policy': POLICY,
+      'content-security-policy': policy,
       'referrer-policy': 'no-referrer',
       'cache-control': 'no-cache',
     };
-    found.set(name === 'index.html' ? '/' : `/page/${name}`, { headers, body: readFileSync(join(folder, name)) });
+    found.set(name === 'index.html' ? '/' : `/page/${name}`, { headers, body: readFileSync(file) });
   }
   return found;
+}
+
+/** The page shows what any sender wrote. Trusted Types make the browser refuse to parse a string as markup. */
+function policyFor(html: string): string {
+  // An import map has to be inline, so the policy names it by its hash. A browser hashes it with plain line ends.
+  const importMap = /<script type="importmap">(.*?)<\/script>/s.exec(html)![1].replaceAll('\r\n', '\n');
+  return [
+    "default-src 'none'",
+    `script-src 'self' 'sha256-${createHash('sha256').update(importMap).digest('base64')}'`,
+    "style-src 'self'",
+    "img-src 'self'",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",
+  ].join('; ');
 }

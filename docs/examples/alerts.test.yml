@@ -21,9 +21,57 @@ tests:
           - exp_labels: { job: meterd, api: Fetch, error: CORRUPT_MESSAGE, severity: warning }
             exp_annotations:
               summary: Fetch returned CORRUPT_MESSAGE, which it had not in the hour before.
+              page: http://a:9102/#api=Fetch&error=CORRUPT_MESSAGE
       - alertname: NewApiError
         eval_time: 17m
         exp_alerts: []
+
+  - name: the link leads to the daemon with the most errors, whatever the names hold
+    interval: 1m
+    input_series:
+      - series: api_events_total{job="meterd",instance="a:9102",api="GET /a/{id}#\"&b=+",error="50%"}
+        values: _x10 0 1x20
+      - series: api_events_total{job="meterd",instance="b:9102",api="GET /a/{id}#\"&b=+",error="50%"}
+        values: _x10 0 7x20
+    alert_rule_test:
+      - alertname: NewApiError
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { job: meterd, api: 'GET /a/{id}#"&b=+', error: 50%, severity: warning }
+            exp_annotations:
+              summary: GET /a/{id}#"&b=+ returned 50%, which it had not in the hour before.
+              page: http://b:9102/#api=GET+%2Fa%2F%7Bid%7D%23%22%26b%3D%2B&error=50%25
+
+  - name: what scanners ask for raises no alert
+    interval: 1m
+    input_series:
+      - series: api_events_total{job="meterd",instance="a:9102",api="(other)",error="404"}
+        values: _x10 0+600x20
+    alert_rule_test:
+      - alertname: NewApiError
+        eval_time: 11m
+        exp_alerts: []
+      - alertname: ApiErrorRatioHigh
+        eval_time: 25m
+        exp_alerts: []
+
+  - name: a first error alerts with its API when its metric is full, and an old one does not
+    interval: 1m
+    input_series:
+      - series: api_events_total{job="meterd",instance="a:9102",api="Pay",error="DECLINED",meterd_overflow="true"}
+        values: _x10 0 1x20
+      - series: api_events_total{job="meterd",instance="a:9102",api="Cart",error="TIMEOUT",user_id="7"}
+        values: 0+1x30
+      - series: api_events_total{job="meterd",instance="a:9102",api="Cart",error="TIMEOUT",meterd_overflow="true"}
+        values: _x10 0+1x20
+    alert_rule_test:
+      - alertname: NewApiError
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { job: meterd, api: Pay, error: DECLINED, severity: warning }
+            exp_annotations:
+              summary: Pay returned DECLINED, which it had not in the hour before.
+              page: http://a:9102/#api=Pay&error=DECLINED
 
   - name: an error is not new on a second daemon, nor after a restart that lost the totals
     interval: 1m
@@ -49,6 +97,7 @@ tests:
           - exp_labels: { job: meterd, api: Fetch, error: TIMEOUT, severity: warning }
             exp_annotations:
               summary: Fetch returned TIMEOUT, which it had not in the hour before.
+              page: http://a:9102/#api=Fetch&error=TIMEOUT
 
   - name: the error ratio is that of the fleet, and spares quiet and healthy APIs
     interval: 1m
@@ -73,6 +122,7 @@ tests:
           - exp_labels: { job: meterd, api: Produce, severity: critical }
             exp_annotations:
               summary: 10% of the calls to Produce fail.
+              page: http://a:9102/#api=Produce
 
   - name: a daemon is down
     interval: 1m
@@ -183,6 +233,27 @@ tests:
           - exp_labels: { job: meterd, instance: 'a:9102', severity: warning }
             exp_annotations:
               summary: a:9102 uses 98% of its room for series.
+
+  - name: one metric nears its own limit, long before the daemon does
+    interval: 1m
+    input_series:
+      - series: meterd_metric_series{job="meterd",instance="a:9102",metric="api_events_total"}
+        values: 95x20
+      - series: meterd_metric_series{job="meterd",instance="a:9102",metric="http_requests"}
+        values: 60x20
+      - series: meterd_metric_series_limit{job="meterd",instance="a:9102"}
+        values: 100x20
+      - series: meterd_series{job="meterd",instance="a:9102"}
+        values: 155x20
+      - series: meterd_series_limit{job="meterd",instance="a:9102"}
+        values: 1000x20
+    alert_rule_test:
+      - alertname: MeterdNearLimit
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { job: meterd, instance: 'a:9102', metric: api_events_total, severity: warning }
+            exp_annotations:
+              summary: a:9102 uses 95% of its room for api_events_total.
 
   - name: new producers are refused
     interval: 1m

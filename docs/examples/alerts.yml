@@ -1,5 +1,6 @@
 # Alerts for meterd. Test them with: promtool test rules alerts.test.yml
 # With --events.metric or --events.api-label, replace api_events_total or api below.
+# The API (other) is left out, because it holds what scanners ask for.
 groups:
   - name: api-errors
     rules:
@@ -8,31 +9,42 @@ groups:
       - alert: NewApiError
         expr: |
           sum by (job, api, error) (
-            max_over_time(api_events_total{error!="NONE"}[5m])
-            - min_over_time(api_events_total{error!="NONE"}[5m])
+            max_over_time(api_events_total{api!="(other)",error!="NONE"}[5m])
+            - min_over_time(api_events_total{api!="(other)",error!="NONE"}[5m])
           ) > 0
           unless
           sum by (job, api, error) (
-            max_over_time(api_events_total{error!="NONE"}[1h] offset 5m)
-            - min_over_time(api_events_total{error!="NONE"}[1h] offset 5m)
+            max_over_time(api_events_total{api!="(other)",error!="NONE"}[1h] offset 5m)
+            - min_over_time(api_events_total{api!="(other)",error!="NONE"}[1h] offset 5m)
           ) > 0
         labels:
           severity: warning
         annotations:
           summary: '{{ or $labels.api "An API" }} returned {{ $labels.error }}, which it had not in the hour before.'
+          # The status page of the daemon that has counted most of these errors.
+          page: >-
+            {{ with printf "topk(1, sum by (instance) (increase(api_events_total{job=%q,api=%q,error=%q}[5m])))"
+            $labels.job $labels.api $labels.error | query -}}
+            http://{{ . | first | label "instance" }}/#api={{ urlquery $labels.api }}&error={{ urlquery $labels.error }}
+            {{- end }}
 
       # The last condition keeps a few errors on a quiet API from paging.
       - alert: ApiErrorRatioHigh
         expr: |
-          sum by (job, api) (rate(api_events_total{error!="NONE"}[5m]))
-            / sum by (job, api) (rate(api_events_total[5m])) > 0.05
+          sum by (job, api) (rate(api_events_total{api!="(other)",error!="NONE"}[5m]))
+            / sum by (job, api) (rate(api_events_total{api!="(other)"}[5m])) > 0.05
           and
-          sum by (job, api) (rate(api_events_total[5m])) > 0.1
+          sum by (job, api) (rate(api_events_total{api!="(other)"}[5m])) > 0.1
         for: 5m
         labels:
           severity: critical
         annotations:
           summary: '{{ $value | humanizePercentage }} of the calls to {{ or $labels.api "overflowed APIs" }} fail.'
+          page: >-
+            {{ with printf "topk(1, sum by (instance) (increase(api_events_total{job=%q,api=%q,error!='NONE'}[5m])))"
+            $labels.job $labels.api | query -}}
+            http://{{ . | first | label "instance" }}/#api={{ urlquery $labels.api }}
+            {{- end }}
 
   - name: meterd
     rules:
@@ -76,6 +88,8 @@ groups:
 
       - alert: MeterdNearLimit
         expr: |
+          meterd_metric_series / ignoring (metric) group_left meterd_metric_series_limit > 0.9
+          or
           meterd_series / meterd_series_limit > 0.9
           or
           meterd_memory_used_bytes / meterd_memory_limit_bytes > 0.9
@@ -83,7 +97,9 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: '{{ $labels.instance }} uses {{ $value | humanizePercentage }} of its room for series.'
+          summary: >-
+            {{ $labels.instance }} uses {{ $value | humanizePercentage }} of its room for
+            {{ or $labels.metric "series" }}.
 
       - alert: MeterdProducersRefused
         expr: increase(meterd_producers_refused_total[5m]) > 0

@@ -1,4 +1,5 @@
 # Scrapes meterd and loads its alerts: prometheus --config.file=prometheus.yml
+# For exemplars, add --enable-feature=exemplar-storage,native-histograms. The second makes it scrape protobuf.
 global:
   evaluation_interval: 15s
 

@@ -3,6 +3,7 @@ const PROBLEMS = {
   bad_lines: [400, 'Some lines were refused'],
   unauthorized: [401, 'Credentials are missing or wrong'],
   forbidden_origin: [403, 'Requests from other web sites are refused'],
+  untrusted_reader: [403, 'Only a reader who is on this machine or has logged in may see this'],
   disabled: [403, 'This route is turned off'],
   not_found: [404, 'There is no such route'],
   unknown_producer: [404, 'There is no such producer'],

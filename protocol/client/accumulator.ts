@@ -1,9 +1,8 @@
 import type { Cancel, Clock } from '../model/clock.js';
-import { MAX_COUNTER_STEP } from '../model/limits.js';
 import { Batch, BATCH_OVERHEAD_BYTES } from './batch.js';
+import { type BatchLine, GaugeLine } from './batch-line.js';
 import type { MemoryBudget } from './memory.js';
-import type { Meter } from './meter.js';
-import type { ClientSettings } from './options.js';
+import type { ClientSettings, Pace } from './options.js';
 import type { Trigger } from './stats.js';
 
 export interface BatchReceiver {
@@ -13,15 +12,17 @@ export interface BatchReceiver {
 }
 
 /**
- * Sums marks into the open batch, and decides when that batch closes. All daemons share one open batch and get the
+ * Gathers values in the open batch, and decides when that batch closes. All daemons share one open batch and get the
  * closed ones in turn, so more daemons do not make batches smaller.
  */
 export class Accumulator {
   /** Batches are numbered from 1. This is the number of the one that took the latest mark, even if it has closed. */
   serial = 0;
-  private meters: Meter[] = [];
+  private lines: BatchLine[] = [];
   private sizeBytes = 0;
+  private writes = 0;
   private openedAtMs = 0;
+  private lingerMs = 0;
   private hasLingered = false;
   private cancelTimer: Cancel | undefined;
 
@@ -32,18 +33,13 @@ export class Accumulator {
     private readonly receiver: BatchReceiver,
   ) {}
 
-  /** Adds `count` to the meter's line in the open batch. Returns false if there is no memory for it. */
-  add(meter: Meter, count: number): boolean {
-    let sum = meter.count + count;
-    let lineBytes = meter.lineBytesAt(sum);
-    let growthBytes = lineBytes - meter.lineBytes;
-    const isFull =
-      sum > MAX_COUNTER_STEP || (growthBytes > 0 && this.sizeBytes + growthBytes > this.settings.batchSize);
-    if (isFull) {
-      sum = count;
-      growthBytes = lineBytes = meter.lineBytesAt(count);
-    }
-    const isNew = isFull || this.meters.length === 0;
+  /** Adds `value` to a line of the open batch, which then closes by `pace`, or sooner. Returns false if there is no memory. */
+  add(line: BatchLine, value: number, { lingerMs, batchSize }: Pace): boolean {
+    let lineBytes = line.bytesWith(value);
+    let growthBytes = lineBytes - line.lineBytes;
+    const isFull = growthBytes > 0 && this.sizeBytes + growthBytes > batchSize;
+    if (isFull) growthBytes = lineBytes = line.bytesAlone(value);
+    const isNew = isFull || this.lines.length === 0;
     const neededBytes = growthBytes + (isNew ? BATCH_OVERHEAD_BYTES : 0);
     if (neededBytes > Math.max(0, this.memory.freeBytes)) {
       this.closeIfDue(true);
@@ -51,11 +47,12 @@ export class Accumulator {
     }
     if (isFull) this.close('size');
     if (isNew) this.open();
-    if (meter.lineBytes === 0) this.meters.push(meter);
-    meter.set(sum, lineBytes);
+    if (isNew || (lingerMs < this.lingerMs && !this.hasLingered)) this.linger(lingerMs);
+    if (line.lineBytes === 0) this.lines.push(line);
+    line.put(value, lineBytes, ++this.writes);
     this.sizeBytes += growthBytes;
     this.memory.add(neededBytes);
-    if (this.sizeBytes > this.settings.batchSize) this.close('size');
+    if (this.sizeBytes > batchSize) this.close('size');
     else this.closeIfDue();
     return true;
   }
@@ -66,17 +63,20 @@ export class Accumulator {
   }
 
   close(trigger: Trigger): void {
-    const { meters, sizeBytes, openedAtMs, serial } = this;
-    if (meters.length === 0) return;
+    const { lines, sizeBytes, openedAtMs, serial } = this;
+    if (lines.length === 0) return;
     this.cancelTimer?.();
-    const events = meters.reduce((sum, meter) => sum + meter.count, 0);
+    // A daemon's rules may make one gauge of several lines, and then the last write must win.
+    if (lines.every((line) => line instanceof GaugeLine)) lines.sort((a, b) => a.lastWrite - b.lastWrite);
+    const events = lines.reduce((sum, line) => sum + line.count, 0);
+    const text = lines.map((line) => line.take()).join('');
     // A buffer from Node's pool would keep the pool's whole block in memory, however small the batch.
-    const body = Buffer.allocUnsafeSlow(sizeBytes);
-    body.write(meters.map((meter) => meter.takeLine()).join(''));
+    const body = Buffer.allocUnsafeSlow(Buffer.byteLength(text));
+    body.write(text);
     const deadlineMs = this.clock.nowMs() + this.settings.deliveryTimeoutMs;
-    const lineCount = meters.length;
+    const lineCount = lines.length;
     const facts = { firstSerial: serial, lastSerial: serial, firstLine: 1, lineCount, openedAtMs, deadlineMs };
-    this.meters = [];
+    this.lines = [];
     this.sizeBytes = 0;
     this.hasLingered = false;
     this.memory.add(-sizeBytes - BATCH_OVERHEAD_BYTES);
@@ -86,7 +86,12 @@ export class Accumulator {
   private open(): void {
     this.serial++;
     this.openedAtMs = this.clock.nowMs();
-    this.cancelTimer = this.clock.after(this.settings.lingerMs, () => {
+  }
+
+  private linger(lingerMs: number): void {
+    this.cancelTimer?.();
+    this.lingerMs = lingerMs;
+    this.cancelTimer = this.clock.after(lingerMs, () => {
       if (this.receiver.isFree()) return this.close('linger');
       this.hasLingered = true;
       // A batch expires as a whole. Closing it during a long outage keeps new marks from expiring with old ones.

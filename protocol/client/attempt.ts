@@ -14,6 +14,8 @@ export interface Acknowledgement {
   readonly isDuplicate: boolean;
   readonly accepted: number;
   readonly rejected: number;
+  /** These lines of a log told of no request. */
+  readonly skipped: number;
   /** A daemon lists only the first 20 lines that it refused. */
   readonly rejects: readonly LineRefusal[];
   readonly wantsDescription: boolean;
@@ -44,12 +46,13 @@ const MAX_DETAIL_LENGTH = 300;
 
 export function resultOf(answer: LinkReply | NoReply, url: string): AttemptResult {
   if (answer.status !== 200 || typeof answer.body.accepted !== 'number') return failureOf(answer, url);
-  const { accepted, rejected, rejects, duplicate, describe } = answer.body;
+  const { accepted, rejected, skipped, rejects, duplicate, describe } = answer.body;
   return {
     kind: 'counted',
     isDuplicate: duplicate === true,
     accepted,
     rejected: Number(rejected) || 0,
+    skipped: Number(skipped) || 0,
     rejects: (Array.isArray(rejects) ? (rejects as (Partial<LineRefusal> | null)[]) : []).map((reject) => ({
       line: Number(reject?.line),
       reason: quote(reject?.reason),

@@ -1,5 +1,6 @@
 import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
+import { eventsInLine } from './batch-line.js';
 
 /** This estimates the memory that a batch takes beside its body: its objects and the allocator's overhead. */
 export const BATCH_OVERHEAD_BYTES = 768;
@@ -28,7 +29,7 @@ export class Batch {
   constructor(
     public body: Buffer,
     readonly facts: BatchFacts,
-    /** This is the sum of the marks' counts. It is 0 for lines that were read from a file. */
+    /** This is the sum of the lines' `count`. It is 0 for lines that were read from a file. */
     readonly events = 0,
   ) {
     this.sizeBytes = body.length;
@@ -62,10 +63,10 @@ export class Batch {
     return this.isCompressed ? gunzipSync(this.body) : this.body;
   }
 
-  /** Returns the sum of the counts in the lines with these numbers, which start at 1. */
+  /** Returns the events of the lines with these numbers, which start at 1. */
   eventsIn(lines: readonly number[]): number {
     const texts = this.plainBody().toString().split('\n');
-    return lines.reduce((sum, line) => sum + countOf(texts[line - 1] ?? ''), 0);
+    return lines.reduce((sum, line) => sum + eventsInLine(texts[line - 1] ?? ''), 0);
   }
 
   /** Cuts the batch into two halves. It must have at least two lines. */
@@ -77,7 +78,7 @@ export class Batch {
     for (let line = 0; line < headLines; line++) cut = body.indexOf(NEWLINE, cut) + 1;
     const half = (bytes: Buffer, facts: Partial<BatchFacts>): Batch => {
       const texts = this.events > 0 ? bytes.toString().split('\n') : [];
-      const events = texts.reduce((sum, text) => sum + countOf(text), 0);
+      const events = texts.reduce((sum, text) => sum + eventsInLine(text), 0);
       return new Batch(ownCopy(bytes), { ...this.facts, ...facts }, events);
     };
     return [
@@ -85,11 +86,6 @@ export class Batch {
       half(body.subarray(cut), { firstLine: firstLine + headLines, lineCount: lineCount - headLines }),
     ];
   }
-}
-
-/** Returns the count of a line that `mark` produced, which always ends in `"count":N}`. */
-function countOf(line: string): number {
-  return Number(line.slice(line.lastIndexOf(':') + 1, -1));
 }
 
 /** Copies `bytes` out of a larger buffer, which would otherwise stay in memory without counting toward any limit. */

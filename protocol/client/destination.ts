@@ -1,5 +1,6 @@
 import type { Cancel, Clock } from '../model/clock.js';
 import type { Endpoint } from './endpoint.js';
+import type { DriverClass } from './http/driver.js';
 import { Link } from './link.js';
 import type { ClientSettings } from './options.js';
 import { Session } from './session.js';
@@ -35,6 +36,7 @@ export class Destination {
     private readonly settings: ClientSettings,
     private readonly clock: Clock,
     private readonly onResume: () => void,
+    private readonly Driver: DriverClass,
   ) {}
 
   /** Returns a session that can send now. A daemon that has failed gets one batch at a time until it counts one. */
@@ -45,8 +47,8 @@ export class Destination {
     if (joined) return joined;
     if (clock.nowMs() < this.crowdedUntilMs && this.hasJoined) return undefined;
     if (sessions.length < settings.maxInFlight && sessions.every((session) => session.isBusy)) {
-      const link = new Link(endpoint, settings.tls, clock);
-      sessions.push(new Session(`${settings.id}-${sessions.length}`, endpoint.url, link));
+      const link = new Link(endpoint, settings.tls, clock, this.Driver);
+      sessions.push(new Session(`${settings.id}-${sessions.length}`, endpoint.url, link, endpoint.query));
     }
     return sessions.find((session) => !session.isBusy);
   }
@@ -75,6 +77,10 @@ export class Destination {
   async close(): Promise<void> {
     this.endPause();
     await Promise.all(this.sessions.map((session) => session.leave(LEAVE_TIMEOUT_MS)));
+  }
+
+  abort(reason: string): void {
+    for (const session of this.sessions) session.abort(reason);
   }
 
   private get hasJoined(): boolean {

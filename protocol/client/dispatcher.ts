@@ -3,6 +3,7 @@ import type { Cancel, Clock } from '../model/clock.js';
 import { Batch } from './batch.js';
 import { BatchQueue } from './batch-queue.js';
 import { backoffMs, Destination } from './destination.js';
+import { usualDriver } from './http/http-client.js';
 import type { ClientSettings } from './options.js';
 import type { Session } from './session.js';
 import type { Acknowledgement, AttemptFailure, AttemptResult } from './attempt.js';
@@ -42,6 +43,9 @@ export class Dispatcher {
   private readonly queue: BatchQueue;
   private readonly inFlight = new Set<Batch>();
   private turn: number;
+  private abortedFor: string | undefined;
+  /** Each ends the wait of a batch that is to be repeated. */
+  private readonly sleepers = new Set<() => void>();
   private expiry: { readonly atMs: number; readonly cancel: Cancel } | undefined;
   /** These are sorted by serial, so the ones to wake next stand at the front. */
   private readonly waiters: { readonly serial: number; readonly resolve: () => void }[] = [];
@@ -50,9 +54,12 @@ export class Dispatcher {
     private readonly settings: ClientSettings,
     private readonly clock: Clock,
     private readonly listener: DispatchListener,
+    Driver = usualDriver(),
   ) {
     const resume = (): void => this.advance();
-    this.destinations = settings.endpoints.map((endpoint) => new Destination(endpoint, settings, clock, resume));
+    this.destinations = settings.endpoints.map(
+      (endpoint) => new Destination(endpoint, settings, clock, resume, Driver),
+    );
     this.queue = new BatchQueue(settings.deliveryTimeoutMs / 10);
     // Short-lived producers must not all start at the same daemon.
     this.turn = Math.floor(Math.random() * this.destinations.length);
@@ -82,16 +89,28 @@ export class Dispatcher {
     this.expire(Infinity);
   }
 
+  /** Settles every batch at once, as undelivered or in doubt, and sends nothing more. */
+  abort(reason: string): void {
+    this.abortedFor = reason;
+    for (const destination of this.destinations) destination.abort(reason);
+    for (const wake of this.sleepers) wake();
+    this.advance();
+  }
+
   /** Ends the sessions with all daemons. Call it only when every batch is settled. */
   async close(): Promise<void> {
     await Promise.all(this.destinations.map((destination) => destination.close()));
   }
 
   private expire(nowMs: number): void {
-    const causes = this.destinations.flatMap(({ failure }) => failure?.message ?? []);
-    const message = causes.join('; ') || 'no request was free to take it in time';
-    for (const batch of this.queue.takeExpired(nowMs)) this.settle(batch, { kind: 'undelivered', message });
+    this.giveUpQueued(nowMs);
     this.advance();
+  }
+
+  private giveUpQueued(nowMs: number): void {
+    const causes = this.destinations.flatMap(({ failure }) => failure?.message ?? []);
+    const message = causes.join('; ') || this.abortedFor || 'no request was free to take it in time';
+    for (const batch of this.queue.takeExpired(nowMs)) this.settle(batch, { kind: 'undelivered', message });
   }
 
   private advance(): void {
@@ -101,6 +120,7 @@ export class Dispatcher {
   }
 
   private dispatch(): void {
+    if (this.abortedFor) this.giveUpQueued(Infinity);
     while (this.queue.first) {
       const free = this.nextFree();
       if (!free) break;
@@ -183,13 +203,24 @@ export class Dispatcher {
       if (result.kind === 'too_large' && (await session.isSequenceUnused(this.timeoutMs(batch)))) return result;
       const remainingMs = batch.facts.deadlineMs - clock.nowMs();
       this.noteFailure(destination, result);
-      if (result.kind === 'stale' || remainingMs <= 0) return { ...result, kind: 'unknown' };
-      const waitMs = Math.min(backoffMs(failures, result.retryAfterMs), remainingMs);
-      await new Promise<void>((resolve) => clock.after(waitMs, resolve));
+      if (result.kind === 'stale' || remainingMs <= 0 || this.abortedFor) return { ...result, kind: 'unknown' };
+      await this.sleep(Math.min(backoffMs(failures, result.retryAfterMs), remainingMs));
       this.listener.retried?.();
       result = await session.send(batch, this.timeoutMs(batch));
     }
     return result;
+  }
+
+  private sleep(waitMs: number): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        cancel();
+        this.sleepers.delete(wake);
+        resolve();
+      };
+      const cancel = this.clock.after(waitMs, wake);
+      this.sleepers.add(wake);
+    });
   }
 
   private halve(batch: Batch, destination: Destination, { message }: AttemptFailure): void {

@@ -19,6 +19,8 @@ export interface Endpoint {
   /** The URL has no credentials and no trailing slash, so it may be printed and a route may be appended. */
   readonly url: string;
   readonly headers: Record<string, string>;
+  /** Further parameters for each batch, each after its `&`. */
+  readonly query?: string;
 }
 
 /** Checks a daemon's URL. A request has one `Authorization` header, so credentials in the URL win over `token`. */

@@ -2,7 +2,7 @@ import type { Clock } from '../model/clock.js';
 import { codeOf, messageOf } from '../model/error.js';
 import { type JsonObject, parseObject } from '../api/json-object.js';
 import type { Endpoint, TlsOptions } from './endpoint.js';
-import type { HttpRequest } from './http/driver.js';
+import type { DriverClass, HttpRequest } from './http/driver.js';
 import { HttpClient } from './http/http-client.js';
 
 const MAX_REPLY_BYTES = 1024 * 1024;
@@ -26,19 +26,22 @@ export interface NoReply {
 export class Link {
   private readonly client: HttpClient;
   private readonly basePath: string;
+  private endedFor: string | undefined;
 
   constructor(
     private readonly endpoint: Endpoint,
     tls: TlsOptions,
     clock: Clock,
+    Driver: DriverClass,
   ) {
     const { origin } = new URL(endpoint.url);
-    this.client = new HttpClient(origin, () => tls, MAX_REPLY_BYTES, clock);
+    this.client = new HttpClient(origin, () => tls, MAX_REPLY_BYTES, clock, Driver);
     this.basePath = endpoint.url.slice(origin.length);
   }
 
   /** Sends a request and waits for the reply. It never rejects: a failure or a timeout gives a `NoReply`. */
   async exchange(request: HttpRequest, timeoutMs: number): Promise<LinkReply | NoReply> {
+    if (this.endedFor) return { status: undefined, mayHaveArrived: false, code: undefined, message: this.endedFor };
     const { status, headers, body, error, mayHaveArrived } = await this.client.exchange(
       { ...request, path: this.basePath + request.path, headers: { ...this.endpoint.headers, ...request.headers } },
       timeoutMs,
@@ -49,6 +52,12 @@ export class Link {
 
   close(): void {
     this.client.close();
+  }
+
+  /** Makes the request that is under way, and every later one, fail with `reason`. */
+  end(reason: string): void {
+    this.endedFor = reason;
+    this.client.close(reason);
   }
 }
 

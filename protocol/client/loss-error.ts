@@ -1,5 +1,5 @@
 /**
- * - `invalid_event`, `buffer_full`, `closed`: `mark` returned false.
+ * - `invalid_event`, `buffer_full`, `closed`: the call returned false.
  * - `refused`: a daemon refused to count the event.
  * - `undelivered`: no daemon took the event in time, so it was not counted.
  * - `in_doubt`: the event was sent, and may or may not have been counted.
@@ -11,7 +11,7 @@ export class LossError extends Error {
   override readonly name = 'LossError';
   /** This is the cause of the first loss. */
   readonly code: LossCode;
-  /** This is the sum of the counts of the lost marks. */
+  /** This is the sum of the lost counts, with 1 for each value of a timer or a gauge. */
   readonly events: number;
 
   constructor(

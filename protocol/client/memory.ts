@@ -1,7 +1,7 @@
-/** No single mark needs more than this, even with a new entry in the meter cache and a new batch. */
+/** No single mark needs more than this, even with a new entry in the cache of lines and a new batch. */
 const MAX_MARK_BYTES = 128 * 1024;
 
-/** Keeps count of the bytes that a producer holds, against `bufferMemory`. The meter cache may use a third. */
+/** Keeps count of the bytes that a producer holds, against `bufferMemory`. The cache of lines may use a third. */
 export class MemoryBudget {
   usedBytes = 0;
   readonly maxCacheBytes: number;

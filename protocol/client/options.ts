@@ -1,16 +1,21 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { createSecureContext } from 'node:tls';
+import { isObject } from '../lines/json-values.js';
 import { MeterdError, messageOf } from '../model/error.js';
+import { Refusal } from '../model/refusal.js';
+import { type Labels, readMark } from './calls.js';
 import { type Endpoint, parseEndpoint, type TlsOptions, trustIntermediates } from './endpoint.js';
 import type { LossError } from './loss-error.js';
 
 export interface ProducerOptions {
   /** One URL for each daemon, never a load balancer's. `user:password@` is basic auth. Default: the local daemon. */
   urls?: readonly string[];
-  /** How long a batch waits for more marks. Default: 5. */
+  /** These go on everything that the producer sends, unless a call has a label of the same name. */
+  labels?: Labels;
+  /** How long a batch waits for more marks. Default: 5, or 500 while it has only those of `watchRequests`. */
   lingerMs?: number;
-  /** The bytes, before compression, at which a batch goes without waiting. Default: 16384. */
+  /** The bytes, before compression, at which a batch goes without waiting. Default: 16384, or 256 KiB for `watchRequests`. */
   batchSize?: number;
   /** The most bytes that the producer holds. Default: 32 MiB. */
   bufferMemory?: number;
@@ -30,13 +35,19 @@ export interface ProducerOptions {
   onError?: (error: LossError) => void;
 }
 
+/** When a batch closes. */
+export type Pace = Pick<ClientSettings, 'lingerMs' | 'batchSize'>;
+
 export interface ClientSettings extends Required<Omit<ProducerOptions, 'urls' | 'token' | 'onError'>> {
   readonly endpoints: readonly Endpoint[];
+  readonly requestPace: Pace;
   readonly onError: ProducerOptions['onError'];
 }
 
 export const DEFAULT_URL = 'http://127.0.0.1:9126';
 const MAX_TIMER_MS = 2 ** 31 - 1;
+/** To send a batch costs a server as much as dozens of its requests do, so those make fewer and larger batches. */
+const REQUEST_PACE: Pace = { lingerMs: 500, batchSize: 256 * 1024 };
 /** A daemon takes ids of up to 128 characters, and each session appends a suffix to this one. */
 const ID = /^[\w.:@-]{1,112}$/;
 
@@ -48,7 +59,7 @@ const NUMBERS = {
   maxInFlight: [5, 1, 1000],
   deliveryTimeoutMs: [120_000, 1, MAX_TIMER_MS],
 };
-const NAMES = ['urls', ...Object.keys(NUMBERS), 'compression', 'id', 'token', 'tls', 'onError'];
+const NAMES = ['urls', 'labels', ...Object.keys(NUMBERS), 'compression', 'id', 'token', 'tls', 'onError'];
 
 export function resolveOptions(options: ProducerOptions): ClientSettings {
   check(typeof options === 'object' && options !== null, 'the options must be an object');
@@ -63,7 +74,12 @@ export function resolveOptions(options: ProducerOptions): ClientSettings {
   const endpoints = urls.map((url) => parseEndpoint(String(url), token?.trim()));
   return {
     endpoints: [...new Map(endpoints.map((endpoint) => [endpoint.url, endpoint])).values()],
+    labels: readDefaultLabels(options.labels ?? {}),
     lingerMs: readNumber(options, 'lingerMs'),
+    requestPace: {
+      lingerMs: options.lingerMs ?? REQUEST_PACE.lingerMs,
+      batchSize: options.batchSize ?? REQUEST_PACE.batchSize,
+    },
     batchSize: readNumber(options, 'batchSize'),
     bufferMemory: readNumber(options, 'bufferMemory'),
     maxInFlight: Math.floor(readNumber(options, 'maxInFlight')),
@@ -73,6 +89,19 @@ export function resolveOptions(options: ProducerOptions): ClientSettings {
     tls: readTls(tls),
     onError,
   };
+}
+
+export function checkCloseTimeout(timeoutMs: unknown): void {
+  const isValid = typeof timeoutMs === 'number' && timeoutMs >= 0 && timeoutMs <= MAX_TIMER_MS;
+  check(isValid, `timeoutMs must be a number from 0 to ${MAX_TIMER_MS}`);
+}
+
+function readDefaultLabels(given: Labels): Labels {
+  check(isObject(given) && !(given instanceof Map), 'labels must be a plain object');
+  const labels = { ...given };
+  const mark = readMark('a', null, 1, labels);
+  if (mark instanceof Refusal) check(false, `labels: ${mark.message}`);
+  return labels;
 }
 
 function readNumber(options: ProducerOptions, name: keyof typeof NUMBERS): number {
@@ -103,6 +132,6 @@ function defaultId(): string {
   return `${host.slice(0, 64)}-${process.pid}-${randomBytes(4).toString('hex')}`;
 }
 
-function check(isValid: boolean, message: string): void {
+export function check(isValid: boolean, message: string): void {
   if (!isValid) throw new MeterdError('usage', message);
 }

@@ -18,6 +18,7 @@ export class Session {
     private readonly firstId: string,
     private readonly url: string,
     private readonly link: Link,
+    private readonly query = '',
   ) {
     this.id = firstId;
   }
@@ -82,6 +83,10 @@ export class Session {
     this.link.close();
   }
 
+  abort(reason: string): void {
+    this.link.end(reason);
+  }
+
   private get path(): string {
     return `/v1/producers/${this.id}`;
   }
@@ -98,7 +103,7 @@ export class Session {
       [PRODUCER_HEADERS.sequence]: String(sequence),
     };
     if (isGzip) headers['content-encoding'] = 'gzip';
-    return this.exchange({ method: 'POST', path: '/v1/events?partial=true', headers, body }, timeoutMs);
+    return this.exchange({ method: 'POST', path: `/v1/events?partial=true${this.query}`, headers, body }, timeoutMs);
   }
 
   private exchange(request: HttpRequest, timeoutMs: number): Promise<LinkReply | NoReply> {

@@ -1,4 +1,5 @@
 // The delimited protobuf scrape format. Each enum is a message of io/prometheus/client/metrics.proto.
+import { type Exemplar, TRACE_ID_LABEL } from '../model/evidence.js';
 import { KINDS } from '../model/kinds/index.js';
 import type { PrometheusType } from '../model/kinds/traits.js';
 import type { NativeBuckets, Observed, Row } from '../model/row.js';
@@ -30,7 +31,13 @@ const enum MetricField {
 /** A gauge's message has the same field `Value`. */
 const enum CounterField {
   Value = 1,
+  Exemplar = 2,
   Created = 3,
+}
+const enum ExemplarField {
+  Label = 1,
+  Value = 2,
+  Timestamp = 3,
 }
 const enum SummaryField {
   Count = 1,
@@ -126,7 +133,16 @@ function writeMetric(out: AppendBuffer, row: Row): void {
 
 function writeCounter(out: AppendBuffer, row: Row): void {
   doubleField(out, CounterField.Value, row.value);
-  writeCreated(out, CounterField.Created, row.createdMs);
+  if (row.exemplar) writeExemplar(out, row.exemplar);
+  writeTime(out, CounterField.Created, row.createdMs);
+}
+
+function writeExemplar(out: AppendBuffer, { traceId, value, timeMs }: Exemplar): void {
+  const exemplar = beginField(out, CounterField.Exemplar);
+  labelField(out, ExemplarField.Label, TRACE_ID_LABEL, traceId);
+  doubleField(out, ExemplarField.Value, value);
+  writeTime(out, ExemplarField.Timestamp, timeMs);
+  endField(out, exemplar);
 }
 
 function writeSummary(out: AppendBuffer, row: Row, observed: Observed): void {
@@ -138,7 +154,7 @@ function writeSummary(out: AppendBuffer, row: Row, observed: Observed): void {
     doubleField(out, QuantileField.Value, observed.quantiles[i]);
     endField(out, quantile);
   });
-  writeCreated(out, SummaryField.Created, row.createdMs);
+  writeTime(out, SummaryField.Created, row.createdMs);
 }
 
 function writeHistogram(out: AppendBuffer, row: Row, observed: Observed): void {
@@ -153,7 +169,7 @@ function writeHistogram(out: AppendBuffer, row: Row, observed: Observed): void {
     endField(out, bucket);
   });
   if (observed.native) writeNative(out, observed.native);
-  writeCreated(out, HistogramField.Created, row.createdMs);
+  writeTime(out, HistogramField.Created, row.createdMs);
 }
 
 function writeNative(out: AppendBuffer, native: NativeBuckets): void {
@@ -166,10 +182,10 @@ function writeNative(out: AppendBuffer, native: NativeBuckets): void {
   if (native.count === 0 && native.zeroThreshold === 0) writeSpan(out, HistogramField.PositiveSpan, 0, 0);
 }
 
-function writeCreated(out: AppendBuffer, field: number, createdMs: number): void {
-  if (createdMs <= 0) return;
+function writeTime(out: AppendBuffer, field: number, unixMs: number): void {
+  if (unixMs <= 0) return;
   const timestamp = beginField(out, field);
-  uintField(out, TimestampField.Seconds, Math.floor(createdMs / 1000));
-  uintField(out, TimestampField.Nanos, Math.floor(createdMs % 1000) * 1e6);
+  uintField(out, TimestampField.Seconds, Math.floor(unixMs / 1000));
+  uintField(out, TimestampField.Nanos, Math.floor(unixMs % 1000) * 1e6);
   endField(out, timestamp);
 }

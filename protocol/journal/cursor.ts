@@ -1,6 +1,5 @@
+import { MAX_BIN } from '../model/bins.js';
 import { FLOAT_MARK } from './entries.js';
-
-const MAX_BIN = 800_000;
 
 /** A frame whose checksums are right, but whose entries cannot be read. */
 export class BadEntry extends Error {}
@@ -42,6 +41,15 @@ export class Cursor {
     }
     this.skip(4);
     return value + this.upperBits() * 2 ** 28;
+  }
+
+  int32(): number {
+    return this.bytes.readInt32LE(this.skip(4));
+  }
+
+  /** UTF-8, after a varint of its bytes. */
+  text(): string {
+    return this.bytes.toString('utf8', this.skip(this.varint()), this.at);
   }
 
   float64(): number {

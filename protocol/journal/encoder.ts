@@ -3,8 +3,10 @@ import { AppendBuffer } from '../wire/append-buffer.js';
 import { Dictionary } from './dictionary.js';
 import { Entry, FLOAT_MARK, type StoredProducer } from './entries.js';
 import { encodeHeader, FrameAt, FrameType, sealFrame } from './frames.js';
+import type { RecordType } from './records.js';
 import type { Replay } from './replay.js';
 
+const MAX_NUMBER_BYTES = 9;
 const [EQUALS, QUOTE, BACKSLASH] = Buffer.from('="\\');
 
 /** Writes the frames of one segment. A frame opens with its first entry, and counts whole or not at all. */
@@ -132,7 +134,7 @@ export class JournalEncoder {
     this.begin(Entry.Totals, series);
     out.varint(silentSeconds);
     out.varint(count);
-    for (let i = first; i < first + count; i++) writeNumber(out, cells[i]);
+    writeNumbers(out, cells, first, count);
     if (count !== 1) writeBins(out, bins);
   }
 
@@ -149,6 +151,13 @@ export class JournalEncoder {
     this.out.float64(state.generation);
     this.out.varint(state.sequence);
     this.out.varint(Math.max(this.clockSeconds - Math.floor(state.seenAtMs / 1000), 0));
+  }
+
+  /** `bytes` are whole records, as a `RecordWriter` makes them. */
+  records(type: RecordType, bytes: Uint8Array): void {
+    this.begin(Entry.Records, type);
+    this.out.varint(bytes.length);
+    this.out.append(bytes);
   }
 
   private begin(entry: Entry, number: number): number {
@@ -175,7 +184,27 @@ export function writeBins(out: AppendBuffer, bins: Bins): void {
   }
 }
 
-function writeNumber(out: AppendBuffer, value: number): void {
+/** Does `writeNumber` for each of a run. Small whole numbers, as most buckets hold, take no call. */
+export function writeNumbers(out: AppendBuffer, values: ArrayLike<number>, first: number, count: number): void {
+  out.reserve(MAX_NUMBER_BYTES * count);
+  const { bytes } = out;
+  let at = out.length;
+  for (let i = first; i < first + count; i++) {
+    let doubled = (values[i] & 0x3fffffff) << 1;
+    if (doubled >> 1 === values[i]) {
+      for (; doubled > 127; doubled >>= 7) bytes[at++] = doubled | 128;
+      bytes[at++] = doubled;
+    } else {
+      out.length = at;
+      writeNumber(out, values[i]);
+      at = out.length;
+    }
+  }
+  out.length = at;
+}
+
+/** `Cursor.number` reads it. */
+export function writeNumber(out: AppendBuffer, value: number): void {
   if (value >= 0 && value < 2 ** 52 && Math.floor(value) === value) return out.varint(value * 2);
   out.byte(FLOAT_MARK);
   out.float64(value);

@@ -8,6 +8,7 @@ export const enum Entry {
   Removal,
   Producer,
   ProducerLeft,
+  Records,
 }
 
 /** A whole number from 0 to below 2^52 is the varint of twice its value. Any other is this byte and a Float64. */

@@ -2,7 +2,7 @@
 import { crc32 } from 'node:zlib';
 import type { SegmentWindow } from './window.js';
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 const MAGIC = Buffer.from('METERDJ\n');
 
 export const enum Header {

@@ -5,6 +5,7 @@ import { NumberList } from '../wire/number-list.js';
 import { BadEntry, Cursor } from './cursor.js';
 import { Entry, type StoredProducer } from './entries.js';
 import type { Frame } from './frames.js';
+import { checkRecords, RecordReader, type RecordType } from './records.js';
 import { readLabels, readTotals, setTotal, type StoredSeries } from './stored-series.js';
 import { StoredStrings } from './stored-strings.js';
 import { positionList, type SegmentSource, SegmentWindow } from './window.js';
@@ -24,6 +25,8 @@ export interface Extent {
   readonly totals: number;
   /** What the totals and bins of timers take in the segment. */
   readonly timerBytes: number;
+  /** What the typed records take in the segment, with those that later ones replace. */
+  readonly recordBytes: number;
 }
 
 /** In `totalsBytes`: the series is removed, or has one total, which stands in `totals` itself. */
@@ -59,6 +62,9 @@ export class Snapshot {
   private readonly totals = new NumberList(Float64Array);
   private readonly totalsBytes = new NumberList();
   private readonly activeAt = new NumberList();
+  /** By type: pairs of a position and a length, for each entry of records. */
+  private readonly recordEntries = new Map<RecordType, NumberList>();
+  private recordBytes = 0;
   private readonly cursor = new Cursor(Buffer.alloc(0));
   private readonly definitions: SegmentWindow;
   private knownExtent: Extent | undefined;
@@ -104,7 +110,7 @@ export class Snapshot {
       totals += this.totalsOf(this.shapes.at(number));
       timerBytes += this.totalsBytes.at(number) - INLINE;
     }
-    return { records, keyBytes: this.keyBytes + strings.shapeBytes, totals, timerBytes };
+    return { records, keyBytes: this.keyBytes + strings.shapeBytes, totals, timerBytes, recordBytes: this.recordBytes };
   }
 
   /** Throws a `BadEntry`. An entry that refers to something undefined is passed over, and noted as lost. */
@@ -156,6 +162,23 @@ export class Snapshot {
     }
   }
 
+  get recordTypes(): RecordType[] {
+    return [...this.recordEntries.keys()].sort((a, b) => a - b);
+  }
+
+  /** The bytes of each entry of records of that type, oldest first. Each is borrowed until the next is asked for. */
+  *recordLists(type: RecordType): Generator<Buffer> {
+    const entries = this.recordEntries.get(type);
+    const window = new SegmentWindow(this.source, READ_BEHIND_BYTES);
+    for (let i = 0; entries && i < entries.length; i += 2) yield window.slice(entries.at(i), entries.at(i + 1));
+  }
+
+  /** Visits each record of that type, oldest first, with those that later ones replace. */
+  readRecords(type: RecordType, visit: (record: RecordReader) => void): void {
+    for (const bytes of this.recordLists(type))
+      for (const reader = new RecordReader(bytes); reader.next();) visit(reader);
+  }
+
   private applyEntry(entry: number, number: number, window: SegmentWindow): void {
     const { cursor, strings } = this;
     switch (entry) {
@@ -189,9 +212,21 @@ export class Snapshot {
       case Entry.ProducerLeft:
         this.orphanProducers.delete(number);
         return void this.producers.delete(strings.text(number));
+      case Entry.Records:
+        return this.applyRecords(number, window);
       default:
         throw new BadEntry(`an entry has the unknown type ${entry}`);
     }
+  }
+
+  private applyRecords(type: RecordType, window: SegmentWindow): void {
+    const { cursor, recordEntries } = this;
+    const length = cursor.varint();
+    const at = cursor.skip(length);
+    checkRecords(type, window.bytes.subarray(at, at + length));
+    if (!recordEntries.has(type)) recordEntries.set(type, positionList(this.source));
+    for (const number of [window.start + at, length]) recordEntries.get(type)!.push(number);
+    this.recordBytes += length;
   }
 
   private applyMetric(number: number): void {

@@ -1,4 +1,5 @@
 import { AppendBuffer } from '../wire/append-buffer.js';
+import { NO_BYTES } from '../wire/bytes.js';
 import { isPadding } from './line-text.js';
 
 export const enum JsonChar {
@@ -21,7 +22,16 @@ const NOT_AN_EVENT = Buffer.from('{ not an event: ');
 const OPEN_ARRAY = '{ the array has no closing bracket\n';
 /** Among JSON items, a StatsD line is known by a `|` within this many bytes of its start. */
 const MAX_STATSD_HEAD_BYTES = 8192;
-const NOTHING = Buffer.alloc(0);
+
+/** Whether the line is one that the splitter has made up, or begun, to have something refused. */
+export function isStandIn(line: string): boolean {
+  return line.startsWith(NOT_AN_EVENT.toString()) || line === OPEN_ARRAY.trim();
+}
+
+/** By byte: whether it needs a look inside a string. */
+const ENDS_PLAIN_TEXT = Uint8Array.from({ length: 256 }, (_, byte) =>
+  Number(byte === JsonChar.Quote || byte === JsonChar.Backslash || byte === JsonChar.Newline),
+);
 
 /** Follows strings and brackets through JSON, a byte at a time. */
 class Nesting {
@@ -50,16 +60,25 @@ class Nesting {
       this.arrayBits >>>= 1;
     }
   }
+
+  /** Steps from `at` up to the end of the line, or past the bracket that closes all. Returns where it has stopped. */
+  stepThroughLine(text: Buffer, at: number): number {
+    while (at < text.length && text[at] !== JsonChar.Newline) {
+      this.step(text[at++]);
+      if (this.depth === 0) break;
+      if (!this.inText || this.escaped) continue;
+      // Most bytes are inside strings, where they change nothing that the closing quote would not set anew.
+      while (at < text.length && !ENDS_PLAIN_TEXT[text[at]]) at++;
+    }
+    return at;
+  }
 }
 
-/** Returns the position after the object that opens at `start`, or -1 if it does not close. */
-export function endOfObject(text: Buffer, start: number): number {
+/** Whether the object that opens `text` closes in the first line. */
+export function closesInFirstLine(text: Buffer): boolean {
   const nesting = new Nesting();
-  for (let at = start; at < text.length; at++) {
-    nesting.step(text[at]);
-    if (nesting.depth === 0) return at + 1;
-  }
-  return -1;
+  nesting.stepThroughLine(text, 0);
+  return nesting.depth === 0;
 }
 
 /**
@@ -74,16 +93,23 @@ export class ItemSplitter {
   /** Whether the current line has had only padding so far. */
   private isLineBlank = true;
   /** The start of a line that may yet turn out to be StatsD. */
-  private held: Buffer = NOTHING;
+  private held = NO_BYTES;
 
   constructor(private readonly inArrays: boolean) {}
 
   split(chunk: Buffer, isLast: boolean): Buffer {
     const text = this.held.length > 0 ? Buffer.concat([this.held, chunk]) : chunk;
     const out = AppendBuffer.ofSize(text.length + 64);
-    this.held = NOTHING;
-    for (let at = 0; at < text.length; at++) {
+    this.held = NO_BYTES;
+    for (let at = 0; at < text.length;) {
       const byte = text[at];
+      if (this.item === 'object' && !this.isLineBlank && byte !== JsonChar.Newline) {
+        const end = this.nesting.stepThroughLine(text, at);
+        out.append(text, at, end);
+        at = end;
+        if (this.nesting.depth === 0) this.endItem(out);
+        continue;
+      }
       if (this.isLineBlank && !isPadding(byte)) {
         const isStatsd = startsStatsd(text, at);
         if (isStatsd === undefined && !isLast) {
@@ -95,6 +121,7 @@ export class ItemSplitter {
         else if (byte === JsonChar.OpenObject && !this.nesting.takesObject) this.endItem(out);
       } else if (byte === JsonChar.Newline) this.isLineBlank = true;
       this.take(byte, out);
+      at++;
     }
     if (isLast && this.item === 'none' && this.arrayIsOpen) out.text(OPEN_ARRAY);
     return out.contents();

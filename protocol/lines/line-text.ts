@@ -20,14 +20,20 @@ export function skipPadding(bytes: Uint8Array, start: number, end: number): numb
   return start;
 }
 
+/** The position after the last byte that is not padding, or `start`. */
+export function trimmedEnd(bytes: Uint8Array, start: number, end: number): number {
+  while (end > start && isPadding(bytes[end - 1])) end--;
+  return end;
+}
+
 /** The text of a line without its padding. It is empty for a blank line. */
 export function decodeLine(bytes: Buffer, start = 0, end = bytes.length): string | Refusal {
   if (end - start > MAX_LINE_BYTES) return LINE_TOO_LONG;
   start = skipPadding(bytes, start, end);
-  while (end > start && isPadding(bytes[end - 1])) end--;
+  end = trimmedEnd(bytes, start, end);
   const text = bytes.toString('utf8', start, end);
   if (text.includes('\ufffd') && !isUtf8(bytes.subarray(start, end))) {
-    return new Refusal('bad_encoding', 'the line is not UTF-8');
+    return new Refusal('bad_encoding', 'the line is not UTF-8', 'encoding');
   }
   return text;
 }

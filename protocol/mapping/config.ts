@@ -1,6 +1,8 @@
 import { DEFAULT_HELP, type Shape, type StatType } from '../model/shape.js';
 import type { Template } from './template.js';
 
+export const STAT_TYPES = ['counter', 'gauge', 'observer'] as const;
+
 /** The kind and options of the metric that each type of StatsD line gives. */
 export type Shapes = Readonly<Record<StatType, Shape>>;
 
@@ -37,9 +39,11 @@ export const NO_MAPPING: MappingConfig = {
     counter: { kind: 'counter', help: DEFAULT_HELP, ttlMs: 0 },
     gauge: { kind: 'gauge', help: DEFAULT_HELP, ttlMs: 0 },
     observer: { kind: 'summary', help: DEFAULT_HELP, ttlMs: 0, ...DEFAULT_SUMMARY },
+    set: { kind: 'set', help: DEFAULT_HELP, ttlMs: 0 },
   },
 };
 
+/** A set is shown as a gauge, so the rules for gauges take it. */
 export function takesType(rule: Rule, type: StatType): boolean {
-  return rule.matchMetricType === undefined || rule.matchMetricType === type;
+  return rule.matchMetricType === undefined || rule.matchMetricType === (type === 'set' ? 'gauge' : type);
 }

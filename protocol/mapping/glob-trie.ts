@@ -1,20 +1,27 @@
-import type { Captures } from './template.js';
+import { type GlobPart, matchPart } from './glob.js';
 
 interface Branch {
   readonly exact: Map<string, Branch>;
-  star?: Branch;
+  /** The children for parts with a star. The one with the most other characters is first, and so `*` is last. */
+  readonly starred: StarredBranch[];
   /** The lowest rank of the globs that pass through this branch or end at it. */
   readonly rank: number;
+}
+
+interface StarredBranch extends Branch {
+  readonly part: string;
+  readonly pieces: GlobPart;
+  readonly literalLength: number;
 }
 
 const NONE = Infinity;
 
 /** Finds the glob that wins for a dotted name. A glob's rank is its rule's position in the mapping file. */
 export class GlobTrie {
-  /** A star stands for exactly one part, so only globs as long as the name can match it. */
+  /** A star never stands for a dot, so only globs with as many parts as the name can match it. */
   private readonly rootsByLength = new Map<number, Branch>();
 
-  /** If `ordered`, the lowest rank wins. Otherwise an exact part beats a star, from the left. */
+  /** If `ordered`, the lowest rank wins. Otherwise the more exact part does, from the left. */
   constructor(private readonly ordered: boolean) {}
 
   /** Ranks must rise from call to call. */
@@ -22,7 +29,7 @@ export class GlobTrie {
     const parts = glob.split('.');
     let branch = childOf(this.rootsByLength, parts.length, rank);
     for (const part of parts) {
-      branch = part === '*' ? (branch.star ??= { exact: new Map(), rank }) : childOf(branch.exact, part, rank);
+      branch = part.includes('*') ? starredChildOf(branch, part, rank) : childOf(branch.exact, part, rank);
     }
   }
 
@@ -37,25 +44,33 @@ export class GlobTrie {
   private search(branch: Branch | undefined, parts: readonly string[], depth: number, best: number): number {
     if (branch === undefined || branch.rank >= best) return best;
     if (depth === parts.length) return branch.rank;
-    const found = this.search(branch.exact.get(parts[depth]), parts, depth + 1, best);
-    return found === NONE || this.ordered ? this.search(branch.star, parts, depth + 1, found) : found;
+    let found = this.search(branch.exact.get(parts[depth]), parts, depth + 1, best);
+    for (const child of branch.starred) {
+      if (found !== NONE && !this.ordered) break;
+      if (matchPart(child.pieces, parts[depth])) found = this.search(child, parts, depth + 1, found);
+    }
+    return found;
   }
 }
 
 function childOf<Key>(children: Map<Key, Branch>, key: Key, rank: number): Branch {
   let child = children.get(key);
-  if (child === undefined) children.set(key, (child = { exact: new Map(), rank }));
+  if (child === undefined) children.set(key, (child = { exact: new Map(), starred: [], rank }));
   return child;
 }
 
-/** Matches `name` against one glob that is already split at its dots. */
-export function matchGlob(glob: readonly string[], name: string): Captures | undefined {
-  const parts = name.split('.');
-  if (parts.length !== glob.length) return undefined;
-  const captures = [name];
-  for (let i = 0; i < glob.length; i++) {
-    if (glob[i] === '*') captures.push(parts[i]);
-    else if (glob[i] !== parts[i]) return undefined;
-  }
-  return captures;
+function starredChildOf({ starred }: Branch, part: string, rank: number): Branch {
+  const known = starred.find((each) => each.part === part);
+  if (known) return known;
+  const pieces = part.split('*');
+  const child: StarredBranch = {
+    exact: new Map(),
+    starred: [],
+    rank,
+    part,
+    pieces,
+    literalLength: pieces.join('').length,
+  };
+  starred.splice(starred.findLastIndex((each) => each.literalLength >= child.literalLength) + 1, 0, child);
+  return child;
 }

@@ -2,7 +2,8 @@ import type { Label } from '../model/row.js';
 import { escapeName } from '../model/names.js';
 import type { Shape, StatType } from '../model/shape.js';
 import { type MappingConfig, type Rule, takesType } from './config.js';
-import { GlobTrie, matchGlob } from './glob-trie.js';
+import { matchGlob, splitGlob } from './glob.js';
+import { GlobTrie } from './glob-trie.js';
 import { RegexPool } from './regex-pool.js';
 import { type Captures, expand } from './template.js';
 
@@ -34,13 +35,16 @@ const NO_LABELS: readonly Label[] = [];
 
 /** Decides what a StatsD name becomes. Globs are tried first, all at once; then regular expressions, one by one. */
 export class Mapper {
+  readonly hasRules: boolean;
   private readonly matchers: readonly Matcher[];
   private readonly byType: Record<StatType, { readonly globs: GlobTrie; readonly regexes: readonly Matcher[] }>;
 
   constructor(private readonly config: MappingConfig) {
+    this.hasRules = config.rules.length > 0;
     const pool = new RegexPool();
     this.matchers = config.rules.map((rule) => matcherOf(rule, pool));
-    this.byType = { counter: this.index('counter'), gauge: this.index('gauge'), observer: this.index('observer') };
+    const gauge = this.index('gauge');
+    this.byType = { counter: this.index('counter'), gauge, observer: this.index('observer'), set: gauge };
   }
 
   map(name: string, type: StatType): Mapped {
@@ -88,7 +92,7 @@ export class Mapper {
 
 function matcherOf(rule: Rule, pool: RegexPool): Matcher {
   if (rule.matchType === 'regex') return { rule, find: pool.add(rule.match) };
-  const glob = rule.match.split('.');
+  const glob = splitGlob(rule.match);
   return { rule, find: (name) => matchGlob(glob, name) };
 }
 
@@ -99,7 +103,8 @@ function apply(rule: Rule, captures: Captures, type: StatType): Mapped {
     name: escapeName(expand(rule.name, captures)),
     labels: rule.labels.map(([name, value]) => [name, expand(value, captures)]),
     honorLabels: rule.honorLabels,
-    scale: rule.scale,
+    // The value of a set's line stands for a member, and is no amount.
+    scale: type === 'set' ? 1 : rule.scale,
     shape: rule.shapes[type],
   };
 }

@@ -1,10 +1,9 @@
 import { messageOf } from '../model/error.js';
 import { MAX_KEY_BYTES } from '../model/limits.js';
 import { isReservedLabel } from '../model/names.js';
-import type { YamlFile } from '../yaml/file.js';
 import { quote, readYaml, type YamlValue } from '../yaml/value.js';
-import { type MappingConfig, type Rule, takesType } from './config.js';
-import { GlobTrie } from './glob-trie.js';
+import { type MappingConfig, type Rule, STAT_TYPES } from './config.js';
+import { warnOfHiddenRules } from './hidden-rules.js';
 import { compileRegex, type Regex } from './regex.js';
 import { readDefaultOptions, readRuleOptions, SHAPE_KEYS, type ShapeOptions, shapesOf } from './shapes.js';
 import { type ParsedTemplate, parseGlobTemplate, parseRegexTemplate, type Template } from './template.js';
@@ -19,12 +18,14 @@ const RULE_KEYS = [
   'honor_labels',
   'help',
   'scale',
+  'counter_type',
   ...SHAPE_KEYS,
 ] as const;
 
-const STAT_TYPES = ['counter', 'gauge', 'observer'] as const;
-
-const GLOB = /^(?:\*|[a-zA-Z_][\w-]*)(?:\.(?:\*|\w[\w-]*))*$/;
+const GLOB = /^(?!\d|.*\*\*)[\w*][\w*-]*(?:\.[\w*][\w*-]*)*$/;
+const INNER_STAR = /[^.]\*|\*[^.]/;
+/** Globs with a star inside a part are tried one by one, where all others are looked up at once. */
+const MAX_INNER_STAR_GLOBS = 1000;
 const NAME_REFERENCE = /\$\{?\d+\}?/g;
 const NAME = /^[a-zA-Z_]\w*$/;
 
@@ -55,24 +56,12 @@ export function parseMapping(text: string, path: string): ParsedMapping {
     ordered: !fields.glob_disable_ordering.boolean(),
     shapes: shapesOf(options),
   };
-  warnOfHiddenGlobs(config, root.file);
+  const tooMany = config.rules
+    .filter(({ matchType, match }) => matchType === 'glob' && INNER_STAR.test(match))
+    .at(MAX_INNER_STAR_GLOBS);
+  if (tooMany) throw root.file.error(tooMany.line, `at most ${MAX_INNER_STAR_GLOBS} globs may have a * inside a part`);
+  warnOfHiddenRules(config, root.file);
   return { config, warnings: root.file.warnings };
-}
-
-/** Warns of each glob that can never win. A glob covers another exactly if it matches the other's text as a name. */
-function warnOfHiddenGlobs({ rules, ordered }: MappingConfig, file: YamlFile): void {
-  const tries = STAT_TYPES.map((type) => ({ type, globs: new GlobTrie(ordered) }));
-  rules.forEach((rule, rank) => {
-    if (rule.matchType !== 'glob') return;
-    const winners = tries
-      .filter(({ type }) => takesType(rule, type))
-      .map(({ globs }) => {
-        globs.add(rule.match, rank);
-        return globs.find(rule.match) ?? rank;
-      });
-    if (winners.includes(rank)) return;
-    file.warn(rule.line, `${quote(rule.match)} never wins: the rule at line ${rules[winners[0]].line} comes first`);
-  });
 }
 
 function readMatchType(value: YamlValue): Rule['matchType'] | undefined {
@@ -101,6 +90,8 @@ function readRule(
   checkName(fields.name);
   const scale = fields.scale.isSet ? fields.scale.number() : 1;
   if (!Number.isFinite(scale)) fields.scale.fail('scale must be finite');
+  const shapes = shapesOf(readRuleOptions(fields, defaults), fields.help.text());
+  const countersAreGauges = fields.counter_type.choice(['counter', 'gauge']) === 'gauge';
   return {
     line: value.line,
     match: fields.match.text(),
@@ -111,7 +102,7 @@ function readRule(
     labels: [...fields.labels.mergedEntries().values()].map((label) => [readLabelName(label), readTemplate(label)]),
     honorLabels: fields.honor_labels.boolean(),
     scale,
-    shapes: shapesOf(readRuleOptions(fields, defaults), fields.help.text()),
+    shapes: countersAreGauges ? { ...shapes, counter: shapes.gauge } : shapes,
   };
 }
 
@@ -122,8 +113,8 @@ function readGlob(match: YamlValue): (text: string) => ParsedTemplate {
   if (glob.length > MAX_KEY_BYTES) match.fail(`a glob may have at most ${MAX_KEY_BYTES} characters`);
   if (!GLOB.test(glob)) {
     match.fail(
-      `${quote(glob)} is not a glob: each part between dots is either * or letters, digits, _ and -, ` +
-        'and the first starts with a letter or _; for anything else set match_type: regex',
+      `${quote(glob)} is not a glob: each part between dots is letters, digits, _, - and single stars, ` +
+        'and the first starts with a letter, _ or *; for anything else set match_type: regex',
     );
   }
   const stars = glob.split('*').length - 1;

@@ -1,4 +1,4 @@
-import { DEFAULT_HELP, type Shape } from '../model/shape.js';
+import { DEFAULT_BUCKETS, DEFAULT_HELP, type Shape } from '../model/shape.js';
 import type { YamlValue } from '../yaml/value.js';
 import { DEFAULT_SUMMARY, type Shapes } from './config.js';
 
@@ -41,7 +41,7 @@ export interface ShapeOptions {
 }
 
 const DEFAULT_HISTOGRAM: HistogramOptions = {
-  buckets: [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10],
+  buckets: DEFAULT_BUCKETS,
   factor: 1.1,
   maxBuckets: 256,
 };
@@ -100,7 +100,12 @@ export function shapesOf(options: ShapeOptions, help = ''): Shapes {
     options.observer === 'histogram'
       ? { kind: 'histogram', ...common, buckets, ...native }
       : { kind: 'summary', ...common, ...options.summary };
-  return { counter: { kind: 'counter', ...common }, gauge: { kind: 'gauge', ...common }, observer };
+  return {
+    counter: { kind: 'counter', ...common },
+    gauge: { kind: 'gauge', ...common },
+    observer,
+    set: { kind: 'set', ...common },
+  };
 }
 
 /** Returns the coarsest native histogram schema whose buckets grow by at most `factor`. Schema n grows by 2^(2^-n). */

@@ -1,5 +1,10 @@
 const VALID = /^[a-zA-Z_]\w*$/;
 
+/** Whether the text can be the name of a label or a metric as it is. */
+export function isValidName(text: string): boolean {
+  return VALID.test(text);
+}
+
 /** Makes a Prometheus name: `_` for each other character and for each run of dashes, and before a leading digit. */
 export function escapeName(name: string): string {
   if (VALID.test(name)) return name;
@@ -31,3 +36,10 @@ export const NO_ERROR = 'NONE';
 /** Where events count, unless the daemon's settings say otherwise. */
 export const DEFAULT_EVENTS_METRIC = 'api_events_total';
 export const DEFAULT_API_LABEL = 'api';
+export const SERVICE_LABEL = 'service';
+export const DURATION_METRIC = 'api_duration_seconds';
+
+/** Whether a meter keeps the label when it finds no room for the others. */
+export function staysInReserve(label: string, apiLabel: string): boolean {
+  return label === apiLabel || label === 'error' || label === SERVICE_LABEL;
+}

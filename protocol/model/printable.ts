@@ -1,5 +1,8 @@
-/** C0 and C1 controls, DEL, line and paragraph separators, marks that reorder text, and halves of a surrogate pair. */
-const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}\p{Cs}]/gu;
+/**
+ * C0 and C1 controls, DEL, line and paragraph separators, marks that reorder text, halves of a surrogate pair, and
+ * characters without width, but for the two joiners, which emoji and some scripts need.
+ */
+const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}\p{Cs}\u00ad\u200b\u2060-\u2064\ufeff]/gu;
 const SHORT_ESCAPES: Record<string, string | undefined> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
 /**

@@ -1,3 +1,4 @@
+import type { Exemplar } from './evidence.js';
 import type { Shape } from './shape.js';
 
 export type Label = readonly [name: string, value: string];
@@ -16,6 +17,8 @@ export interface Row {
   readonly value: number;
   /** Present for summaries and histograms. */
   readonly observed?: Observed;
+  /** Only a counter may have one. */
+  readonly exemplar?: Exemplar;
 }
 
 /** The numbers of a row. */

@@ -7,7 +7,7 @@ import { Refusal } from './refusal.js';
 import type { Label } from './row.js';
 import type { Shape } from './shape.js';
 
-/** The series that a sample goes to. Make one with `makeTarget`, which checks it. */
+/** The series that a sample goes to. A reader gets one from `LabelRules.targetOf`, which calls `makeTarget`. */
 export interface Target {
   readonly name: string;
   /** Sorted by name. */
@@ -29,18 +29,22 @@ export interface Sample {
   readonly isRelative: boolean;
 }
 
+/** The `source` of a metric that OTLP has made. No StatsD name is a `|`. The journal stores it. */
+export const OTLP_SOURCE = '|';
+
 /** `name` and the labels' names must be escaped already, and no label's value may be empty. */
 export function makeTarget(name: string, labels: Map<string, string>, shape: Shape, source: string): Target | Refusal {
-  if (isReservedName(name)) return new Refusal('reserved_name', "the name belongs to the daemon's own metrics");
+  if (isReservedName(name)) return new Refusal('reserved_name', "the name belongs to the daemon's own metrics", 'name');
   if (labels.size > MAX_LABELS) return new Refusal('too_large', `a series may have ${MAX_LABELS} labels at most`);
   const { reservedLabels } = KINDS[shape.kind];
   const sorted: Label[] = [];
   let characters = name.length;
   for (const label of labels) {
     const key = label[0];
-    if (isReservedLabel(key)) return new Refusal('reserved_label', 'labels named __* or meterd_overflow are reserved');
+    if (isReservedLabel(key))
+      return new Refusal('reserved_label', 'labels named __* or meterd_overflow are reserved', { label: key });
     if (reservedLabels.includes(key)) {
-      return new Refusal('reserved_label', `a timer needs the labels ${reservedLabels.join(' and ')} for itself`);
+      return new Refusal('reserved_label', `a ${shape.kind} needs the label ${key} for itself`, { label: key });
     }
     characters += key.length + label[1].length;
     let at = sorted.length;

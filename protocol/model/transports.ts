@@ -9,7 +9,9 @@ export const TRANSPORTS = [
   { name: 'udp', kind: 'datagram', family: 'inet', setting: 'statsd.listen-udp' },
   { name: 'tcp', kind: 'stream', family: 'inet', setting: 'statsd.listen-tcp' },
   { name: 'http', kind: 'stream', family: 'inet', setting: 'http.listen-address' },
+  { name: 'grpc', kind: 'stream', family: 'inet', setting: 'otlp.listen-grpc' },
   { name: 'unixgram', kind: 'datagram', family: 'unix', setting: 'statsd.listen-unixgram' },
+  { name: 'unixstream', kind: 'stream', family: 'unix', setting: 'statsd.listen-unixstream' },
 ] as const;
 
 export type Transport = (typeof TRANSPORTS)[number];

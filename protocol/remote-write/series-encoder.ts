@@ -1,4 +1,5 @@
 // Remote write 1.0. Each enum is a message of Prometheus' prompb/remote.proto or prompb/types.proto.
+import { type Exemplar, TRACE_ID_LABEL } from '../model/evidence.js';
 import { KINDS } from '../model/kinds/index.js';
 import type { PointName } from '../model/kinds/traits.js';
 import { emptied, type Label, type NativeBuckets, type Row } from '../model/row.js';
@@ -22,11 +23,17 @@ const enum WriteRequest {
 const enum TimeSeries {
   Label = 1,
   SampleField = 2,
+  Exemplar = 3,
   RemoteHistogramField = 4,
 }
 const enum RemoteSampleField {
   Value = 1,
   Timestamp = 2,
+}
+const enum RemoteExemplarField {
+  Label = 1,
+  Value = 2,
+  Timestamp = 3,
 }
 const enum Histogram {
   Count = 1,
@@ -83,6 +90,7 @@ export class SeriesEncoder {
       if (hasZero) writeSample(out, 0, zeroMs);
       if (valueMs !== undefined) writeSample(out, values[i], valueMs);
       if (staleMs !== undefined) writeSample(out, STALE_NAN, staleMs);
+      if (row.exemplar) writeExemplar(out, row.exemplar);
       endField(out, series);
       samples += Number(hasZero) + afterZero;
     }
@@ -117,6 +125,14 @@ function writeSample(out: AppendBuffer, value: number | Uint8Array, timeMs: numb
   writeValue(out, RemoteSampleField.Value, value);
   uintField(out, RemoteSampleField.Timestamp, timeMs);
   endField(out, sample);
+}
+
+function writeExemplar(out: AppendBuffer, { traceId, value, timeMs }: Exemplar): void {
+  const exemplar = beginField(out, TimeSeries.Exemplar);
+  labelField(out, RemoteExemplarField.Label, TRACE_ID_LABEL, traceId);
+  doubleField(out, RemoteExemplarField.Value, value);
+  uintField(out, RemoteExemplarField.Timestamp, timeMs);
+  endField(out, exemplar);
 }
 
 function writeHistogram(out: AppendBuffer, native: NativeBuckets, sum: number | Uint8Array, timeMs: number): void {

@@ -1,3 +1,6 @@
+const float = new Float64Array(1);
+const floatWords = new Int32Array(float.buffer);
+
 /** Bytes that are written at the end, in memory that doubles when it runs out. Numbers are little-endian. */
 export class AppendBuffer {
   /** Replaced when it grows: read it again after each `reserve`. */
@@ -37,9 +40,26 @@ export class AppendBuffer {
     this.length = at;
   }
 
+  int32(value: number): void {
+    this.reserve(4);
+    this.setInt32((this.length += 4) - 4, value);
+  }
+
+  /** Overwrites four bytes. It is quicker than `writeInt32LE`, which checks its arguments. */
+  setInt32(at: number, value: number): void {
+    const { bytes } = this;
+    bytes[at] = value;
+    bytes[at + 1] = value >> 8;
+    bytes[at + 2] = value >> 16;
+    bytes[at + 3] = value >> 24;
+  }
+
   float64(value: number): void {
     this.reserve(8);
-    this.length = this.bytes.writeDoubleLE(value, this.length);
+    float[0] = value;
+    this.setInt32(this.length, floatWords[0]);
+    this.setInt32(this.length + 4, floatWords[1]);
+    this.length += 8;
   }
 
   append(source: Uint8Array, start = 0, end = source.length): void {

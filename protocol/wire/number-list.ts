@@ -34,7 +34,17 @@ export class NumberList {
     this.length = 0;
   }
 
+  /** Adds `source` from `start` up to `end`, which must be above it. */
+  pushRun(source: Int32Array, start: number, end: number): void {
+    const offset = this.length - start;
+    if (offset + end > this.values.length) this.set(offset + end - 1, 0);
+    const { values } = this;
+    for (let at = start; at < end; at++) values[offset + at] = source[at];
+    this.length = offset + end;
+  }
+
   push(value: number): void {
-    this.set(this.length, value);
+    if (this.length < this.values.length) this.values[this.length++] = value;
+    else this.set(this.length, value);
   }
 }

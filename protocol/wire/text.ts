@@ -1,10 +1,14 @@
 const REPLACEMENT = '\ufffd';
 const NEVER_IN_UTF8 = Buffer.of(0xff);
 
+const unchanged = (chunk: Buffer): Buffer => chunk;
+
 export type TextEncoding = 'UTF-8' | 'UTF-16LE' | 'UTF-16BE';
 
 /** Returns the encoding that the byte-order mark at the start of `bytes` names. Text without a mark is UTF-8. */
 export function encodingOf(bytes: Uint8Array): TextEncoding {
+  // Both marks of UTF-16 start with a byte that UTF-8 never has.
+  if (!(bytes[0] >= 0xfe)) return 'UTF-8';
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- an idle daemon may never need it
   const library = require('whatwg-encoding') as { getBOMEncoding(bytes: Uint8Array): TextEncoding | null };
   return library.getBOMEncoding(bytes) ?? 'UTF-8';
@@ -15,7 +19,7 @@ export function encodingOf(bytes: Uint8Array): TextEncoding {
  * UTF-16 becomes invalid UTF-8, so that only its line is refused, and nothing is counted under a name nobody sent.
  */
 export function createTranscoder(encoding: TextEncoding): (chunk: Buffer, isLast: boolean) => Buffer {
-  if (encoding === 'UTF-8') return (chunk) => chunk;
+  if (encoding === 'UTF-8') return unchanged;
   const [decoder, checker] = [new TextDecoder(encoding), new TextDecoder(encoding)];
   return (chunk, isLast) => {
     const options = { stream: !isLast };

@@ -48,6 +48,11 @@ export class YamlValue {
     return node.type !== 'PLAIN' || !/^(|~|null|Null|NULL)$/.test(node.source ?? '');
   }
 
+  /** False only if the value is absent. A key with nothing after it is present. */
+  get isPresent(): boolean {
+    return this.node !== null;
+  }
+
   get isMap(): boolean {
     return isMap(this.node);
   }

@@ -46,6 +46,8 @@ for (const [daemonCount, compression] of [
         if (!sender.mark(api, error, count)) throw new Error('a mark was dropped');
         expected[key] = (expected[key] ?? 0) + count;
         if (i % 20 === 0) await sleep(2);
+        // A slow daemon could never answer a large backlog within the hurried timeout.
+        while (isMarking && sender.stats().bufferedBytes > 200_000) await sleep(2);
       }
     })();
     const progress = async () => {

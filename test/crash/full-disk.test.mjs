@@ -30,6 +30,7 @@ t.test('on a full disk, batches get 503, scrapes go on, and nothing is lost', SM
   };
   const producer = await join(daemon, 'p');
   t.equal((await producer.send(1, batchOf('first'))).status, 200);
+  t.match((await daemon.get('/v1/health')).body.problems, [{ code: 'disk_near_full' }], 'a warning comes first');
   await daemon.scrape();
 
   fill();
@@ -42,6 +43,10 @@ t.test('on a full disk, batches get 503, scrapes go on, and nothing is lost', SM
   await until(async () => (await daemon.series()).plain === 1);
   t.same([await isHealthy(), await totals()], [false, [1, undefined, undefined, 1]]);
   t.match(daemon.log, /the journal cannot be written.*ENOSPC/);
+  t.match((await daemon.get('/v1/health')).body.problems, [
+    { code: 'journal_failing', message: 'ENOSPC' },
+    { code: 'disk_near_full', message: 'has 0B free' },
+  ]);
 
   rmSync(filler);
   await until(isHealthy);

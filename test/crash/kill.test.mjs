@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { startDaemon } from '../support/daemon.mjs';
+import { effort } from '../support/effort.mjs';
 import { MAPPING_FILE } from '../support/journaled.mjs';
 import { join } from '../support/producer.mjs';
 import { seededRandom } from '../support/random.mjs';
 import { until } from '../support/until.mjs';
 
-const KILLS = 12;
+const KILLS = effort(6, 24);
 const PRODUCERS = ['a', 'b', 'c', 'd', 'e', 'f'];
 
 /** Tries until the daemon answers. */

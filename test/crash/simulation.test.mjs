@@ -7,7 +7,7 @@ import { sourceThread } from '../support/source.mjs';
 const { SIMULATION_SEED, SIMULATION_SCHEDULES } = process.env;
 const FIRST_SEED = Number(SIMULATION_SEED ?? 1);
 const SCHEDULES = Number(SIMULATION_SCHEDULES ?? (SIMULATION_SEED ? 1 : 2000));
-const ROUND = SIMULATION_SCHEDULES ? SCHEDULES : Math.min(SCHEDULES, 500);
+const ROUND = SIMULATION_SCHEDULES ? SCHEDULES : Math.min(SCHEDULES, 250);
 const CHECKPOINT_STEPS = [
   ...['remove', 'open', 'write', 'sync', 'rename'].map((what) => `${what} checkpoint.tmp`),
   ...['list .', 'sync .', 'close journal', 'remove journal'],
@@ -19,7 +19,7 @@ const FAULTS = [
     `a stall in ${step}`,
   ]),
   ...['a torn tail', 'a failed sync', 'a start that cannot write', 'a clean stop on a full disk'],
-  ...['a start on a full disk after a failed sync', 'a duplicate in doubt'],
+  ...['a start on a full disk after a failed sync', 'a duplicate in doubt', 'a retry whose original a crash left open'],
 ];
 
 async function simulate(seeds) {

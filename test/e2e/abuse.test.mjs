@@ -119,7 +119,7 @@ const badInputs = {
 };
 
 t.test('bad input costs a good sender nothing', needsThat(process.platform === 'linux', 'Linux'), async (t) => {
-  const daemon = await startDaemon(t, [`--limits.max-series=${MAX_SERIES}`]);
+  const daemon = await startDaemon(t, [`--limits.max-series=${MAX_SERIES}`, '--http.request-timeout=3m']);
   const stop = await wellBehavedSender(t, daemon);
   for (const [name, send] of Object.entries(badInputs)) {
     await send(t, daemon);

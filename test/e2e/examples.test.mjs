@@ -24,7 +24,8 @@ t.test('promtool accepts the scrape config, and the alerts pass their tests', ne
 });
 
 t.test('every query of the dashboard and every metric of the alerts has data', needs('prometheus'), async (t) => {
-  const daemon = await startDaemon(t);
+  // With this limit, the two meters below make a large metric.
+  const daemon = await startDaemon(t, ['--limits.max-series-per-metric=4']);
   const [job] = read('prometheus.yml').scrape_configs;
   const prometheus = await startPrometheus(t, {
     scrape_configs: [{ ...job, scrape_interval: '1s', static_configs: [{ targets: [`127.0.0.1:${daemon.webPort}`] }] }],

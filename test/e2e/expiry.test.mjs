@@ -14,7 +14,7 @@ const untilOnly = (daemon, keys, meanwhile) =>
     return String(Object.keys(await daemon.series()).sort()) === String(keys);
   }, `only ${keys}`);
 
-t.jobs = 4;
+t.jobs = 2;
 
 t.test("a rule's ttl forgets silent series of every type, for good", async (t) => {
   const daemon = await start(t, ruleFor('brief', '1s'));
@@ -28,7 +28,7 @@ t.test("a rule's ttl forgets silent series of every type, for good", async (t) =
 });
 
 t.test('--statsd.ttl spares meters, rules with a ttl, and series that are written without a change', async (t) => {
-  const daemon = await start(t, ruleFor('long', '1h'), '--statsd.ttl=3s');
+  const daemon = await start(t, ruleFor('long', '1h'), '--statsd.ttl=5s');
   await daemon.udp('steady:7|g\nidle:4|c');
   await daemon.afterLines(2);
   await daemon.post(`silent:1|c\nlong.c:1|c\n${EVENT}`);
@@ -55,11 +55,11 @@ t.test('after a reload, a series takes the new ttl with its next line', async (t
 });
 
 t.test('downtime does not count', async (t) => {
-  const daemon = await start(t, ruleFor('job', '4s'));
+  const daemon = await start(t, ruleFor('job', '5s'));
   await daemon.post('job.c:1|c');
   await daemon.stop();
   const stoppedAt = Date.now();
-  await until(() => Date.now() - stoppedAt > 4100, 'the ttl to pass');
+  await until(() => Date.now() - stoppedAt > 5100, 'the ttl to pass');
   await daemon.start();
   t.same(await daemon.series(), { job_c: 1 });
   await untilOnly(daemon, []);

@@ -52,7 +52,7 @@ x.y:1|c|@0.5:9|c
 });
 
 t.test('a refusal has its reason, and the rule if that is the cause', async (t) => {
-  const { status, stdout } = await mapped('own.up:1|g', 'users:7|s', '{"api":"Fetch"}', 'fine:1|c');
+  const { status, stdout } = await mapped('own.up:1|g', 'users:7|kv', '{"api":"Fetch"}', 'fine:1|c');
   t.equal(status, 1);
   t.match(stdout, /m.yml:6, glob own.\*\n {2}refused {2}reserved_name: /);
   t.match(stdout, /refused {2}unsupported_type: .*refused {2}missing_field: .*series {3}fine/s);

@@ -52,6 +52,7 @@ t.test('a directory of format 1 opens whole, even under lowered limits, and is l
   const limits = ['--limits.max-series=1', '--limits.max-memory=1MiB', '--limits.max-producers=1'];
   const daemon = await startOn(t, folder, ...limits);
   t.strictSame(await daemon.series(), SERIES);
+  t.match((await daemon.get('/v1/meters')).body.meters[0], { firstSeen: /^20\d\d-/, lastSeen: null });
   t.equal((await daemon.scrape({ 'X-Prometheus-Scrape-Timeout-Seconds': '10' })).wait_count, 2, 'nothing is held');
   const reply = await fetch(`${daemon.web}/metrics`, { headers: { Accept: PROTOBUF } });
   const families = parseFamilies(Buffer.from(await reply.arrayBuffer()));
@@ -129,9 +130,9 @@ t.test('a damaged header is repaired with no loss', async (t) => {
 });
 
 t.test('a newer version is refused untouched', async (t) => {
-  const folder = fixture((bytes) => void encodeHeader(bytes.readUInt32LE(12), 2).copy(bytes));
+  const folder = fixture((bytes) => void encodeHeader(bytes.readUInt32LE(12), 3).copy(bytes));
   const before = stateOf(folder);
-  const refusal = { status: 1, stderr: /has format version 2, and this meterd reads up to 1: run a newer meterd\n$/ };
+  const refusal = { status: 1, stderr: /has format version 3, and this meterd reads up to 2: run a newer meterd\n$/ };
   t.match(await failToStart(folder), refusal);
   for (const action of ['inspect', 'repair']) t.match(await meterd(['journal', action, folder]), refusal);
   t.same(stateOf(folder), before);

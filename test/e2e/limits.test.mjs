@@ -97,6 +97,7 @@ t.test('--limits.max-scrapes refuses a further scrape, until a stalled one has g
   const stalled = await openConnection(t, daemon.webPort, getHead('/metrics'), { paused: true });
   await until(() => stalled.bytesRead > 0);
   t.match(await daemon.get('/metrics'), { status: 429, body: { code: 'busy', detail: '--limits.max-scrapes' } });
+  t.match((await daemon.get('/v1/health')).body.problems, [{ code: 'scrapes_refused', message: '1 scrape,' }]);
   t.equal((await daemon.get('/-/ready')).status, 200);
   await until(async () => (await daemon.get('/metrics')).status === 200);
   t.notMatch((await stalled.resume().ended).slice(-5), '0\r\n\r\n', 'its reply is cut short');
@@ -107,8 +108,9 @@ t.test('a backlog of bad lines does not keep another sender waiting', async (t) 
   const streams = await Promise.all(Array.from({ length: 9 }, () => openConnection(t, daemon.statsdPort)));
   await until(async () => total(await daemon.scrape(), 'meterd_connections') === streams.length);
   const good = streams.pop();
-  const linesEach = 600_000;
-  for (const stream of streams) stream.write('{x}\n'.repeat(linesEach));
+  const linesEach = 300_000;
+  // A line with two types is of the slowest kind, which only the parser reads.
+  for (const stream of streams) stream.write('a:1|c:x|g\n'.repeat(linesEach));
   for (let sent = 1; sent <= 4; sent++) {
     good.write('good:1|c\n');
     await until(async () => (await daemon.series()).good === sent);

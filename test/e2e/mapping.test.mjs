@@ -172,7 +172,7 @@ t.test('of two metrics that collide, the first stays', (t) =>
 t.test('nothing becomes NaN or infinite, and a timer keeps its own labels', (t) =>
   check(
     t,
-    ['peak:-1.5e308|g', 'peak:-1.5e308|g', 'peak:nan|g', 'lag:2:Inf|ms', 'lag:1|ms|#le:1', 'rank:1|g|#le:1'],
+    ['peak:-1.5e308|g', 'peak:-1.5e308|g', 'peak:nan|g', 'lag:2:Inf|ms', 'lag:1|ms|#quantile:1', 'rank:1|g|#le:1'],
     { peak: -1.5e308, 'rank{le="1"}': 1 },
     ['bad_value', 'bad_value', 'bad_value', 'reserved_label'],
   ),
@@ -193,7 +193,7 @@ mappings: [{match: '*.b', name: loose}, {match: a.*, name: exact}]`;
 });
 
 t.test('--check-config names the line of an error or a warning', async (t) => {
-  const cwd = scratch({ 'bad.yml': 'mappings:\n- name: a\n  match: a*', 'typo.yml': 'defaults:\n  tll: 1m' });
+  const cwd = scratch({ 'bad.yml': 'mappings:\n- name: a\n  match: a b', 'typo.yml': 'defaults:\n  tll: 1m' });
   const checked = (file) => meterd(['--check-config', `--statsd.mapping-config=${file}`], { cwd });
   t.match(await checked('bad.yml'), { status: 2, stderr: /bad.yml:3: .*not a glob/ });
   t.match(await checked('typo.yml'), { status: 0, stderr: /typo.yml:2: unknown key/ });

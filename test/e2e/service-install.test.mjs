@@ -1,5 +1,14 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
@@ -29,15 +38,21 @@ function analyze(...args) {
 }
 
 t.test('the units, as shipped and as installed, are valid and hardened', needs('systemd-analyze'), async (t) => {
-  const installed = target('statsd.listen-unixgram: /run/meterd/statsd.sock\nweb.listen-address: "[::1]:9102"');
+  const installed = target(`statsd: {listen-unixgram: /run/meterd/a.sock, listen-unixstream: /run/meterd/b.sock}
+otlp.listen-grpc: 127.0.0.1:14317
+web.listen-address: "[::1]:9102"`);
   await installed.install();
+  t.match(installed.unit('meterd-grpc.socket'), '\nListenStream=127.0.0.1:14317\n');
+  t.match(installed.unit('meterd-unixstream.socket'), '\nListenStream=/run/meterd/b.sock\nSocketMode=0755\n');
   for (const folder of [SHIPPED, installed.units]) {
     const files = readdirSync(folder).map((name) => join(folder, name));
-    t.equal(files.length, 6);
+    t.equal(files.length, 9);
     t.same(analyze('verify', '--recursive-errors=no', ...files), { status: 0, output: '' });
-    const { output } = analyze('security', '--offline=true', join(folder, 'meterd.service'));
-    const exposure = Number(/Overall exposure level for meterd.service: ([\d.]+)/.exec(output)[1]);
-    t.ok(exposure <= 2, `exposure ${exposure}`);
+    for (const name of ['meterd.service', 'meterd-follow@.service']) {
+      const { output } = analyze('security', '--offline=true', join(folder, name));
+      const exposure = Number(/Overall exposure level for .*: ([\d.]+)/.exec(output)[1]);
+      t.ok(exposure <= 2, `exposure ${exposure}`);
+    }
   }
 });
 
@@ -53,6 +68,7 @@ t.test('a first install writes real paths and a config that the service can read
       .includes(MAIN),
   );
   t.notMatch(unit('meterd.service'), '/usr/bin/env');
+  t.match(unit('meterd-follow@.service'), `${MAIN} send --follow --state %S/meterd-follow/%i/state.json $ARGS\n`);
   t.match(unit('meterd-http.socket'), /^ListenStream=127.0.0.1:9126$/m);
   t.match(readFileSync(configFile, 'utf8'), /^#web.listen-address: /m);
   const mode = (path) => (statSync(join(root, path)).mode & 0o777).toString(8);
@@ -125,6 +141,26 @@ t.test('secrets are passed in the way that the installed systemd knows', async (
   t.notMatch(recent.stderr, 'secret');
 });
 
+t.test('beside the Debian package, it writes only the sockets and a drop-in', async (t) => {
+  const { root, install, unit, units } = target('statsd.listen-tcp: ""');
+  await install();
+  const packaged = join(root, 'usr/lib/systemd/system/meterd.service.d');
+  mkdirSync(packaged, { recursive: true });
+  writeFileSync(join(packaged, '10-machine.conf'), '');
+  t.match(await install(), {
+    stdout: /Removed .*meterd.service\n[^]*held open/,
+    stderr: /belongs to the Debian package/,
+  });
+  t.same(readdirSync(units), ['meterd-http.socket', 'meterd-udp.socket', 'meterd-web.socket', 'meterd.service.d']);
+  t.match(
+    unit('meterd.service.d/10-machine.conf'),
+    '\nRequires=meterd-udp.socket meterd-http.socket meterd-web.socket\n',
+  );
+
+  rmSync(packaged, { recursive: true });
+  t.match((await install()).stdout, /Wrote .*meterd.service\n[^]*Removed .*10-machine.conf\n/);
+});
+
 t.test('wrong usage', async (t) => {
   for (const args of [[], ['remove'], ['install', '--root']]) t.equal((await meterd(['service', ...args])).status, 2);
   t.match(await meterd(['service', '--help']), { status: 0, stdout: /--root DIR/ });
@@ -140,6 +176,8 @@ t.test('a place that the service cannot read is explained', async (t) => {
   ]);
   t.match(obstacles({ ...open, dependency: '/tmp/x/index.js' }), [/cannot read the package: .*PrivateTmp=/]);
   t.match(obstacles({ ...open, node: '/etc/passwd' }), [/\/etc\/passwd is closed to other users/]);
+  const unpacked = { ...open, node: '/root/m/lib/meterd/node', main: '/root/m/lib/meterd/dist/daemon/cli/main.js' };
+  t.match(obstacles(unpacked).join(), /^the service cannot run meterd: .*unpack the tarball as root, in \/opt$/);
 });
 
 t.test('odd characters in a path stay part of the path', async (t) => {

@@ -46,8 +46,8 @@ for (const protocol of ['udp', 'tcp']) {
       web_rows_count: 1,
       web_bytes_sum: 2048,
       web_bytes_count: 1,
+      web_visitors: 1,
     });
-    t.equal(samples['meterd_lines_rejected_total{reason="unsupported_type"}'], 1);
   });
 }
 

@@ -30,7 +30,7 @@ t.test('top --once prints a table in which control characters are text', async (
     .split('\n')
     .map((line) => line.split(/ +/));
   t.same(
-    rows.slice(1).map(([api, error, ...rest]) => [api, error, ...rest.slice(4)]),
+    rows.slice(1).map(([api, error, ...rest]) => [api, error, rest[4], ...rest.slice(10)]),
     [
       ['Fetch', 'NONE', '30'],
       ['Produce', 'TIMEOUT', '20', 'broker=2'],
@@ -39,6 +39,28 @@ t.test('top --once prints a table in which control characters are text', async (
   );
   t.match(await top('--errors-only', '--limit=1'), { stdout: /^API.*\nProduce.*\n$/, stderr: '1 of 2 meters' });
   t.match(await meterd(['top', `--url=${daemon.http}`]), { status: 1, stderr: /web port/ });
+});
+
+t.test('top gives true counts and ratios, what is new, and the problems', async (t) => {
+  const daemon = await startDaemon(t, ['--workers=1', '--limits.max-series=2']);
+  await daemon.post('{"api":"Pay","error":null,"count":860}');
+  await daemon.post('{"api":"Pay","error":"DECLINED\\u001b","count":140}');
+  const { status, stdout, stderr } = await meterd(['top', '--errors-only', `--url=${daemon.web}`]);
+  t.equal(status, 0);
+  t.match(stdout, /COUNT +IN_1M +IN_5M +IN_1H +API_ERR% +AGE\nPay .* 140 +140 +140 +140 +14.0 +\d+s\n$/);
+  t.match(stderr, /^Last 5m: 140 of 1000 events failed \(14.0%\). Recent counts began \d+s ago.\n/);
+  t.match(stderr, /\nNew: Pay DECLINED\\u001b \(\d+s ago\)\nPROBLEM series_near_limit: /);
+});
+
+t.test('top names new errors, however many new meters an older one has', async (t) => {
+  const daemon = await startDaemon(t, ['--workers=1']);
+  const send = (count, eventOf) => daemon.post(JSON.stringify(Array.from({ length: count }, (_, i) => eventOf(i))));
+  await send(1, () => ({ api: 'Pay', error: 'OLDER' }));
+  await send(6, (i) => ({ api: 'Pay', error: `E${i}` }));
+  await send(9, (pod) => ({ api: 'Pay', error: 'OLDER', labels: { pod } }));
+  await send(1, () => ({ api: 'Pay', error: 'ANNOUNCED', count: 0 }));
+  const { stderr } = await meterd(['top', `--url=${daemon.web}`]);
+  t.match(stderr, /\nNew: (Pay E\d \(\d+s ago\), ){5}and 2 more\n/);
 });
 
 t.test('top says what is wrong with its flags, the address or the login', async (t) => {
@@ -68,6 +90,11 @@ t.test('on a terminal top is live, outlasts a restart and cleans up', needs('scr
   await shows('a\\u001b]0;title');
   terminal.stdin.write('e');
   await shows('2 of 2 error meters');
+  await shows('healthy');
+  daemon.process.kill('SIGSTOP');
+  await shows('STALE: the daemon does not answer');
+  t.notMatch(output.split('\x1b[H').at(-1), 'healthy');
+  daemon.process.kill('SIGCONT');
   await daemon.stop();
   terminal.stdin.write('s');
   await shows('STALE: cannot read');
@@ -75,6 +102,8 @@ t.test('on a terminal top is live, outlasts a restart and cleans up', needs('scr
   await daemon.post('{"api":"Metadata","error":"TIMEOUT"}');
   await shows('Metadata');
   t.match(output, 'by m5Rate');
+  terminal.stdin.write('n');
+  await shows('by firstSeen');
 
   terminal.stdin.write('q');
   t.same(await closed, [0, null]);

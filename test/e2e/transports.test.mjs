@@ -105,7 +105,7 @@ for (const [path, flags] of PATHS) {
     await daemon.udp('kept:1|c');
     await reaches(daemon, 'kept', 1);
     for (const [round, sabotage] of ['sabotage.die', 'sabotage.hang'].entries()) {
-      (await tcp(daemon)).write(`kept:1|c\n${sabotage}\n`);
+      (await tcp(daemon)).write(`kept:1|c\n${sabotage}:1|c\n`);
       await reaches(daemon, 'kept', 2 + round * 101);
       for (let i = 0; i < 99; i++) await daemon.udp('kept:1|c');
       // On a connection of its own: one that the dead worker had accepted is gone with it.

@@ -45,6 +45,6 @@ for (const [program, startStore] of Object.entries(STORES)) {
     daemon.flags = [...flags, '--remote-write.label=instance=b'];
     await daemon.restart();
     await reads('count(count_over_time(api_events_total{instance="b"}[1m]) > 1)', 1);
-    t.strictSame(await store.query(NEW_API_ERROR.replaceAll('{error', '{instance="b",error')), [], 'a new name');
+    t.strictSame(await store.query(NEW_API_ERROR.replaceAll('_total{', '_total{instance="b",')), [], 'a new name');
   });
 }

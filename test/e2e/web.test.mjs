@@ -84,6 +84,21 @@ t.test('the web port', async (t) => {
     t.strictSame(Object.keys(rejects[0]), ['time', 'transport', 'sender', 'reason', 'message', 'line']);
   });
 
+  await t.test('a flood leaves the lines of other senders, each with its fault', async (t) => {
+    const line = `late:1|c|#note:${'é'.repeat(900)}|@7`;
+    await daemon.post(line);
+    for (let i = 0; i < 9; i++) await daemon.udp('flood:1|c|@9\n'.repeat(300));
+    await daemon.udp('last:1|q');
+    const rejects = await until(async () => {
+      const { body } = await daemon.get('/v1/rejects');
+      return body.rejects[0].line === 'last:1|q' && body.rejects;
+    });
+    t.equal(rejects.length, 100);
+    t.ok(rejects.some((each) => each.line === 'bad149'));
+    const late = rejects.find(({ transport, reason }) => transport === 'http' && reason === 'bad_rate');
+    t.has(late, { line: `…${line.slice(-65)}`, fault: { start: 65, end: 66 }, cutBefore: true });
+  });
+
   await t.test(
     'pipelined requests apply in order, and those whose connection breaks leave nothing behind',
     async (t) => {

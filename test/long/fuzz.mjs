@@ -1,6 +1,7 @@
-// npm run fuzz -- [SECONDS] [SEED]: feeds random input to the parsers and to the journal's reader.
+// npm run fuzz -- [SECONDS] [SEED]: feeds random input to the parsers, to the scanner and to the journal's reader.
 import { deepStrictEqual, ok } from 'node:assert';
 import { readdirSync, readFileSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { realDisk } from '../../daemon/journal/disk.ts';
 import { Journal } from '../../daemon/journal/journal.ts';
 import { measure } from '../../daemon/commit/restore.ts';
@@ -11,13 +12,21 @@ import { replay } from '../../protocol/journal/replay.ts';
 import { Reframer } from '../../protocol/lines/reframer.ts';
 import { Mapper } from '../../protocol/mapping/mapper.ts';
 import { parseMapping } from '../../protocol/mapping/parser.ts';
+import { GarbageLimit } from '../../workers/net/garbage.ts';
 import { checkAgreement } from '../support/agreement.mjs';
 import { lineGenerator } from '../support/line-generator.mjs';
+import { mutated } from '../support/mutation.mjs';
+import { checkDamage, checkDecoding } from '../support/otlp/decoding.mjs';
+import { checkCaches } from '../support/otlp/receiver.mjs';
 import { seededRandom } from '../support/random.mjs';
 import { sourceOf } from '../support/segment-source.mjs';
 import { scratch } from '../support/scratch.mjs';
+import { checkHistory } from '../support/twin/history.mjs';
+import { checkLogHistory } from '../support/twin/log-history.mjs';
+import { checkNumbers } from '../support/twin/numbers.mjs';
 import { makeCoordinator, makeMemory, makeWorker, removeAll } from '../support/worker.mjs';
 import { footprint } from './footprint.mjs';
+import { checkLargestTables } from './largest-tables.mjs';
 
 const [seconds = 600, firstSeed = Date.now() % 1e9] = process.argv.slice(2).map(Number);
 const HEADER_BYTES = 20;
@@ -29,23 +38,6 @@ mappings:
   histogram_options: {buckets: [0.1, 1]}
 - {match: '(?P<x>w).*', match_type: regex, name: w, labels: {<<: *l}, observer_type: summary, scale: 2}
 `;
-
-function mutated(source, random) {
-  let bytes = Buffer.from(source);
-  const below = (limit) => Math.floor(random() * limit);
-  for (let changes = 1 + below(3); changes > 0; changes--) {
-    const [at, from] = [below(bytes.length), below(bytes.length)];
-    const insert = [Buffer.from([below(256)]), bytes.subarray(from, from + below(40)), Buffer.alloc(below(8))][
-      below(3)
-    ];
-    bytes = Buffer.concat([
-      bytes.subarray(0, at),
-      insert,
-      bytes.subarray(at + (random() < 0.7 ? insert.length : below(20))),
-    ]);
-  }
-  return bytes;
-}
 
 /** A segment with every kind of entry. */
 async function sampleSegment() {
@@ -76,6 +68,12 @@ const readAll = (snapshot) => [
 
 const TARGETS = {
   lines: (seed) => checkAgreement(seed),
+  'the scanner': (seed) => checkHistory(seed),
+  'the scanner on logs': (seed) => checkLogHistory(seed),
+  numbers: (seed) => checkNumbers(seed, 2000),
+  'OTLP beside a library': (seed) => checkDecoding(seed),
+  'damaged OTLP': (seed) => checkDamage(seed, 50),
+  "OTLP's caches": (seed) => checkCaches(seed, 20),
   bodies(seed, random) {
     const events = [{ api: 'A', error: 'x"\\]}' }, 7, { api: 'é', error: null }];
     const body = mutated(
@@ -113,6 +111,7 @@ const TARGETS = {
   },
 };
 
+const garbage = new GarbageLimit(0);
 let seed = firstSeed;
 const round = async () => {
   for (const [name, target] of Object.entries(TARGETS)) {
@@ -123,9 +122,17 @@ const round = async () => {
     }
   }
   seed++;
+  // A worker's timers keep it alive until they fire, and V8 feels no pressure from dead shared memory.
+  await nextTurn();
+  garbage.collect();
 };
 await round();
 console.log(`start: ${footprint(process.pid)}`);
 for (const endMs = performance.now() + seconds * 1000; performance.now() < endMs;) await round();
 console.log(`end:   ${footprint(process.pid)}`);
 console.log(`seeds ${firstSeed} to ${seed - 1} passed for: ${Object.keys(TARGETS).join(', ')}`);
+// This takes too long for every round, or for repeating one seed.
+if (seconds > 0) {
+  await checkLargestTables(firstSeed);
+  console.log("the scanner's largest tables passed");
+}

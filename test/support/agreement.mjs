@@ -3,7 +3,7 @@ import { lineGenerator } from './line-generator.mjs';
 import { SlowCounter } from './slow-counter.mjs';
 import { makeCoordinator, makeMemory, makeWorker, removeAll, shown } from './worker.mjs';
 
-// One worker serves all seeds, so its cache is full of lines whose series were removed.
+// One worker serves all seeds, so its scanner's tables are full of lines whose series were removed.
 const memory = makeMemory();
 const [worker, coordinator] = [makeWorker(memory), makeCoordinator(memory)];
 

@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /**
- * An HTTP proxy to a port on loopback. `choose(request)` names what happens to each request:
+ * An HTTP proxy to a port on loopback. `choose(request)`, which may be async, names what happens to each request:
  * - `pass`, or `delay`: passes it on, at once or a little later.
  * - `reset`: resets the connection and passes nothing on. `dropRequest` says nothing at all.
  * - `resetReply`, `cutReply`, `dropReply`: passes it on, then resets, sends half of the reply, or says nothing.
@@ -20,7 +20,7 @@ export async function startFaultyProxy(t, port, choose) {
   const serve = async (incoming, reply) => {
     const { socket } = incoming;
     const body = await buffer(incoming);
-    const fault = choose(incoming);
+    const fault = await choose(incoming);
     seen[fault] = (seen[fault] ?? 0) + 1;
     if (fault === 'reset' || fault === 'late') reset(socket);
     if (fault === 'reset' || fault === 'dropRequest') return;

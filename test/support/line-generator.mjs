@@ -1,4 +1,4 @@
-// Makes lines that are right, nearly right and broken, from a seed. Few parts, so that lines meet again in the cache.
+// Makes lines that are right, nearly right and broken, from a seed. Few parts, so that lines come again and are learned.
 import { seededRandom } from './random.mjs';
 
 const NAMES = [

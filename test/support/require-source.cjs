@@ -1,5 +1,6 @@
 // Lets `require` load the TypeScript source. The project's own compiler compiles each file once, into a cache that all
 // processes and threads share. A general loader would start a helper process, which makes a piped stderr block.
+const { execFileSync } = require('node:child_process');
 const { createHash, randomUUID } = require('node:crypto');
 const { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } = require('node:fs');
 const Module = require('node:module');
@@ -34,8 +35,20 @@ function compiled(file) {
 
 require.extensions['.ts'] = (module, file) => module._compile(compiled(file), file);
 
+let isScannerBuilt = false;
+
+/** WebAssembly exists only as a build, which is brought up to date first. */
+function builtScanner(request, parent) {
+  if (!isScannerBuilt)
+    execFileSync(process.execPath, ['.ci/build-scanner.mjs'], { cwd: ROOT, stdio: ['ignore', 2, 2] });
+  isScannerBuilt = true;
+  return join(ROOT, 'dist', relative(ROOT, dirname(parent.filename)), request);
+}
+
 const resolveFilename = Module._resolveFilename;
 Module._resolveFilename = function (request, parent, ...rest) {
+  if (request.endsWith('.wasm') && parent.filename.startsWith(join(ROOT, 'workers')))
+    return builtScanner(request, parent);
   // The source names its own files by the extension that they have once they are built.
   const path = parent?.filename?.endsWith('.ts') ? request.replace(/^(\..*)\.js$/, '$1.ts') : request;
   const file = resolveFilename.call(this, path, parent, ...rest);

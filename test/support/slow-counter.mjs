@@ -1,8 +1,8 @@
-// The rules for lines, written for plainness alone, to check the real parsers and the line cache against.
+// The rules for lines, written for plainness alone, to check the real parsers and the scanner against.
 import { isUtf8 } from 'node:buffer';
 
 const NUMBER = /^[ \t]*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?[ \t]*$/i;
-const TYPES = { c: 'counter', m: 'counter', g: 'gauge', ms: 'timer', h: 'timer', d: 'timer' };
+const TYPES = { c: 'counter', m: 'counter', g: 'gauge', ms: 'timer', h: 'timer', d: 'timer', s: 'set' };
 const REFUSED = Symbol('refused');
 const refuse = () => {
   throw REFUSED;
@@ -18,16 +18,31 @@ function addTags(labels, list, separator) {
   }
 }
 
+/** Returns the name without its tags, their list, and whether that runs to the end of the text. */
+function cutName(text) {
+  const [, before, mark, rest] = /^([^#,[\]]*)(.?)(.*)$/s.exec(text);
+  if (mark === '#' || mark === ',') return [before, rest, true];
+  const closes = [...rest.matchAll(/]/g)].map(({ index }) => index);
+  const close = closes.find((at, i) => rest.slice(0, at).split('[').length === i + 1) ?? closes.at(-1);
+  if (mark !== '[' || close === undefined) return [text, '', false];
+  const [inside, after] = [rest.slice(0, close), rest.slice(close + 1)];
+  if (/(^|,)[^,=]+=[^,]/.test(inside)) return [before + after, inside, false];
+  const [name, ...tags] = cutName(after);
+  return [`${before}[${inside}]${name}`, ...tags];
+}
+
 function readStatsd(line) {
   if (/^(_e\{|_sc\|)/.test(line)) refuse();
   const [, start, middle, tail] = /^([^:]*):([^|]*)\|(.*)$/s.exec(line) ?? refuse();
-  const parts = middle.split(':');
-  const values = parts.every((part) => NUMBER.test(part)) ? parts.splice(0) : parts.splice(-1);
-  let name = [start, ...parts].join(':');
+  const firstType = TYPES[tail.split(/[|:]/)[0].toLowerCase()];
+  const parts = firstType === 'set' ? [middle] : middle.split(':');
+  const isPacked = parts.every((part) => NUMBER.test(part)) && (firstType === 'timer' || !cutName(start)[2]);
+  const values = parts.splice(isPacked ? 0 : -1);
+  const head = [start, ...parts].join(':');
+  if (/^[^:=,[]*:(?!:)[^,=[]*,(.*,)?[^,=]*$/s.test(head)) refuse();
+  const [name, nameTags] = cutName(head);
   const labels = new Map();
-  const tagged = /[[\]]/.test(name) ? /^([^[\]]*)\[([^\]]*)\](.*)$/s.exec(name) : /^([^#,]*)[#,](.*)()$/s.exec(name);
-  if (tagged) addTags(labels, tagged[2], '=');
-  if (tagged) name = tagged[1] + tagged[3];
+  addTags(labels, nameTags, '=');
 
   const groups = [{ values }];
   const hadTags = labels.size > 0;
@@ -35,6 +50,7 @@ function readStatsd(line) {
   for (const field of tail.split('|')) {
     const group = groups.at(-1);
     const [own, ...next] = field.split(':');
+    if (tagFields > 0 && /,.*[:=]/s.test(field)) refuse();
     if (group.type === undefined || field.startsWith('@')) {
       if (group.rate !== undefined) refuse();
       if (group.type === undefined) group.type = own.toLowerCase();
@@ -48,6 +64,7 @@ function readStatsd(line) {
 
   const samples = groups.flatMap(({ values, type: letters, rate: rateText = '1' }) => {
     const type = Object.hasOwn(TYPES, letters) ? TYPES[letters] : refuse();
+    if (type === 'set') return { type, member: values[0] || refuse() };
     const rate = (type === 'gauge' ? 1 : numberOf(rateText)) || 1;
     if (rate < 1e-6 || rate > 1 || (values.length > 1 && type !== 'timer')) refuse();
     return values.map((text) => ({
@@ -91,6 +108,7 @@ export class SlowCounter {
   /** As `shown` gives them, but with fractions in a timer's count. */
   samples = {};
   refused = 0;
+  #members = new Map();
   #types = new Map([['api_events_total', 'counter']]);
 
   add(bytes) {
@@ -108,7 +126,7 @@ export class SlowCounter {
   #count(line) {
     const { name, labels, samples } = line.startsWith('{') ? readEvent(line) : readStatsd(line);
     const [{ type }] = samples;
-    const reserved = type === 'timer' ? /^(__|meterd_overflow$|le$|quantile$)/ : /^(__|meterd_overflow$)/;
+    const reserved = type === 'timer' ? /^(__|meterd_overflow$|quantile$)/ : /^(__|meterd_overflow$)/;
     if (name.startsWith('meterd_') || [...labels.keys()].some((label) => reserved.test(label))) refuse();
     if (samples.some((sample) => sample.type !== (this.#types.get(name) ?? type))) refuse();
     const stem = name.replace(/_(sum|count)$/, '');
@@ -123,7 +141,12 @@ export class SlowCounter {
     const next = new Map();
     const add = (key, step) =>
       next.set(key, (next.get(key) ?? (Object.hasOwn(this.samples, key) ? this.samples[key] : 0)) + step);
-    for (const { value, rate, signed } of samples) {
+    for (const { value, rate, signed, member } of samples) {
+      if (type === 'set') {
+        const members = this.#members.get(name + braces) ?? new Set();
+        this.#members.set(name + braces, members.add(member));
+        next.set(name + braces, members.size);
+      }
       if (type === 'counter') add(name + braces, value >= 0 && value / rate <= 2 ** 48 ? value / rate : refuse());
       if (type === 'gauge' && !signed) next.set(name + braces, 0);
       if (type === 'gauge') add(name + braces, value);

@@ -4,12 +4,12 @@ import { Coordinator } from '../../daemon/commit/coordinator.ts';
 import { NO_MAPPING } from '../../protocol/mapping/config.ts';
 import { labelText } from '../../protocol/model/label-text.ts';
 import { Context } from '../../workers/ingest/context.ts';
-import { LineCache } from '../../workers/ingest/scan/line-cache.ts';
 import { createMemory } from '../../workers/store/memory.ts';
+import { makeScanner } from './scanner.mjs';
 
 const SILENT = pino({ level: 'silent' });
 
-const LINE_OPTIONS = {
+export const LINE_OPTIONS = {
   eventsMetric: 'api_events_total',
   apiLabel: 'api',
   tagStyles: { dogstatsd: true, influxdb: true, librato: true, signalfx: true },
@@ -21,33 +21,37 @@ export function makeMemory(limits = {}, stored = undefined) {
   return createMemory({ ...defaults, ...limits }, stored);
 }
 
-/** The worker with number `id`, in the calling thread. */
-export function makeWorker(memory, id = 0, { mapping = NO_MAPPING, cache = new LineCache(), ...options } = {}) {
+/**
+ * The worker with number `id`, in the calling thread. With `scanner: undefined` it has only the plain parser. `logRules`
+ * may have `requestRules` and `logFormats`.
+ */
+export function makeWorker(memory, id = 0, { mapping = NO_MAPPING, labelRules, logRules, onSamples, ...options } = {}) {
   const rejects = [];
   const context = new Context(
     memory,
     id,
     {
       lines: LINE_OPTIONS,
-      cache,
-      mapping: { config: mapping, version: 1 },
+      scanner: 'scanner' in options ? options.scanner : makeScanner(),
+      mapping: { config: mapping, labelRules, ...logRules, version: 1 },
       takeMapping() {},
       isSettled: () => false,
+      keepsSamples: onSamples !== undefined,
       ...options,
     },
-    (message) => rejects.push(...(message.rejects ?? [])),
+    (message) => (message.type === 'samples' ? onSamples(message) : rejects.push(...(message.rejects ?? []))),
   );
   const sink = context.laneSink('udp');
   return {
     context,
     rejects,
     /** Counts lines as if they were a datagram, and returns how many were not blank. */
-    send: (lines) => context.countLines(typeof lines === 'string' ? Buffer.from(lines) : lines, sink),
+    send: (lines, log) => context.countLines(typeof lines === 'string' ? Buffer.from(lines) : lines, sink, log),
     /** Reads lines as if they were a request. Submit its `changes` to the coordinator. */
-    batch(lines) {
+    batch(lines, log) {
       const batch = context.batchSink('http');
       context.pipeline.enter();
-      batch.lines = context.pipeline.feed(Buffer.from(lines), batch);
+      batch.lines = context.pipeline.feed(Buffer.from(lines), batch, log);
       context.pipeline.leave();
       return batch;
     },
@@ -62,6 +66,7 @@ export function makeCoordinator(memory, options = {}) {
     eventsMetric: LINE_OPTIONS.eventsMetric,
     eventsTtlMs: 0,
     statsdTtlMs: 0,
+    streamTtlMs: 3_600_000,
     zeroFirstMs: 0,
     maxProducers: 10_000,
     producerSilenceMs: 600_000,

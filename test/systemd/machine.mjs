@@ -9,6 +9,8 @@ import { until } from '../support/until.mjs';
 
 /** bookworm has systemd 252, and bullseye 247. */
 const SUITE = process.env.DEBIAN_SUITE || 'bookworm';
+/** An older systemd gets one UDP socket, not one for each worker. */
+export const SPREADS_UDP = SUITE !== 'bullseye';
 const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
 const PACKAGE = '/usr/lib/node_modules/meterd';
 /** The machine's root is this user outside, who owns nothing else. */
@@ -35,15 +37,16 @@ exec /lib/systemd/systemd --unit=multi-user.target
 const run = (program, ...args) => execFileSync(program, args, { stdio: ['ignore', 2, 2] });
 
 /**
- * Boots Debian under its own systemd, in namespaces of its own with no network but loopback, and with Node and this
- * package installed as npm would. It all goes when the test `t` ends.
+ * Boots Debian under its own systemd, in namespaces of its own with no network but loopback. It has no Node.
+ * `prepare` may first put files under its root. It all goes when the test `t` ends.
  */
-export async function bootMachine(t) {
+export async function bootMachine(t, prepare) {
+  if (process.getuid?.() !== 0) throw new Error('run this as root');
   const folder = scratch();
   const root = join(folder, 'root');
   chmodSync(folder, 0o755);
   run('cp', '-a', debianRoot(), root);
-  installPackage(root);
+  await prepare(root);
   run('chown', '-hR', `${FIRST_ID}:${FIRST_ID}`, root);
 
   const cgroup = join(ownCgroup(), `meterd-test-${process.pid}`);
@@ -72,6 +75,11 @@ export async function bootMachine(t) {
   await until(() => readFileSync(`/proc/${initPid}/comm`, 'utf8') === 'systemd\n', 'systemd to run');
 
   const machine = {
+    /** Starts a script under the test's own Node, with nothing of the machine but its network. */
+    startNode(script) {
+      const args = ['--net', `--target=${initPid}`, process.execPath, '--input-type=module', '--eval', script];
+      return spawn('nsenter', args, { env: ENV, stdio: ['pipe', 'pipe', 'inherit'] });
+    },
     /** Runs a shell command as the machine's root, and returns its status and all that it printed. */
     attempt(script, input = '') {
       const args = ['--all', `--target=${initPid}`, 'sh', '-ec', script];
@@ -103,7 +111,8 @@ function debianRoot() {
   return root;
 }
 
-function installPackage(root) {
+/** Puts Node and this checkout under `root`, where npm would install them. */
+export function installWithNode(root) {
   const { packages } = JSON.parse(readFileSync(join(CHECKOUT, 'package-lock.json'), 'utf8'));
   const dependencies = Object.keys(packages).filter((path) => path && !packages[path].dev);
   for (const path of ['package.json', 'dist', 'systemd', ...dependencies]) {

@@ -1,53 +1,20 @@
 // Needs root, for the namespaces, and on its first run debootstrap and a Debian mirror.
 import t from 'tap';
-import { clientSamples, parseScrape, total } from '../support/exposition.mjs';
+import { clientSamples, total } from '../support/exposition.mjs';
 import { until } from '../support/until.mjs';
-import { bootMachine } from './machine.mjs';
+import { bootMachine, installWithNode, SPREADS_UDP } from './machine.mjs';
+import { serviceOn } from './service.mjs';
 
-if (process.getuid?.() !== 0) throw new Error('run this as root');
 t.setTimeout(15 * 60_000);
 
-const machine = await bootMachine(t);
-const node = (script) => machine.run('node --input-type=module', script);
-const show = (property) => machine.run(`systemctl show meterd --value --property=${property}`);
-const journal = (options = '') => machine.run(`journalctl --sync; journalctl --unit=meterd --output=cat ${options}`);
-const write = (path, text) => machine.run(`cat > ${path}`, text);
-const scrape = async () =>
-  parseScrape(await node('console.log(await (await fetch("http://127.0.0.1:9102/metrics")).text())'));
-const series = async () => clientSamples(await scrape());
-const isRunning = async () => (await show('SubState')) === 'running';
-
-/** Sends a datagram each millisecond or so, from 32 sockets, until `command` has ended. Returns how many. */
-async function sendDuring(name, command) {
-  return Number(
-    await node(`
-      import { exec } from 'node:child_process';
-      import { createSocket } from 'node:dgram';
-      import { setTimeout as sleep } from 'node:timers/promises';
-      const sockets = Array.from({ length: 32 }, () => createSocket('udp4').unref());
-      let [sent, isDone] = [0, false];
-      for (; !isDone && sent < 5000; sent++) {
-        if (sent === 100) exec(${JSON.stringify(command)}, (error) => { if (error) throw error; isDone = true; });
-        await new Promise((done) => sockets[sent % 32].send('${name}:1|c', 9125, '127.0.0.1', done));
-        await sleep(1);
-      }
-      console.log(sent);`),
-  );
-}
-
-async function step(name, body) {
-  await t.test(name, { timeout: 180_000 }, async (t) => {
-    t.teardown(async () => t.passing() || console.error(await journal('--lines=30')));
-    await body(t);
-  });
-}
+const machine = await bootMachine(t, installWithNode);
+const { show, journal, write, scrape, series, isRunning, sendDuring, installUnits, step } = serviceOn(machine, t);
 
 await step('install, and start with the commands that it prints', async (t) => {
   await machine.run('mkdir /etc/meterd');
   await write('/etc/meterd/mapping.yml', 'mappings: []');
   await write('/etc/meterd/meterd.yml', 'workers: 2\nstatsd.mapping-config: mapping.yml\n');
-  const commands = (await machine.run('meterd service install')).match(/(?<=sudo ).*/g);
-  await machine.run(commands.join('\n'));
+  await installUnits();
   t.ok(await isRunning());
   t.equal(await show('StatusText'), '0 series, 2 workers on the tuned path, journal healthy');
   const status = await machine.run(`cat /proc/${await show('MainPID')}/status`);
@@ -64,7 +31,8 @@ await step('send and scrape, with UDP spread over the workers', async (t) => {
   await until(async () => (await series()).spread === sent);
   const samples = await scrape();
   t.same(clientSamples(samples), { 'api_events_total{api="Fetch",error="NONE"}': 3, stream: 1, spread: sent });
-  for (const worker of [0, 1]) t.ok(samples[`meterd_lines_total{transport="udp",worker="${worker}"}`] > 0);
+  for (const worker of SPREADS_UDP ? [0, 1] : [0])
+    t.ok(samples[`meterd_lines_total{transport="udp",worker="${worker}"}`] > 0);
   t.equal(samples.meterd_udp_datagrams_dropped_total, 0);
   t.match(await machine.run('meterd top --once'), /Fetch/);
 });
@@ -141,7 +109,7 @@ await step('secrets that only root can read, and other sockets, after a change o
     'statsd.unixsocket-mode: 666',
   ];
   await machine.run('cat >> /etc/meterd/meterd.yml', `${settings.join('\n')}\n`);
-  await machine.run((await machine.run('meterd service install')).match(/(?<=sudo ).*/g).join('\n'));
+  await installUnits();
   const send = (flags = '') => machine.attempt(`meterd send ${flags}`, 'guarded:1|c');
   t.match(await send(), { status: 1, output: /401|credentials/ });
   t.match(await send('--token-file=/etc/meterd/secrets/token'), { status: 0 });
@@ -158,7 +126,7 @@ await step('secrets that only root can read, and other sockets, after a change o
 
 await step('the plain path runs under the same hardening', async (t) => {
   await write('/etc/meterd/meterd.yml', 'native: false\n');
-  await machine.run((await machine.run('meterd service install')).match(/(?<=sudo ).*/g).join('\n'));
+  await installUnits();
   t.match(await show('StatusText'), 'on the plain path');
   const sent = await sendDuring('plain', 'systemctl restart meterd');
   await until(async () => (await series()).plain >= sent);

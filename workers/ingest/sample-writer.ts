@@ -1,6 +1,7 @@
 import { KINDS } from '../../protocol/model/kinds/index.js';
 import { Refusal } from '../../protocol/model/refusal.js';
 import { levelAfter, type Sample, type Target } from '../../protocol/model/sample.js';
+import type { MeterNames } from '../../protocol/relabel/config.js';
 import type { CellsByShape } from '../store/kinds/index.js';
 import type { Policy } from '../store/metric-names.js';
 import { Resolver } from '../store/resolver.js';
@@ -15,8 +16,8 @@ export interface Written {
   readonly remarks: Remarks | undefined;
 }
 
-const NOTHING_IGNORED: Ignored = { ignoredTags: 0, ignoredKeys: [] };
-const NOT_FINITE = new Refusal('bad_value', 'the value would become infinite');
+const NOTHING_IGNORED: Ignored = { ignoredTags: 0, ignoredKeys: [], isUnmapped: false };
+const NOT_FINITE = new Refusal('bad_value', 'the value would become infinite', 'value');
 
 /**
  * The one step that applies samples, whatever reader made them. It finds or makes their series within the limits,
@@ -30,11 +31,11 @@ export class SampleWriter {
   constructor(
     table: SlotTable,
     private readonly cells: CellsByShape,
-    eventsMetric: string,
+    meters: MeterNames,
     private readonly policy: Policy,
   ) {
     this.slots = table.slots;
-    this.resolver = new Resolver(table, eventsMetric);
+    this.resolver = new Resolver(table, meters);
   }
 
   /** Applies the samples of one input, such as a line: all of them or none. Call it after `Pipeline.enter`. */
@@ -60,6 +61,16 @@ export class SampleWriter {
     const remarks = this.remarksOn(slots, ignored);
     if (remarks) sink.remark(remarks);
     return { slots, remarks };
+  }
+
+  /** The slot for a reader that caches slots and removes no metric: see `Resolver.join`. Call it after `Pipeline.enter`. */
+  slotFor(target: Target): number | Refusal {
+    return this.resolver.join(target, this.policy);
+  }
+
+  /** The slot of a series that exists, or else 0. */
+  find(target: Target): number {
+    return this.resolver.find(target);
   }
 
   private resolve(samples: readonly Sample[]): number[] | Refusal {
@@ -88,10 +99,10 @@ export class SampleWriter {
     });
   }
 
-  private remarksOn(slots: readonly number[], { ignoredTags, ignoredKeys }: Ignored): Remarks | undefined {
+  private remarksOn(slots: readonly number[], { ignoredTags, ignoredKeys, isUnmapped }: Ignored): Remarks | undefined {
     const isOverflow = slots.some((slot) => slot !== 0 && this.slots.isOverflow(slot));
     const isDropped = slots.includes(0);
-    if (!isOverflow && !isDropped && ignoredTags + ignoredKeys.length === 0) return undefined;
-    return { isOverflow, isDropped, ignoredTags, ignoredKeys };
+    if (!isOverflow && !isDropped && !isUnmapped && ignoredTags + ignoredKeys.length === 0) return undefined;
+    return { isOverflow, isDropped, ignoredTags, ignoredKeys, isUnmapped };
   }
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
+import { messageOf } from '../../protocol/model/error.js';
 import { TRANSPORTS } from '../../protocol/model/transports.js';
 import type { FromWorker, ToWorker } from '../messages/port.js';
 import type { Access, Mapping, WorkerTask } from '../messages/task.js';
@@ -7,8 +8,10 @@ import { type Bound, duplicateHandles } from '../net/handles.js';
 import { duplicate, loadLibc } from '../net/libc.js';
 import { Context } from './context.js';
 import { CoordinatorLink } from './coordinator-link.js';
-import { LineCache } from './scan/line-cache.js';
-import { SERVERS } from './transports/index.js';
+import { LogInput } from './log-input.js';
+import type { OtlpIntake } from './otlp/intake.js';
+import { Scanner } from './scan/scanner.js';
+import { createServer } from './transports/index.js';
 import { Relay } from './transports/relay.js';
 import type { TransportServer } from './transports/server.js';
 
@@ -47,7 +50,8 @@ class IngestWorker {
     const { settings, mapping, mappingPort } = task;
     const options = {
       lines: settings.lines,
-      cache: new LineCache(),
+      keepsSamples: settings.keepsSamples,
+      scanner: this.loadScanner(),
       mapping,
       takeMapping: () => latestOn(mappingPort),
       isSettled: () => process.uptime() >= settings.settledAtSeconds,
@@ -65,13 +69,21 @@ class IngestWorker {
     const own: Bound[] = libc
       ? sockets.map(({ transport, fd }) => ({ fd: transport.kind === 'stream' ? duplicate(libc, fd) : fd }))
       : await duplicateHandles(sockets.map(({ transport, fd }) => ({ kind: transport.kind, fd })));
+    let intake: Promise<OtlpIntake> | undefined;
+    const otlp = (): Promise<OtlpIntake> =>
+      (intake ??= import('./otlp/intake.js').then(({ OtlpIntake }) => new OtlpIntake(context, link)));
     for (const transport of TRANSPORTS) {
-      const served = own.filter((_, i) => sockets[i].transport.name === transport.name);
-      if (served.length === 0) continue;
-      const options = { transport, context, settings, access: this.access, link, relay, libc };
-      const server = new SERVERS[transport.name](options);
-      servers.push(server);
-      for (const socket of served) await server.listen(socket);
+      const isOfTransport = (socket: WorkerTask['sockets'][number]): boolean =>
+        socket.transport.name === transport.name;
+      for (const format of new Set(sockets.filter(isOfTransport).map((socket) => socket.format))) {
+        const served = own.filter((_, i) => isOfTransport(sockets[i]) && sockets[i].format === format);
+        const options = { transport, context, settings, access: this.access, link, otlp, relay, libc };
+        const server = createServer(
+          format === undefined ? options : { ...options, relay: undefined, log: new LogInput(format) },
+        );
+        servers.push(server);
+        for (const socket of served) await server.listen(socket);
+      }
     }
     const readBufferBytes = Math.min(...servers.map((server) => server.readBufferBytes ?? Infinity));
     this.post({ type: 'ready', readBufferBytes });
@@ -79,7 +91,7 @@ class IngestWorker {
 
   receive(message: Exclude<ToWorker, { type: 'stop' }>): void {
     if (message.type === 'replies') {
-      for (const [ticket, reply] of message.replies) this.link.settle(ticket, reply);
+      message.tickets.forEach((ticket, i) => this.link.settle(ticket, message.replies[i]));
     } else if (message.type === 'access') {
       this.access = message.access;
       for (const server of this.servers) server.renew?.(message.access);
@@ -110,6 +122,17 @@ class IngestWorker {
     await waitUntil(() => relay?.isIdle ?? true);
     relay?.close();
     this.context.rejects.flush();
+    this.context.witness.flush();
+  }
+
+  private loadScanner(): Scanner | undefined {
+    try {
+      return new Scanner();
+    } catch (error) {
+      const message = 'the WebAssembly scanner cannot load, so each line costs many times the CPU; check ulimit -v';
+      this.post({ type: 'log', level: 'warn', message, fields: { cause: messageOf(error) } });
+      return undefined;
+    }
   }
 
   private post(message: FromWorker): void {

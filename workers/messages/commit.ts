@@ -7,9 +7,20 @@ export interface Origin {
   readonly sequence: number;
 }
 
-export type CommitRequest =
+export interface BatchRequest {
+  readonly type: 'batch';
+  readonly changes: Float64Array;
+  /** As `PointList` packs them. */
+  readonly points?: Float64Array;
   /** A refused batch is sent too: it may be a duplicate, and its slots must be given back. */
-  | { readonly type: 'batch'; readonly changes: Float64Array; readonly isRefused: boolean; readonly origin?: Origin }
+  readonly isRefused: boolean;
+  readonly origin?: Origin;
+  /** Of a request that has no producer and must count once. Its first 16 bytes are used. */
+  readonly digest?: Uint8Array;
+}
+
+export type CommitRequest =
+  | BatchRequest
   | { readonly type: 'join'; readonly id: string; readonly token?: string; readonly description?: string }
   | { readonly type: 'describe'; readonly id: string; readonly generation: number; readonly description: string }
   | { readonly type: 'leave'; readonly id: string; readonly generation: number };
@@ -34,6 +45,10 @@ export interface CommitReply {
   readonly expected?: number;
   /** Whether the producer should send its description again. */
   readonly describe?: boolean;
+  /** The tags of the points whose streams found no room. The rest of the batch has counted. */
+  readonly refusedPoints?: readonly number[];
+  /** By `Point.tally`: how much the counts of those points have grown. It may have holes. */
+  readonly tallies?: readonly number[];
   /** After a removal, which only the web port asks for: how many series were removed. */
   readonly removed?: number;
 }

@@ -1,16 +1,25 @@
 // What the main thread gives a worker at its start.
 import type { MessagePort } from 'node:worker_threads';
 import type { LineOptions } from '../../protocol/lines/interpreter.js';
+import type { LogFormats } from '../../protocol/logs/format.js';
 import type { MappingConfig } from '../../protocol/mapping/config.js';
 import type { Transport } from '../../protocol/model/transports.js';
+import type { OtlpRules } from '../../protocol/otlp/rules.js';
+import type { LabelRulesConfig } from '../../protocol/relabel/config.js';
+import type { RequestRules } from '../../protocol/request/request.js';
 import type { ConnectionLimits } from '../net/connections.js';
 import type { WebSecurity } from '../net/security.js';
 import type { InetAddress } from '../net/socket-address.js';
 import type { SharedMemory } from '../store/memory.js';
 
+/** All that decides which series a line goes to, and that a reload can change. */
 export interface Mapping {
   readonly config: MappingConfig;
-  /** From 1; rises whenever the mapping changes. */
+  readonly labelRules?: LabelRulesConfig;
+  readonly requestRules?: RequestRules;
+  readonly logFormats?: LogFormats;
+  readonly otlpRules?: OtlpRules;
+  /** From 1; rises whenever any of the above changes. */
   readonly version: number;
 }
 
@@ -22,6 +31,7 @@ export interface Access {
 
 export interface WorkerSettings {
   readonly lines: LineOptions;
+  readonly keepsSamples: boolean;
   /** Whether sockets are read through the C library, which is the tuned path. */
   readonly isNative: boolean;
   /** Whether an acknowledgement means that the batch is on disk. */
@@ -48,6 +58,6 @@ export interface WorkerTask {
   readonly settings: WorkerSettings;
   readonly mapping: Mapping;
   readonly access: Access;
-  /** The main thread's descriptors. A worker never closes them. */
-  readonly sockets: readonly { readonly transport: Transport; readonly fd: number }[];
+  /** The main thread's descriptors. A worker never closes them. One with a `format` carries a log. */
+  readonly sockets: readonly { readonly transport: Transport; readonly fd: number; readonly format?: string }[];
 }

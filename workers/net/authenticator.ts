@@ -1,5 +1,6 @@
 import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Problem } from '../../protocol/api/problem.js';
 import type { WebSecurity } from './security.js';
 
 export type AuthResult = 'allowed' | 'denied' | 'busy';
@@ -42,6 +43,15 @@ export class Authenticator {
     if (!scheme) return 'denied';
     if (scheme.toLowerCase() === 'basic') return this.checkBasic(credentials);
     return this.tokenDigest && timingSafeEqual(this.digest(credentials), this.tokenDigest) ? 'allowed' : 'denied';
+  }
+
+  /** Like `check`, but rejects with the `Problem` to answer with, unless the request is allowed. */
+  async demand(authorization: string | undefined): Promise<void> {
+    const result = await this.check(authorization);
+    if (result === 'busy') throw new Problem('busy', 'too many passwords are waiting to be checked');
+    if (result === 'allowed') return;
+    const headers = { 'WWW-Authenticate': this.challenge };
+    throw new Problem('unauthorized', 'send valid credentials in the Authorization header', { headers });
   }
 
   private checkBasic(encoded: string): AuthResult | Promise<AuthResult> {

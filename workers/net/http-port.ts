@@ -1,12 +1,13 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import type { Server as TlsServer, TLSSocket } from 'node:tls';
+import type { Server as TlsServer } from 'node:tls';
 import { Problem } from '../../protocol/api/problem.js';
+import { guardServer } from './admission.js';
 import { Authenticator } from './authenticator.js';
 import type { Connections } from './connections.js';
 import { BACKLOG, type Bound } from './handles.js';
-import { type HandshakeFailure, HandshakeWatch } from './handshake-failure.js';
+import type { HandshakeFailure } from './handshake-failure.js';
 import { sendProblem } from './reply.js';
 import { applyTls, type WebSecurity } from './security.js';
 
@@ -18,7 +19,11 @@ export interface HttpPortOptions {
   readonly connections: Connections;
   /** Answers a request. A `Problem` that it throws becomes the reply. */
   readonly serve: (request: IncomingMessage, response: ServerResponse) => Promise<void> | void;
+  /** Replaces the usual problem document. */
+  readonly sendProblem?: (response: ServerResponse, problem: Problem) => Promise<void> | void;
   readonly onProblem?: (problem: Problem) => void;
+  /** Is told of a client that begins with HTTP/2, which gets a bare 400. */
+  readonly onHttp2?: () => void;
   readonly onHandshakeFailure: (failure: HandshakeFailure) => void;
   readonly onFault: (error: unknown) => void;
 }
@@ -44,6 +49,10 @@ export class HttpPort {
   private isClosing = false;
   private refusing = 0;
   private pipelined = 0;
+  private readonly onConnectionError = ({ code }: NodeJS.ErrnoException): void => {
+    if (code === 'HPE_PAUSED_H2_UPGRADE') this.options.onHttp2!();
+  };
+  private readonly onAnswered = (): void => void this.pending--;
 
   constructor(private readonly options: HttpPortOptions) {
     this.security = options.security;
@@ -66,18 +75,9 @@ export class HttpPort {
     const server = tls
       ? (await import('node:https')).createServer({ ...timeouts, ...tls, handshakeTimeout: timeoutMs })
       : createServer(timeouts);
-    const handshakes = tls && new HandshakeWatch(onHandshakeFailure);
-    if (handshakes) {
-      applyTls(server as unknown as TlsServer, tls);
-      server.on('tlsClientError', (error: Error, client: TLSSocket) => handshakes.fail(error, client));
-    }
-    // Node's own listener starts HTTP parsing or the TLS handshake, so it is called only for an admitted connection.
-    const [accept] = server.listeners('connection');
-    server.removeAllListeners('connection').on('connection', (connection: Socket) => {
-      if (!connections.admit(connection)) return this.refuse(connection);
-      handshakes?.begin(connection);
-      accept.call(server, connection);
-    });
+    guardServer(server, { tls, connections, refuse: (connection) => this.refuse(connection), onHandshakeFailure });
+    if (this.options.onHttp2)
+      server.on('connection', (connection: Socket) => connection.on('error', this.onConnectionError));
     server.on('request', (request, response) => void this.answer(request, response));
     // A client may end its half of the connection and still wait for the acknowledgement.
     Object.assign(server, { httpAllowHalfOpen: true });
@@ -103,15 +103,16 @@ export class HttpPort {
       for (const name in this.security.headers) response.setHeader(name, this.security.headers[name]);
       if (!response.socket && !(await this.waitForTurn(request, response))) return;
       this.pending++;
-      response.once('close', () => this.pending--);
+      response.on('close', this.onAnswered);
       if (this.isClosing) response.setHeader('Connection', 'close');
-      if (this.authenticator.required) await this.authorize(request);
+      if (this.authenticator.required) await this.authenticator.demand(request.headers.authorization);
       await this.options.serve(request, response);
     } catch (error) {
       if (error instanceof Problem) this.options.onProblem?.(error);
       else if (!request.socket.destroyed) this.options.onFault(error);
+      const problem = error instanceof Problem ? error : new Problem('internal', "see the daemon's log");
       if (response.headersSent) response.destroy();
-      else sendProblem(response, error instanceof Problem ? error : new Problem('internal', "see the daemon's log"));
+      else await (this.options.sendProblem ?? sendProblem)(response, problem);
     }
     // A client that stops reading its reply is disconnected after the timeout.
     if (response.socket?.writableLength) response.setTimeout(this.options.timeoutMs);
@@ -130,14 +131,6 @@ export class HttpPort {
     });
     this.pipelined--;
     return response.socket?.destroyed === false;
-  }
-
-  private async authorize(request: IncomingMessage): Promise<void> {
-    const result = await this.authenticator.check(request.headers.authorization);
-    if (result === 'busy') throw new Problem('busy', 'too many passwords are waiting to be checked');
-    if (result === 'allowed') return;
-    const headers = { 'WWW-Authenticate': this.authenticator.challenge };
-    throw new Problem('unauthorized', 'send valid credentials in the Authorization header', { headers });
   }
 
   private refuse(connection: Socket): void {

@@ -14,7 +14,9 @@ export function sendJson(
 }
 
 export function sendProblem(response: ServerResponse, problem: Problem): void {
-  const { status } = problem;
-  const retry = status === 429 || status === 503 ? { 'Retry-After': '1' } : undefined;
-  sendJson(response, problem.document, status, { ...retry, ...problem.extra.headers });
+  sendJson(response, problem.document, problem.status, headersOfProblem(problem));
+}
+
+export function headersOfProblem({ status, extra }: Problem): OutgoingHttpHeaders {
+  return { ...((status === 429 || status === 503) && { 'Retry-After': '1' }), ...extra.headers };
 }

@@ -20,14 +20,18 @@ export const enum Need {
   NewSeries,
   /** Bins of a series that exists. */
   Bins,
+  /** A meter in the reserve. */
+  Reserve,
   /** An overflow series, or a shape, without which lines would be refused. */
   Overflow,
   /** What was counted already. It is never refused. */
   Stored,
 }
 
-/** By need, how far below the ceiling it stops. */
-const MARGINS_MIB = [8, 4, 1, 0, -Infinity];
+/** By need, how far below the ceiling it stops. Caches grow when many series are busy, and so does the threads' garbage. */
+const MARGINS_MIB = [14, 4, 2, 1, 0, -Infinity];
+/** By need, the multiple of the limit at which it stops. Each leaves room for those after it. */
+const LIMIT_FACTORS = [1, 1, 1.15, 1.22, MEMORY_HEADROOM, Infinity];
 /** What a slot takes outside its own words: its place in the index, and the main thread's arrays by slot. */
 const SLOT_OVERHEAD_BYTES = 44;
 
@@ -43,7 +47,7 @@ const SLOT_OVERHEAD_BYTES = 44;
 export class Budget {
   /** By arena. */
   readonly residentUnitBytes: readonly number[];
-  /** The most that one worker's cache may take. */
+  /** The most that one worker's cache may have in use. What it has used before may stay resident besides. */
   readonly cacheBytes: number;
   private readonly usedUnitBytes: readonly number[];
   private readonly control: Int32Array;
@@ -74,9 +78,13 @@ export class Budget {
     return Math.max(this.usedBytes, Math.floor(this.limitBytes - leftBytes));
   }
 
+  get isHalfFree(): boolean {
+    return this.usedBytes < this.limitBytes / 2;
+  }
+
   /** Whether the used bytes leave room for `need`. */
   hasRoom(need: Need): boolean {
-    return need === Need.Stored || this.usedBytes < this.limitBytes * (need > Need.NewSeries ? MEMORY_HEADROOM : 1);
+    return this.usedBytes < this.limitBytes * LIMIT_FACTORS[need];
   }
 
   /** Whether more memory may become resident for `need`. */
@@ -98,12 +106,10 @@ export class Budget {
     Atomics.add(this.control, Control.ChargedUnits, bytes / Size.UnitBytes);
   }
 
-  /** Like `charge`, for this worker's cache, if there is room. */
-  growCache(bytes: number): boolean {
-    if (!this.allows(Need.Cache)) return false;
+  /** Like `charge`, for this worker's cache. */
+  chargeCache(bytes: number): void {
     this.charge(bytes);
     this.control[wordOf(this.writer, Writer.CacheBytes)] += bytes;
-    return true;
   }
 
   /** Call it only once the worker's thread has ended. */

@@ -17,10 +17,10 @@ export class Epochs {
     this.workers = memory.limits.workers;
   }
 
-  /** Starts a batch, and returns the count of removals. A slot cached under another count must be checked again. */
-  enter(worker: number): number {
+  /** Starts a batch. From here on, even a plain read sees every change of state that came before the last `announce`. */
+  enter(worker: number): void {
     Atomics.add(this.control, wordOf(worker, Writer.Epoch), 1);
-    return Atomics.load(this.control, Control.Removals) & 0x3fffffff;
+    Atomics.load(this.control, Control.Removals);
   }
 
   leave(worker: number): void {

@@ -1,3 +1,4 @@
+import { Members } from './members.js';
 import { NativeBins } from './native-bins.js';
 import { PackedBins } from './packed-bins.js';
 import { Pages } from './pages.js';
@@ -17,6 +18,7 @@ export class Lanes {
   readonly pages: Pages;
   readonly native: NativeBins;
   readonly sketches: Sketches;
+  readonly members: Members;
   readonly packed: PackedBins;
   private readonly all: Float64Array[];
   private readonly touched: Uint8Array;
@@ -32,6 +34,7 @@ export class Lanes {
     this.packed = new PackedBins(table, () => this.noteDroppedBin());
     this.native = new NativeBins(table, this.pages);
     this.sketches = new Sketches(table, this.pages, this.packed);
+    this.members = new Members(table, this.sketches);
     this.stats = new Stats(stats, table.writer);
   }
 
@@ -49,7 +52,7 @@ export class Lanes {
     return this.isTouched(slot) && Atomics.exchange(this.touched, slot, 0) !== 0;
   }
 
-  /** Counts an observation that is in its series' totals, but found no memory for its bin. */
+  /** Counts a member of a set, or the bin of an observation, for which there was no memory. */
   noteDroppedBin(): void {
     this.stats.add(Stat.SketchDrops, 1);
   }

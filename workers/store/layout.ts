@@ -21,23 +21,24 @@
  * cache line.
  */
 
-/** The words of a slot. All but `Stamp`, `KeyAt`, `Shape`, `Members` and `Confirmed` are fixed once it is published. */
+/** The words of a slot. All but `Stamp`, `KeyAt`, `Shape`, `Members`, `Confirmed` and the bits for samples are
+ * fixed once it is published. */
 export const enum Slot {
   /** The slot's state in its low bits, and above them how often it was reused. Changed only atomically. */
   Stamp,
+  /** For a series: its first cell in the lanes. Every line reads it with the stamp, so they stand together. */
+  Cell,
+  /** For a metric: how many series it has, with the `Bit`s of a metric. Changed only atomically. */
+  Members = Cell,
   Hash,
   /** The metric's slot for a series; else a `Parent`. */
   Parent,
   /** In units of the heap. A metric's name is followed by its source: two bytes of length, then the text. */
   KeyAt,
-  /** In bytes, with `Bit.Overflow` for an overflow series. */
+  /** In bytes, with the `Bit`s of a series. */
   KeyLength,
   /** A shape's slot. Any writer may put in another of the same layout. */
   Shape,
-  /** For a series: its first cell in the lanes. */
-  Cell,
-  /** For a metric: how many series it has, with `Bit.OverflowMember` and `Bit.Closed`. Changed only atomically. */
-  Members = Cell,
   /** The last version of the mapping under which a line resolved to it; 0 if it only came from the journal. */
   Confirmed,
   Words,
@@ -49,14 +50,25 @@ export const enum Parent {
 }
 
 export const enum Bit {
+  /** Of a series. A meter in the reserve has both. */
   Overflow = 1 << 30,
+  Reserved = 1 << 29,
+  /** Of a series: it is no failing meter, so its events are never samples. A worker sets it at the first write. */
+  NeverSampled = 1 << 28,
+  /** Of a failing meter: a worker has taken a sample, and none takes another until the main thread clears this. */
+  Resting = 1 << 27,
+  /** What is left of a slot's `KeyLength` without these. */
+  LengthMask = Resting - 1,
+  /** Of a metric. Its other overflow series are counted in these steps. */
   OverflowMember = 1 << 24,
+  /** It may have meters in the reserve, which are not counted here. */
+  HasReserved = 1 << 30,
   Closed = 1 << 31,
 }
 
 /** The words of the control region. Those that every batch reads share no cache line with those that change often. */
 export const enum Control {
-  /** Raised by the coordinator when it begins to remove slots. A cached slot is valid while this stays the same. */
+  /** Raised by the coordinator when it begins to remove slots. Reading it orders a worker after that. */
   Removals,
   /** Raised by the supervisor after it has posted a new mapping to each worker. */
   MappingVersion,
@@ -66,6 +78,7 @@ export const enum Control {
   Evictions = 32,
   /** Series that count toward the limit, with claims that are under way. */
   Series,
+  ReservedMeters,
   /** In units of 16 bytes: the groups of the arenas that are in use, and other memory that `Budget` counts. */
   ResidentUnits,
   ChargedUnits,
@@ -111,15 +124,33 @@ export const enum Size {
   UnitWords = 4,
   IndexBucketWords = 16,
   GroupUnits = 2048,
+  ReserveShares = 65_536,
+  ApiShares = 65_536,
+  ApiBucketWords = 32,
 }
 
-/** Series that exist may take new pages past the memory limit, up to this multiple of it. */
+/** The words of a tally in turned-away.ts. One more word follows the last, and says that there were too few. */
+export const enum Tally {
+  /** Of its metric and label. It is 0 while the tally is free. */
+  Hash,
+  /** It is stored last, and atomically. */
+  Metric,
+  Generation,
+  NameLength,
+  Name,
+  Registers = 32,
+  NameBytes = 4 * (Registers - Name),
+  Words = Registers + 1024,
+  Count = 512,
+}
+
+/** Bins, the reserve and overflow series may take memory past the limit, up to this multiple of it. */
 export const MEMORY_HEADROOM = 1.25;
 /**
  * The process may grow by 64 MiB beyond that. This much of it is for series and caches; the rest is for the threads'
  * own heaps and garbage, the journal's buffers and scrapes.
  */
-const SLACK_BYTES = 36 * 2 ** 20;
+const SLACK_BYTES = 28 * 2 ** 20;
 
 /** The most that series and caches may make resident under a limit. */
 export function ceilingBytes(limitBytes: number): number {
@@ -141,11 +172,12 @@ export function cellBytes(workers: number): number {
 }
 
 /**
- * The buckets in each level of the index. The first has room for what is stored, and the last for every slot twice.
+ * The buckets in each level of the index. The first has room for what is stored, or for a metric at its default limit, and the
+ * last for every slot twice.
  * Large levels only double, since all of a level becomes resident soon after its first use.
  */
 export function indexLevels(slotCapacity: number, storedSlots: number): number[] {
-  const levels = [Math.max(2048, 2 ** Math.ceil(Math.log2((1.25 * storedSlots) / Size.IndexBucketWords)))];
+  const levels = [Math.max(8192, 2 ** Math.ceil(Math.log2((1.25 * storedSlots) / Size.IndexBucketWords)))];
   for (let [last] = levels; last * Size.IndexBucketWords < 2 * slotCapacity;)
     levels.push((last *= last < 32_768 ? 4 : 2));
   return levels;

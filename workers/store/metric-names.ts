@@ -1,8 +1,10 @@
 import type { Mapper } from '../../protocol/mapping/mapper.js';
 import { KINDS } from '../../protocol/model/kinds/index.js';
 import { Refusal } from '../../protocol/model/refusal.js';
-import type { Target } from '../../protocol/model/sample.js';
-import { type Kind, sameLayout } from '../../protocol/model/shape.js';
+import { OTLP_SOURCE, type Target } from '../../protocol/model/sample.js';
+import { type Kind, sameLayout, type Shape } from '../../protocol/model/shape.js';
+import type { LabelRules } from '../../protocol/relabel/label-rules.js';
+import { Need } from './budget.js';
 import { Key } from './key.js';
 import { Slot } from './layout.js';
 import type { SlotTable } from './slot-table.js';
@@ -11,6 +13,7 @@ import { type Slots, State } from './slots.js';
 /** What decides whether an existing metric is replaced when a line conflicts with it. */
 export interface Policy {
   readonly mapper: Mapper;
+  readonly labelRules: LabelRules;
   /** From 1. */
   readonly mappingVersion: number;
   /** Whether the daemon has run long enough to give up stored metrics that nobody writes. */
@@ -18,6 +21,10 @@ export interface Policy {
 }
 
 export const NO_ROOM = new Refusal('series_limit', 'a limit on series or memory is reached');
+
+export function conflictWith(holder: Shape): Refusal {
+  return new Refusal('conflict', `the name is taken by a ${holder.kind}`, 'name');
+}
 
 /** Every ending that some kind of metric claims. */
 const SUFFIXES = Object.values(KINDS).flatMap(({ suffixes }) => suffixes);
@@ -41,8 +48,8 @@ export class MetricNames {
     return this.table.index.find(this.key.setMetric(name));
   }
 
-  /** Returns the target's metric, making it if need be. */
-  resolve(target: Target, shapeSlot: number, policy: Policy): number | Refusal {
+  /** Returns the target's metric, making it if need be. That of the meters is made past the limits too. */
+  resolve(target: Target, shapeSlot: number, policy: Policy, isMeter: boolean): number | Refusal {
     const { slots, table } = this;
     const { name, shape, source } = target;
     // The loop repeats only after an eviction, or after another thread has made progress.
@@ -52,10 +59,11 @@ export class MetricNames {
         const rival = this.rivalsOf(name, shape.kind).find(
           (each) => this.decide(each) && !this.yields(each, target, policy),
         );
-        if (rival) return this.conflictWith(rival);
-        if (!table.quota.hasRoom(0)) return NO_ROOM;
+        if (rival) return conflictWith(slots.shapeOf(rival));
+        const need = isMeter ? Need.Overflow : Need.NewSeries;
+        if (!(isMeter ? table.budget.hasRoom(need) : table.quota.hasRoom(0))) return NO_ROOM;
         this.rivalsOf(name, shape.kind).forEach((each) => this.yields(each, target, policy) && this.evict(each));
-        metric = table.addMetric(this.key.setMetric(name), shapeSlot, source, policy.mappingVersion);
+        metric = table.addMetric(this.key.setMetric(name), shapeSlot, source, policy.mappingVersion, need);
         if (metric === 0) return NO_ROOM;
       }
       if (!this.decide(metric)) continue;
@@ -64,12 +72,43 @@ export class MetricNames {
         this.evict(metric);
         continue;
       }
-      if (held.kind !== shape.kind) return this.conflictWith(metric);
+      if (held.kind !== shape.kind) return conflictWith(slots.shapeOf(metric));
       if (slots.get(metric, Slot.Confirmed) < policy.mappingVersion) {
         slots.store(metric, Slot.Confirmed, policy.mappingVersion);
       }
       return metric;
     }
+  }
+
+  /** Like `resolve`, but no metric gives way. Shapes are never freed, so only that of a new metric is kept. */
+  join({ name, shape, source }: Target, mappingVersion: number, isMeter: boolean): number | Refusal {
+    const { slots, table } = this;
+    for (;;) {
+      let metric = this.find(name);
+      if (metric === 0) {
+        const rival = this.rivalsOf(name, shape.kind).find((each) => this.decide(each));
+        if (rival) return conflictWith(slots.shapeOf(rival));
+        const need = isMeter ? Need.Overflow : Need.NewSeries;
+        const shapeSlot = (isMeter ? table.budget.hasRoom(need) : table.quota.hasRoom(0)) && table.internShape(shape);
+        metric = shapeSlot ? table.addMetric(this.key.setMetric(name), shapeSlot, source, mappingVersion, need) : 0;
+        if (metric === 0) return NO_ROOM;
+      }
+      if (!this.decide(metric)) continue;
+      if (slots.shapeOf(metric).kind !== shape.kind) return conflictWith(slots.shapeOf(metric));
+      if (slots.get(metric, Slot.Confirmed) < mappingVersion) slots.store(metric, Slot.Confirmed, mappingVersion);
+      return metric;
+    }
+  }
+
+  /**
+   * The metric that holds the target's name, as its own or as a rival's, if that stays so for as long as the metric and
+   * this mapping last. Else 0.
+   */
+  settledHolder({ name, shape }: Target, mappingVersion: number): number {
+    const { slots } = this;
+    const holder = this.find(name) || (this.rivalsOf(name, shape.kind)[0] ?? 0);
+    const isSettled = slots.state(holder) === State.Exposed && slots.load(holder, Slot.Confirmed) >= mappingVersion;
+    return isSettled ? holder : 0;
   }
 
   /** For a metric from the journal, before any worker runs. Of two that conflict, the later one stays. */
@@ -78,7 +117,7 @@ export class MetricNames {
     const known = this.find(name);
     if (known !== 0 && this.slots.shapeOf(known).kind === kind) return known;
     for (const rival of [known, ...this.rivalsOf(name, kind)]) if (rival !== 0) this.evict(rival);
-    const metric = this.table.addMetric(this.key.setMetric(name), shapeSlot, source, 0);
+    const metric = this.table.addMetric(this.key.setMetric(name), shapeSlot, source, 0, Need.Stored);
     if (metric !== 0) this.slots.advance(metric, State.Resolved, State.Exposed);
     return metric;
   }
@@ -119,15 +158,17 @@ export class MetricNames {
     if (confirmed >= policy.mappingVersion) return false;
     if (confirmed === 0 && policy.isSettled()) return true;
     const [name, shape, source] = [slots.keyText(metric), slots.shapeOf(metric), slots.source(metric)];
+    // No mapping has a say in what OTLP sends, so a new one is no reason to give it up.
+    if (source === OTLP_SOURCE) return false;
     const type = KINDS[shape.kind].statType;
     // Two unmapped timers of one name differ only if the mapping's defaults have changed.
     if (source === '')
       return target.source !== '' || (name === target.name && type === KINDS[target.shape.kind].statType);
-    const now = policy.mapper.map(source, type);
-    return now.drop || now.name !== name || !sameLayout(now.shape, shape);
-  }
-
-  private conflictWith(metric: number): Refusal {
-    return new Refusal('conflict', `the name is taken by a ${this.slots.shapeOf(metric).kind}`);
+    // The metric stays if its source may still lead to it. A counter's line can feed a gauge, and label rules can rename.
+    return ![type, 'counter' as const].some((each) => {
+      const now = policy.mapper.map(source, each);
+      const mayHaveName = now.name === name || policy.labelRules.dropsFor(now.name) === undefined;
+      return !now.drop && mayHaveName && sameLayout(now.shape, shape);
+    });
   }
 }

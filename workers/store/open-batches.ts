@@ -15,7 +15,7 @@ export class OpenBatches {
   private readonly control: Int32Array;
   private readonly workers: number;
   /** This thread's open batches, oldest first. */
-  private readonly own = new Set<OpenBatch>();
+  private readonly own: OpenBatch[] = [];
 
   constructor(
     memory: SharedMemory,
@@ -43,17 +43,19 @@ export class OpenBatches {
     return false;
   }
 
-  async during<Result>(work: (batch: OpenBatch) => Promise<Result>): Promise<Result> {
+  /** Follow it with `close`, whatever becomes of the batch. */
+  open(): OpenBatch {
     const batch = { sinceTick: currentTick(), isRetried: false };
-    this.own.add(batch);
+    if (this.own.push(batch) === 1) this.tellOldest();
+    return batch;
+  }
+
+  close(batch: OpenBatch): void {
+    const { own } = this;
+    if (batch === own[0]) own.shift();
+    else own.splice(own.indexOf(batch), 1);
     this.tellOldest();
-    try {
-      return await work(batch);
-    } finally {
-      this.own.delete(batch);
-      this.tellOldest();
-      if (batch.isRetried) Atomics.sub(this.control, wordOf(this.writer, Writer.Retried), 1);
-    }
+    if (batch.isRetried) Atomics.sub(this.control, wordOf(this.writer, Writer.Retried), 1);
   }
 
   noteRetry(batch: OpenBatch): void {
@@ -67,7 +69,7 @@ export class OpenBatches {
   }
 
   private tellOldest(): void {
-    const [oldest] = this.own;
+    const oldest = this.own.at(0);
     Atomics.store(this.control, wordOf(this.writer, Writer.OpenSince), oldest ? oldest.sinceTick + 1 : 0);
   }
 }

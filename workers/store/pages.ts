@@ -15,7 +15,8 @@ export const enum Page {
   Body,
   Words = 32,
   Units = Words / Size.UnitWords,
-  RunMask = 0xffff,
+  RunBits = 20,
+  RunMask = (1 << RunBits) - 1,
 }
 
 export const enum Tick {
@@ -58,7 +59,7 @@ export class Pages {
     this.words = new Int32Array(heap);
     this.heads = lanes.map((lane) => new Int32Array(lane));
     this.secret = pageSecret;
-    this.ownBits = (table.writer + 1) << 16;
+    this.ownBits = (table.writer + 1) << Page.RunBits;
   }
 
   /** The page of that run to which this writer may add, or 0. It prefers the one that it used last. */

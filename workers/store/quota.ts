@@ -1,6 +1,7 @@
 import { type Budget, Need } from './budget.js';
-import { Bit, Control, Slot, wordOf, Writer } from './layout.js';
+import { Bit, Control, Size, Slot, wordOf, Writer } from './layout.js';
 import type { Limits, SharedMemory } from './memory.js';
+import { Reserve } from './reserve.js';
 
 export const enum Claim {
   Granted,
@@ -13,7 +14,13 @@ const enum Stage {
   Nothing,
   OfMetric,
   OfAll,
+  /** A meter in the reserve takes these two in their place. */
+  OfShare,
+  OfReserve,
 }
+
+/** What a meter in the reserve adds to the members of its metric. */
+const IN_RESERVE = 0;
 
 /**
  * The limits on series. A writer claims room before it publishes a series, so that they are
@@ -21,6 +28,8 @@ const enum Stage {
  * claim of a dead worker can be given back.
  */
 export class Quota {
+  readonly reserve: Reserve;
+  private readonly heapWords: Int32Array;
   private readonly control: Int32Array;
   private readonly words: Int32Array;
   private readonly limits: Limits;
@@ -30,6 +39,8 @@ export class Quota {
     private readonly writer: number,
     private readonly budget: Budget,
   ) {
+    this.reserve = new Reserve(memory, budget);
+    this.heapWords = new Int32Array(memory.heap);
     this.control = new Int32Array(memory.control);
     this.words = new Int32Array(memory.slots);
     this.limits = memory.limits;
@@ -39,13 +50,16 @@ export class Quota {
     return Atomics.load(this.control, Control.Series);
   }
 
+  /** How many series of the metric count toward its limit. */
+  seriesOf(metric: number): number {
+    return Atomics.load(this.words, membersAt(metric)) & (Bit.OverflowMember - 1);
+  }
+
   /** Whether there is room for one more series, in `metric` unless that is 0. */
   hasRoom(metric: number): boolean {
     const { maxSeries, maxSeriesPerMetric } = this.limits;
     if (this.series >= maxSeries || !this.budget.hasRoom(Need.NewSeries)) return false;
-    return (
-      metric === 0 || (Atomics.load(this.words, membersAt(metric)) & (Bit.OverflowMember - 1)) < maxSeriesPerMetric
-    );
+    return metric === 0 || this.seriesOf(metric) < maxSeriesPerMetric;
   }
 
   /** Whether another writer is claiming room. It may yet give that back, or be making the very same series. */
@@ -69,6 +83,7 @@ export class Quota {
     const step = this.stepOf(slot);
     control[stageAt] = Stage.Nothing;
     Atomics.store(control, wordOf(this.writer, Writer.ClaimSlot), slot);
+    if (step === IN_RESERVE) return this.claimReserve(slot, stageAt);
     for (;;) {
       const members = Atomics.load(words, at);
       if (members < 0) return Claim.Closed;
@@ -89,7 +104,15 @@ export class Quota {
     const stageAt = wordOf(writer, Writer.ClaimStage);
     const at = membersAt(this.words[slot * Slot.Words + Slot.Parent]);
     const step = this.stepOf(slot);
-    if (!isPublished) {
+    if (!isPublished && step === IN_RESERVE) {
+      const share = this.shareOf(slot);
+      if (control[stageAt] === Stage.OfReserve) {
+        this.reserve.addToAll(-1);
+        control[stageAt] = Stage.OfShare;
+      }
+      if (control[stageAt] >= Stage.OfShare) this.reserve.addToShare(share, -1);
+      control[stageAt] = Stage.Nothing;
+    } else if (!isPublished) {
       if (control[stageAt] === Stage.OfAll) Atomics.sub(control, Control.Series, 1);
       if (control[stageAt] >= Stage.OfMetric) Atomics.sub(this.words, at, step);
       control[stageAt] = Stage.Nothing;
@@ -100,6 +123,7 @@ export class Quota {
   /** Counts a series from the journal, whatever the limits are. No worker may run yet. */
   restore(slot: number): void {
     const step = this.stepOf(slot);
+    if (step === IN_RESERVE) this.changeReserve(slot, 1);
     if (step === 1) this.control[Control.Series]++;
     this.words[membersAt(this.words[slot * Slot.Words + Slot.Parent])] += step;
   }
@@ -111,6 +135,7 @@ export class Quota {
   /** Gives back the claim of a series that is removed. */
   release(slot: number): void {
     const step = this.stepOf(slot);
+    if (step === IN_RESERVE) this.changeReserve(slot, -1);
     if (step === 1) Atomics.sub(this.control, Control.Series, 1);
     Atomics.sub(this.words, membersAt(this.words[slot * Slot.Words + Slot.Parent]), step);
   }
@@ -122,11 +147,46 @@ export class Quota {
 
   /** Closes the metric if it has no series and no claims, and says whether that is so. */
   closeIfEmpty(metric: number): boolean {
+    // A claim on the reserve counts itself first and then sets the bit, so it shows either in the count or in the bit.
+    // The count is of all metrics, so a former metric of the meters may stay a while longer than it must.
+    const hadReserved = Atomics.and(this.words, membersAt(metric), ~Bit.HasReserved) & Bit.HasReserved;
+    if (hadReserved && this.reserve.meters > 0) Atomics.or(this.words, membersAt(metric), Bit.HasReserved);
     return (Atomics.compareExchange(this.words, membersAt(metric), 0, Bit.Closed) & ~Bit.Closed) === 0;
   }
 
+  private claimReserve(slot: number, stageAt: number): Claim {
+    const { control, reserve } = this;
+    const hasShare = reserve.addToShare(this.shareOf(slot), 1);
+    control[stageAt] = Stage.OfShare;
+    if (!hasShare) return Claim.Full;
+    const hasRoom = reserve.addToAll(1);
+    control[stageAt] = Stage.OfReserve;
+    if (!hasRoom) return Claim.Full;
+    return this.markReserved(slot) < 0 ? Claim.Closed : Claim.Granted;
+  }
+
+  private changeReserve(slot: number, step: 1 | -1): void {
+    this.reserve.addToShare(this.shareOf(slot), step);
+    this.reserve.addToAll(step);
+    if (step === 1) this.markReserved(slot);
+  }
+
+  /** Returns the members of the slot's metric. */
+  private markReserved(slot: number): number {
+    return Atomics.or(this.words, membersAt(this.words[slot * Slot.Words + Slot.Parent]), Bit.HasReserved);
+  }
+
+  private shareOf(slot: number): number {
+    const at = slot * Slot.Words;
+    const length = this.words[at + Slot.KeyLength] & Bit.LengthMask;
+    return this.reserve.shareOf(this.heapWords, this.words[at + Slot.KeyAt] * Size.UnitWords, length);
+  }
+
+  /** What the series adds to the members of its metric. */
   private stepOf(slot: number): number {
-    return this.words[slot * Slot.Words + Slot.KeyLength] & Bit.Overflow ? Bit.OverflowMember : 1;
+    const bits = this.words[slot * Slot.Words + Slot.KeyLength];
+    if (bits & Bit.Reserved) return IN_RESERVE;
+    return bits & Bit.Overflow ? Bit.OverflowMember : 1;
   }
 }
 

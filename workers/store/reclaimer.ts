@@ -1,6 +1,6 @@
 import { Epochs, type Ticket } from './epochs.js';
 import type { CellsByShape } from './kinds/index.js';
-import { Slot } from './layout.js';
+import { Bit, Slot } from './layout.js';
 import { OpenBatches } from './open-batches.js';
 import type { SlotTable } from './slot-table.js';
 import { State } from './slots.js';
@@ -50,7 +50,7 @@ export class Reclaimer {
 
   retireMetricIfEmpty(metric: number): void {
     const { slots, quota, index } = this.table;
-    if (slots.get(metric, Slot.Members) > 0) return;
+    if ((slots.get(metric, Slot.Members) & ~Bit.HasReserved) > 0) return;
     const state = slots.state(metric);
     // A worker may be reusing a free slot for something else, so look again after the state.
     if (state === State.Free || state === State.Retired || !slots.isMetric(metric)) return;
@@ -59,7 +59,7 @@ export class Reclaimer {
     while (!this.takeOut(metric, slots.state(metric)));
   }
 
-  /** Has the workers check their cached slots now. Until they do, what they write to a retired one is lost with it. */
+  /** Makes sure that each batch from now on sees what was retired. What is written to a retired slot is lost with it. */
   warnWorkers(): void {
     this.epochs.announce();
   }
@@ -82,8 +82,6 @@ export class Reclaimer {
       }
       freed += waiting.shift()!.slots.length;
     }
-    // A line that is cached as overflowing may find memory now.
-    if (freed > 0) this.warnWorkers();
     this.purgeTombstones(1 + Math.floor(freed / FREED_PER_SLICE));
   }
 

@@ -116,7 +116,8 @@ export class Sketches {
     }
   }
 
-  private noteDue(tick: number): void {
+  /** Any writer calls it to have the windows slid at `tick`. */
+  noteDue(tick: number): void {
     for (let due: number; (due = Atomics.load(this.control, Control.SlideAt)) === 0 || due > tick;) {
       Atomics.compareExchange(this.control, Control.SlideAt, due, tick);
     }

@@ -6,6 +6,7 @@ import { Budget, Need } from './budget.js';
 import { Key } from './key.js';
 import { ArenaId, Bit, Parent, Size, Slot } from './layout.js';
 import type { SharedMemory } from './memory.js';
+import { isLastResort } from './overflow.js';
 import { Claim, Quota } from './quota.js';
 import { SlotIndex } from './slot-index.js';
 import { Slots, State } from './slots.js';
@@ -15,6 +16,9 @@ export const enum NoSlot {
   Full = 0,
   MetricClosed = -1,
 }
+
+/** What a new series is: one within the limits, a meter in the reserve, or a metric's last resort. */
+export type SeriesNeed = Need.NewSeries | Need.Reserve | Need.Overflow;
 
 /** A series' cells: its totals, and if it has bins one more, which leads to their pages. */
 export function cellsOf(shape: Shape): number {
@@ -56,11 +60,6 @@ export class SlotTable {
     return this.slotArena.top;
   }
 
-  /** Every cell lies below this. */
-  get cellTop(): number {
-    return this.cellArena.top;
-  }
-
   /** The slot that stands for `shape` in every thread, or 0 if there is no room. */
   internShape(shape: Shape): number {
     let slot = this.shapeSlots.get(shape);
@@ -73,9 +72,9 @@ export class SlotTable {
   }
 
   /** Returns the metric that has `key`, which may be another writer's, or 0 if there is no room. */
-  addMetric(key: Key, shapeSlot: number, source: string, confirmed: number): number {
+  addMetric(key: Key, shapeSlot: number, source: string, confirmed: number, need: Need): number {
     const sourceBytes = source === '' ? 0 : Buffer.byteLength(source);
-    const slot = this.build(key, 2 + sourceBytes, shapeSlot, confirmed, confirmed === 0 ? Need.Stored : Need.NewSeries);
+    const slot = this.build(key, 2 + sourceBytes, shapeSlot, confirmed, need);
     if (slot === 0) return NoSlot.Full;
     const at = this.slots.heap.writeUInt16LE(sourceBytes, this.slots.sourceStart(slot));
     if (sourceBytes > 0) this.slots.heap.write(source, at, sourceBytes);
@@ -83,14 +82,13 @@ export class SlotTable {
   }
 
   /** Returns the series that has `key`, which may be another writer's, or a `NoSlot`. */
-  addSeries(key: Key, shapeSlot: number, isOverflow: boolean, confirmed: number): number {
+  addSeries(key: Key, shapeSlot: number, need: SeriesNeed, confirmed: number): number {
     const { slots, quota } = this;
-    const need = isOverflow ? Need.Overflow : Need.NewSeries;
     const slot = this.build(key, 0, shapeSlot, confirmed, need);
     if (slot === 0) return NoSlot.Full;
     const cell = this.cellArena.take(cellsOf(slots.shapeAt(shapeSlot)), need);
     slots.words[slot * Slot.Words + Slot.Cell] = cell;
-    if (isOverflow) slots.words[slot * Slot.Words + Slot.KeyLength] |= Bit.Overflow;
+    if (need !== Need.NewSeries) this.markOverflow(slot, need === Need.Reserve);
     const claim = quota.claim(slot);
     const isGranted = claim === Claim.Granted && cell !== 0;
     const winner = isGranted ? this.publish(key, slot) : claim === Claim.Closed ? NoSlot.MetricClosed : NoSlot.Full;
@@ -112,7 +110,7 @@ export class SlotTable {
     const at = this.fill(slot, keyAt, key, shapeSlot, 0) * Slot.Words;
     slots.words[at + Slot.Stamp] |= State.Exposed;
     slots.words[at + Slot.Cell] = cell;
-    if (isOverflow) slots.words[at + Slot.KeyLength] |= Bit.Overflow;
+    if (isOverflow) this.markOverflow(slot, !isLastResort(slots.keyText(slot)));
     this.quota.restore(slot);
     // An older series of this name was removed, but a repair or a failing disk lost the record. A sweep removes it.
     for (let older: number; (older = this.index.insert(key, slot)) !== slot; slots.evict(older, State.Exposed)) {
@@ -157,6 +155,10 @@ export class SlotTable {
     return [from, units];
   }
 
+  private markOverflow(slot: number, isReserved: boolean): void {
+    this.slots.words[slot * Slot.Words + Slot.KeyLength] |= Bit.Overflow | (isReserved ? Bit.Reserved : 0);
+  }
+
   private build(key: Key, extraBytes: number, shapeSlot: number, confirmed: number, need: Need): number {
     const slot = this.slotArena.take(1, need);
     const keyAt = slot && this.heapArena.take(keyUnits(key.length, extraBytes), need);
@@ -169,7 +171,7 @@ export class SlotTable {
 
   private fill(slot: number, keyAt: number, key: Key, shapeSlot: number, confirmed: number): number {
     const { words, heapWords } = this.slots;
-    for (let i = key.wordCount - 1; i >= 0; i--) heapWords[keyAt * Size.UnitWords + i] = key.words[i];
+    for (let i = key.wordCount - 1; i >= 0; i--) heapWords[keyAt * Size.UnitWords + i] = key.words[key.at + i];
     const at = slot * Slot.Words;
     words[at + Slot.Hash] = key.hash;
     words[at + Slot.Parent] = key.parent;

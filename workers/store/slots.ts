@@ -27,7 +27,7 @@ export class Slots {
   readonly heap: Buffer;
   readonly heapWords: Int32Array;
   private readonly control: Int32Array;
-  /** Shapes are never reclaimed: there are only as many as the mapping files had. */
+  /** Shapes are never reclaimed: there are as many as the mapping files had, and one for each metric of OTLP. */
   private readonly shapes = new Map<number, Shape>();
   private lastShapeSlot = 0;
   private lastShape: Shape | undefined;
@@ -101,6 +101,11 @@ export class Slots {
     return stamp >> 3 === generation && (stamp & State.Mask) < State.Evicted;
   }
 
+  /** Whether the slot is that series and needs no `expose`. In a batch a plain read will do: see `Epochs.enter`. */
+  isExposed(slot: number, generation: number): boolean {
+    return this.words[slot * Slot.Words + Slot.Stamp] === ((generation << 3) | State.Exposed);
+  }
+
   /** Must precede a write. If it returns false the series is gone, and the line must be resolved again. */
   expose(slot: number, generation: number): boolean {
     for (;;) {
@@ -125,11 +130,33 @@ export class Slots {
   }
 
   keyLength(slot: number): number {
-    return this.get(slot, Slot.KeyLength) & ~Bit.Overflow;
+    return this.get(slot, Slot.KeyLength) & Bit.LengthMask;
   }
 
   isOverflow(slot: number): boolean {
     return (this.get(slot, Slot.KeyLength) & Bit.Overflow) !== 0;
+  }
+
+  /** Whether the series' next event may be a sample. The word shares a cache line with the stamp, which was just read. */
+  isSampleDue(slot: number): boolean {
+    return (this.words[slot * Slot.Words + Slot.KeyLength] & (Bit.NeverSampled | Bit.Resting)) === 0;
+  }
+
+  /** Call it only in a batch, since it lasts as long as the series. */
+  neverSample(slot: number): void {
+    Atomics.or(this.words, slot * Slot.Words + Slot.KeyLength, Bit.NeverSampled);
+  }
+
+  /** No sample is due until `wake`. If the slot has passed to another series, that only waits for its turn to be woken. */
+  rest(slot: number): void {
+    Atomics.or(this.words, slot * Slot.Words + Slot.KeyLength, Bit.Resting);
+  }
+
+  /** Returns whether the slot was resting. */
+  wake(slot: number): boolean {
+    if ((this.get(slot, Slot.KeyLength) & Bit.Resting) === 0) return false;
+    Atomics.and(this.words, slot * Slot.Words + Slot.KeyLength, ~Bit.Resting);
+    return true;
   }
 
   /** A series' label text, a metric's name, or a shape's JSON. */
@@ -159,7 +186,7 @@ export class Slots {
     if (this.get(slot, Slot.Hash) !== key.hash || this.get(slot, Slot.Parent) !== key.parent) return false;
     if (this.keyLength(slot) !== key.length) return false;
     const at = this.get(slot, Slot.KeyAt) * Size.UnitWords;
-    for (let i = key.wordCount - 1; i >= 0; i--) if (this.heapWords[at + i] !== key.words[i]) return false;
+    for (let i = key.wordCount - 1; i >= 0; i--) if (this.heapWords[at + i] !== key.words[key.at + i]) return false;
     return true;
   }
 

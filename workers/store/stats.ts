@@ -1,5 +1,7 @@
+import { MAX_LOG_FORMATS } from '../../protocol/logs/format.js';
 import { type Reason, REASONS } from '../../protocol/model/refusal.js';
 import { type TransportName, TRANSPORTS } from '../../protocol/model/transports.js';
+import { type Signal, SIGNALS } from '../../protocol/otlp/signal.js';
 
 /** The codes with which the ingestion port refuses a request before it reads a line of it. */
 export const COUNTED_PROBLEMS = [
@@ -20,7 +22,11 @@ export const enum Stat {
   Overflowed,
   TagsIgnored,
   DroppedByRule,
+  Unmapped,
   SketchDrops,
+  /** Lines that went through the plain parser, and how often the scanner's full tables started anew. */
+  Parsed,
+  ScanResets,
   RelayDatagrams,
   RelayLines,
   RelayDrops,
@@ -40,9 +46,29 @@ export const enum TransportStat {
   End = Batches + BatchBuckets,
 }
 
+/** The cells that a thread has for each log format. */
+export const enum LogStat {
+  Requests,
+  Skipped,
+  End,
+}
+
+/** The cells that a thread has for each signal of OTLP. The last three count spans or points. */
+export const enum OtlpStat {
+  CountedRequests,
+  RepeatedRequests,
+  FailedRequests,
+  Counted,
+  Skipped,
+  Refused,
+  End,
+}
+
 const REJECTED_AT = Stat.End;
 const PROBLEMS_AT = REJECTED_AT + REASONS.length;
-const TRANSPORTS_AT = PROBLEMS_AT + COUNTED_PROBLEMS.length;
+const LOGS_AT = PROBLEMS_AT + COUNTED_PROBLEMS.length;
+const OTLP_AT = LOGS_AT + MAX_LOG_FORMATS * LogStat.End;
+const TRANSPORTS_AT = OTLP_AT + SIGNALS.length * OtlpStat.End;
 /** For each thread. A multiple of 16 cells keeps two threads off one cache line. */
 export const STAT_CELLS = 16 * Math.ceil((TRANSPORTS_AT + TRANSPORTS.length * TransportStat.End) / 16 + 1);
 
@@ -54,6 +80,15 @@ export function rejectedStat(reason: Reason): number {
 /** The cell that counts the requests refused with `code`. */
 export function problemStat(code: (typeof COUNTED_PROBLEMS)[number]): number {
   return PROBLEMS_AT + COUNTED_PROBLEMS.indexOf(code);
+}
+
+/** One of the cells of the log format with this number. */
+export function logStat(format: number, stat: LogStat): number {
+  return LOGS_AT + format * LogStat.End + stat;
+}
+
+export function otlpStat(signal: Signal, stat: OtlpStat): number {
+  return OTLP_AT + SIGNALS.indexOf(signal) * OtlpStat.End + stat;
 }
 
 /** One of a transport's cells. */

@@ -20,9 +20,9 @@ const MIN_GAP_UNITS = 16_384;
 type Free = () => void;
 
 /**
- * Gives back memory that series no longer need: it slides the windows of summaries, moves keys together so that the
- * gaps between them can serve blocks of any size, and returns empty memory to the system. Only the coordinator's
- * thread has one.
+ * Gives back memory that series no longer need: it slides the windows of summaries and sets, moves keys together
+ * so that the gaps between them can serve blocks of any size, and returns empty memory to the system. Only the
+ * coordinator's thread has one.
  */
 export class Upkeep {
   private readonly epochs: Epochs;
@@ -96,11 +96,12 @@ export class Upkeep {
 
   private slide(slot: number, frees: Free[]): void {
     const { slots } = this.table;
-    const pages = slots.metricOf(slot) > 0 ? this.cells.of(slot).slide?.(slots.cellOf(slot), this.safeTick) : undefined;
-    if (!pages) return;
-    for (const page of pages) frees.push(() => this.lanes.pages.free(page));
+    const cells = slots.metricOf(slot) > 0 ? this.cells.of(slot) : undefined;
+    if (!cells?.slide) return;
+    const blocks = cells.slide(slots.cellOf(slot), this.safeTick);
+    for (const block of blocks) frees.push(() => cells.freeBlock!(block));
     // A window that has only lost a step is work too.
-    if (pages.length === 0) frees.push(() => undefined);
+    if (blocks.length === 0) frees.push(() => undefined);
   }
 
   private compact(slot: number, denseTop: number, frees: Free[]): void {

@@ -1,13 +1,18 @@
-import { accessSync, constants, createReadStream, fstatSync, statSync } from 'node:fs';
+import { accessSync, closeSync, constants, createReadStream, fstatSync, openSync, readSync, statSync } from 'node:fs';
 import { addAbortSignal, pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { codeOf, MeterdError, messageOf } from '../../../protocol/model/error.js';
-import { Reframer } from '../../../protocol/lines/reframer.js';
-import { LineCutter, type Lines } from '../line-cutter.js';
+import { type FormChooser, formOf, Reframer } from '../../../protocol/lines/reframer.js';
+import { logFormChooser } from '../../../protocol/logs/body-form.js';
+import { firstLineOf, type Lines } from '../line-cutter.js';
+import { LineSource } from './line-source.js';
+import type { LogReading } from './reading.js';
 
 /** Each chunk that is read from a file becomes one request. */
-const CHUNK_BYTES = 256 * 1024;
+const CHUNK_BYTES = 1024 * 1024;
 const GZIP_MAGIC = 0x1f8b;
+/** This much of the start or the end of a log is looked at to tell its form. */
+const PEEK_BYTES = 4096;
 
 /** An input is a file or standard input. It can be read only once. */
 export class Input {
@@ -15,15 +20,23 @@ export class Input {
   /** The size is undefined for a pipe or a terminal. */
   readonly sizeBytes: number | undefined;
   readBytes = 0;
-  private readonly reframer = new Reframer();
+  /** Its first line that is not blank, for a message to quote. */
+  sample: Buffer | undefined;
+  readonly source: LineSource;
+  private readonly reframer: Reframer;
 
-  constructor(private readonly path: string) {
+  constructor(
+    private readonly path: string,
+    readonly reading: LogReading,
+  ) {
+    this.source = new LineSource(reading.wrapper);
     this.name = path === '-' ? 'stdin' : path;
     try {
       const stats = path === '-' ? fstatSync(0) : statSync(path);
       if (stats.isDirectory()) throw new Error('it is a folder');
       if (path !== '-') accessSync(path, constants.R_OK);
       this.sizeBytes = stats.isFile() ? stats.size : undefined;
+      this.reframer = new Reframer(reading.format || reading.wrapper ? this.logFormChooser() : formOf);
     } catch (cause) {
       const reason = codeOf(cause) === 'ENOENT' ? 'there is no such file' : messageOf(cause);
       throw new MeterdError('input', `cannot read ${this.name}: ${reason}; nothing was sent`, { cause });
@@ -35,28 +48,67 @@ export class Input {
     return (this.reframer.form ?? 'lines') === 'lines' ? 'line' : 'item';
   }
 
-  /** Yields lines as they are read. If reading fails in the middle of a line, that line is not yielded. */
+  /** Yields lines, which are borrowed until the next. If reading fails in the middle of a line, that line is not yielded. */
   async *read(signal: AbortSignal): AsyncGenerator<Lines> {
-    const cutter = new LineCutter();
     try {
       for await (const chunk of await decompressed(this.chunks(signal))) {
-        const lines = cutter.push(this.reframer.push(chunk));
-        if (lines.count > 0) yield lines;
+        // Until it knows the form, the reframer keeps what it is given.
+        const text = this.reframer.push(this.reframer.form ? chunk : Buffer.from(chunk));
+        yield* this.noted(this.source.push(text));
       }
     } catch (cause) {
       if (!codeOf(cause)?.startsWith('Z_')) throw cause;
       throw new MeterdError('input', `the gzip data is damaged: ${messageOf(cause)}`, { cause });
     }
-    const lines = cutter.end(this.reframer.end());
+    yield* this.noted(this.source.push(this.reframer.end(), true));
+    yield* this.noted(this.source.unjoined());
+  }
+
+  private *noted(lines: Lines): Generator<Lines> {
+    if (!this.sample?.length) this.sample = firstLineOf(lines.bytes);
     if (lines.count > 0) yield lines;
   }
 
+  /**
+   * A log of lines may start with a value that its program has printed, so it counts as JSON items only if it ends as
+   * it begins. Where the end cannot be seen first, only an array of objects counts.
+   */
+  private logFormChooser(): FormChooser {
+    if (this.path !== '-' && this.sizeBytes) {
+      const [start, end] = [Buffer.alloc(2), Buffer.alloc(PEEK_BYTES)];
+      const fd = openSync(this.path, 'r');
+      readSync(fd, start, { position: 0 });
+      readSync(fd, end, { position: Math.max(0, this.sizeBytes - PEEK_BYTES) });
+      closeSync(fd);
+      if (start.readUInt16BE() !== GZIP_MAGIC) return logFormChooser([end]);
+    }
+    return (text, mustDecide) => {
+      if (!mustDecide && /^(\[\s*)?$/.test(text.toString('latin1', 0, PEEK_BYTES))) return undefined;
+      if (/^\[\s*\{\s*"/.test(text.toString('latin1', 0, PEEK_BYTES))) return 'array';
+      return mustDecide || text.includes('\n') ? 'lines' : undefined;
+    };
+  }
+
+  /** Each chunk is borrowed until the next. */
   private async *chunks(signal: AbortSignal): AsyncGenerator<Buffer> {
-    const stream = this.path === '-' ? process.stdin : createReadStream(this.path, { highWaterMark: CHUNK_BYTES });
-    for await (const chunk of addAbortSignal(signal, stream) as AsyncIterable<Buffer>) {
+    const { path, sizeBytes } = this;
+    const stream = (): Readable => addAbortSignal(signal, path === '-' ? process.stdin : createReadStream(path));
+    for await (const chunk of sizeBytes ? chunksOfFile(path) : (stream() as AsyncIterable<Buffer>)) {
+      signal.throwIfAborted();
       this.readBytes += chunk.length;
       yield chunk;
     }
+  }
+}
+
+/** Reads a regular file into one buffer, over and over. That costs a fraction of what a stream does. */
+function* chunksOfFile(path: string): Generator<Buffer> {
+  const fd = path === '-' ? 0 : openSync(path, 'r');
+  const memory = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+  try {
+    for (let count; (count = readSync(fd, memory)) > 0;) yield memory.subarray(0, count);
+  } finally {
+    if (path !== '-') closeSync(fd);
   }
 }
 
@@ -68,11 +120,13 @@ async function decompressed(chunks: AsyncGenerator<Buffer>): Promise<AsyncIterab
     if (next.done) break;
     head = Buffer.concat([head, next.value]);
   }
+  const isGzip = head.length >= 2 && head.readUInt16BE(0) === GZIP_MAGIC;
   const whole = (async function* (): AsyncGenerator<Buffer> {
     yield head;
-    yield* chunks;
+    // The decompressor reads ahead, so it cannot take borrowed chunks.
+    for await (const chunk of chunks) yield isGzip ? Buffer.from(chunk) : chunk;
   })();
-  if (head.length < 2 || head.readUInt16BE(0) !== GZIP_MAGIC) return whole;
+  if (!isGzip) return whole;
   // The callback can ignore errors, because `pipeline` also passes them to whoever reads the result.
   return pipeline(Readable.from(whole, { highWaterMark: 1 }), createGunzip({ chunkSize: CHUNK_BYTES }), () => {});
 }

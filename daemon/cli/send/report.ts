@@ -4,6 +4,8 @@ import { printable } from '../../../protocol/model/printable.js';
 import { formatSize } from '../../../protocol/model/units.js';
 import type { Input } from './input.js';
 import type { Receipt } from './line-batch.js';
+import { allSkippedWarning, type LogReading } from './reading.js';
+import { bareLinesWarning } from './unwrapper.js';
 
 const CLEAR_LINE = '\r\x1b[K';
 
@@ -11,12 +13,20 @@ const CLEAR_LINE = '\r\x1b[K';
 export class Report {
   private accepted = 0;
   private refused = 0;
+  private skipped = 0;
   private doubtful = 0;
+  /** Lines of a log that arrived, but of which it is not known how many were requests. */
+  private unreported = 0;
+  /** The totals when the current file was begun. */
+  private before = { accepted: 0, skipped: 0, unreported: 0 };
   private isStopped = false;
   private readonly startMs = performance.now();
   private readonly bar: SingleBar | undefined;
 
-  constructor(private readonly inputs: readonly Input[]) {
+  constructor(
+    private readonly inputs: readonly Input[],
+    private readonly reading: LogReading,
+  ) {
     // A progress bar would overwrite the lines that a person is typing.
     const isTyped = inputs.some((input) => input.name === 'stdin') && process.stdin.isTTY;
     if (!process.stderr.isTTY || process.env.TERM === 'dumb' || isTyped) return;
@@ -26,7 +36,8 @@ export class Report {
     this.bar.start(totalBytes || 1, 0, { size: formatSize(0), lines: 0 });
   }
 
-  counted(input: Input, facts: BatchFacts, { accepted, named, unnamed }: Receipt): void {
+  counted(input: Input, facts: BatchFacts, { accepted, skipped, named, unnamed }: Receipt): void {
+    this.skipped += skipped;
     this.accepted += accepted;
     this.refused += named.length + unnamed;
     const notes = named.map(({ line, reason, message }) => `${place(input, facts, line)}: ${reason}: ${message}`);
@@ -38,7 +49,22 @@ export class Report {
 
   replyLost(input: Input, facts: BatchFacts): void {
     const lines = span(input, facts);
-    this.print([`${lines}: arrived once, but the reply was lost; a conflict or series_limit in them is not shown`]);
+    const unseen = this.reading.format
+      ? 'they are not in the summary'
+      : 'a conflict or series_limit in them is not shown';
+    if (this.reading.format) this.unreported += facts.lineCount;
+    this.print([`${lines}: arrived once, but the reply was lost; ${unseen}`]);
+  }
+
+  /** Warns if the flags do not seem to fit a file that has been sent. */
+  sent(input: Input): void {
+    const { accepted, skipped, unreported, before, reading } = this;
+    const warnings = input.source.hasBareLines ? [bareLinesWarning(input.name, reading.wrapper!)] : [];
+    if (accepted === before.accepted && unreported === before.unreported && skipped > before.skipped) {
+      warnings.push(allSkippedWarning(reading.format!, input.name, input.sample!));
+    }
+    this.print(warnings.map((text) => `meterd: warning: ${text}`));
+    this.before = { accepted, skipped, unreported };
   }
 
   inDoubt(input: Input, facts: BatchFacts): void {
@@ -62,6 +88,7 @@ export class Report {
     this.bar?.stop();
     const seconds = ((performance.now() - this.startMs) / 1000).toFixed(1);
     const parts = [`${this.accepted} accepted`, `${this.refused} refused`];
+    if (this.reading.format) parts.push(`${this.skipped} skipped`);
     if (this.doubtful > 0) parts.push(`${this.doubtful} in doubt`);
     process.stdout.write(`${parts.join(', ')} in ${seconds} s${this.isStopped ? '; stopped early' : ''}\n`);
     return this.refused > 0 || this.isStopped ? 1 : 0;

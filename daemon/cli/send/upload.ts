@@ -1,5 +1,6 @@
 import type { Batch } from '../../../protocol/client/batch.js';
-import { Dispatcher, type BatchOutcome } from '../../../protocol/client/dispatcher.js';
+import { Dispatcher, type BatchOutcome, type DispatchListener } from '../../../protocol/client/dispatcher.js';
+import { NodeDriver } from '../../../protocol/client/http/node-driver.js';
 import type { ClientSettings } from '../../../protocol/client/options.js';
 import type { AttemptFailure } from '../../../protocol/client/attempt.js';
 import { systemClock } from '../../../protocol/model/clock.js';
@@ -32,11 +33,12 @@ export class Upload {
     private readonly report: Report,
     private readonly firstContactMs: number,
   ) {
-    this.dispatcher = new Dispatcher(settings, systemClock, {
+    const listener: DispatchListener = {
       settled: (batch, outcome) => this.settled(batch, outcome),
       description: () => ({ client: `meterd send ${VERSION}`, settings: { compression: settings.compression } }),
       failed: (failure) => this.failed(failure),
-    });
+    };
+    this.dispatcher = new Dispatcher(settings, systemClock, listener, NodeDriver);
   }
 
   async send(input: Input, { bytes, count: lineCount }: Lines, firstLine: number): Promise<Gap | undefined> {
@@ -46,7 +48,7 @@ export class Upload {
     const facts = { firstSerial: serial, lastSerial: serial, firstLine, lineCount, openedAtMs, deadlineMs };
     this.input = input;
     this.contactDeadlineMs ??= openedAtMs + this.firstContactMs;
-    this.dispatcher.enqueue(new LineBatch(bytes, facts));
+    this.dispatcher.enqueue(new LineBatch(bytes, facts, this.isLog));
     await this.dispatcher.settledUpTo(serial);
     return this.gap;
   }
@@ -61,16 +63,20 @@ export class Upload {
     return this.dispatcher.close();
   }
 
+  private get isLog(): boolean {
+    return this.input.reading.format !== undefined;
+  }
+
   private settled(batch: Batch, outcome: BatchOutcome): void {
     const { firstLine, lineCount } = batch.facts;
     this.isRetrying = false;
     if (outcome.kind === 'counted') {
       this.hasContact = true;
       if (outcome.isDuplicate) this.report.replyLost(this.input, batch.facts);
-      this.report.counted(this.input, batch.facts, receiptOf(batch, outcome));
+      this.report.counted(this.input, batch.facts, receiptOf(batch, outcome, this.isLog));
     } else if (outcome.kind === 'too_large') {
       const named = [{ line: 1, reason: 'too_large', message: outcome.message }];
-      this.report.counted(this.input, batch.facts, { accepted: 0, named, unnamed: 0 });
+      this.report.counted(this.input, batch.facts, { accepted: 0, skipped: 0, named, unnamed: 0 });
     } else if (!this.gap) {
       const isInDoubt = outcome.kind === 'in_doubt';
       if (isInDoubt) this.report.inDoubt(this.input, batch.facts);

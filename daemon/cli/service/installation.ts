@@ -17,6 +17,8 @@ const HIDDEN = {
   '/tmp': 'PrivateTmp=',
   '/var/tmp': 'PrivateTmp=',
 };
+/** The Debian package keeps the program here. */
+const PACKAGE_FOLDER = '/usr/lib/meterd';
 const [OTHERS_READ, OTHERS_EXECUTE] = [0o004, 0o001];
 
 export function thisInstallation(): Installation {
@@ -31,12 +33,26 @@ export function thisInstallation(): Installation {
 export function obstacles({ node, main, dependency }: Installation): string[] {
   const ofNode = obstacle(node, OTHERS_EXECUTE);
   const ofPackage = obstacle(main, OTHERS_READ) ?? obstacle(dependency, OTHERS_READ);
+  // The tarball has its Node beside the program, so one remedy serves for both.
+  if (main.startsWith(`${dirname(node)}/dist/`)) {
+    const found = ofNode ?? ofPackage;
+    return found ? [`the service cannot run meterd: ${found}; unpack the tarball as root, in /opt`] : [];
+  }
   return [
     ofNode && `the service cannot run Node: ${ofNode}; install Node for all users, and run this command with that one`,
     ofPackage &&
       `the service cannot read the package: ${ofPackage}; ` +
         'install it for all users, with umask 022 and "sudo npm install --global --install-links"',
   ].filter((text) => text !== undefined);
+}
+
+/** Returns the reason, if any, why this installation should not set up a service that the Debian package runs. */
+export function packageObstacles({ main }: Installation): string[] {
+  if (main.startsWith(`${PACKAGE_FOLDER}/`)) return [];
+  return [
+    `the service belongs to the Debian package, and would not run ${main}; ` +
+      'use "/usr/bin/meterd service install", or remove that package first',
+  ];
 }
 
 function obstacle(path: string, neededBit: number): string | undefined {

@@ -1,16 +1,19 @@
 import { messageOf } from '../../../protocol/model/error.js';
 import { printable } from '../../../protocol/model/printable.js';
 import { SORTS } from '../../meters/meter-list.js';
-import type { MeterList } from '../../../protocol/api/web-port.js';
-import type { MeterReader } from './reader.js';
+import { activityLines, problemLines } from './overview.js';
+import type { MeterReader, TopReading } from './reader.js';
 import { fitted, meterTable, type WidthOf } from './table.js';
 
 const MIN_PAUSE_MS = 2000;
 const MAX_PAUSE_MS = 30_000;
 /** The pause is this many times what an answer took, so that watching costs a large daemon little. */
 const PAUSE_FACTOR = 10;
-/** Above the meters stand the summary, a line for the keys or an error, and the table's heading. */
+/** An answer that takes this long, and as long as the pause before it, makes the screen say that it is stale. */
+const LATE_MS = 3000;
+/** Above the meters always stand the summary, a line for the keys or an error, and the table's heading. */
 const HEADER_LINES = 3;
+const MAX_PROBLEM_LINES = 3;
 /** `ENTER` switches to the terminal's alternate screen and turns off the cursor and wrapping. `LEAVE` undoes it. */
 const ENTER = '\x1b[?1049h\x1b[?25l\x1b[?7l';
 const LEAVE = '\x1b[?7h\x1b[?25h\x1b[?1049l';
@@ -19,7 +22,7 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Shows the live table. It keeps running while the daemon restarts, and restores the terminal at the end. */
 export class Screen {
-  private list: MeterList = { meters: [], total: 0 };
+  private list: TopReading = { meters: [], total: 0, since: '' };
   private trouble: string | undefined;
   private hasQuit = false;
   /** A key or a resize has changed the query since the latest request, so the next is sent without a pause. */
@@ -63,6 +66,7 @@ export class Screen {
       if (this.hasQuit) return;
       this.isOutdated = false;
       const startMs = performance.now();
+      const lateness = setTimeout(() => this.noteLate(), Math.max(LATE_MS, pauseMs));
       try {
         this.list = await this.read();
         this.trouble = undefined;
@@ -71,7 +75,13 @@ export class Screen {
         this.trouble = messageOf(error);
         pauseMs = MIN_PAUSE_MS;
       }
+      clearTimeout(lateness);
     }
+  }
+
+  private noteLate(): void {
+    this.trouble ??= 'the daemon does not answer';
+    this.draw();
   }
 
   /** Waits for `ms`, or until `wake` is called. */
@@ -82,7 +92,7 @@ export class Screen {
     clearTimeout(timer);
   }
 
-  private read(): Promise<MeterList> {
+  private read(): Promise<TopReading> {
     const query = new URLSearchParams(this.query);
     if (!query.has('limit')) query.set('limit', String(roomForMeters()));
     return this.reader.read(query);
@@ -91,6 +101,7 @@ export class Screen {
   private press(key: string): void {
     const { query } = this;
     if (key === 'e') query.set('errorsOnly', String(query.get('errorsOnly') !== 'true'));
+    else if (key === 'n') query.set('sort', query.get('sort') === 'firstSeen' ? SORTS[0] : 'firstSeen');
     else if (key === 's') {
       query.set('sort', SORTS[(SORTS.findIndex((s) => s === query.get('sort')) + 1) % SORTS.length]);
     } else if (QUIT_KEYS.includes(key)) {
@@ -105,21 +116,38 @@ export class Screen {
     this.wake();
   }
 
+  /** The lines between the keys and the table. */
+  private notes(): { text: string; isBold: boolean }[] {
+    const { overview } = this.list;
+    if (!overview) return [];
+    const problems = problemLines(overview);
+    if (problems.length > MAX_PROBLEM_LINES) {
+      const rest = problems.splice(MAX_PROBLEM_LINES - 1);
+      problems.push(`${rest.length} more problems: meterd status lists them.`);
+    }
+    return [...problems, ...activityLines(overview)].map((text, i) => ({ text, isBold: i < problems.length }));
+  }
+
   private draw(): void {
     const width = process.stdout.columns || 80;
-    const meters = this.list.meters.slice(0, roomForMeters());
+    const { overview } = this.list;
+    // On a very low terminal the meters come first.
+    const notes = this.notes().slice(0, roomForMeters() >> 1);
+    const meters = this.list.meters.slice(0, roomForMeters() - notes.length);
     const search = this.query.get('search');
     const summary = [
       this.reader.url,
       `${meters.length} of ${this.list.total} ${this.query.get('errorsOnly') === 'true' ? 'error meters' : 'meters'}`,
       ...(search ? [`with "${search}"`] : []),
       `by ${this.query.get('sort')}`,
+      ...(overview?.health.healthy && !this.trouble ? ['healthy'] : []),
     ];
-    const hint = this.trouble ? `STALE: ${this.trouble}` : 'q quit   s next order   e errors only';
-    const [heading, ...rows] = meterTable(meters, this.widthOf, width);
+    const hint = this.trouble ? `STALE: ${this.trouble}` : 'q quit   s next order   n newest first   e errors only';
+    const [heading, ...rows] = meterTable({ meters, overview }, this.widthOf, width);
     const lines = [
       fitted(printable(summary.join('  ')), width, this.widthOf),
       `\x1b[${this.trouble ? 1 : 2}m${fitted(hint, width, this.widthOf)}\x1b[m`,
+      ...notes.map(({ text, isBold }) => `\x1b[${+isBold}m${fitted(printable(text), width, this.widthOf)}\x1b[m`),
       `\x1b[7m${heading.padEnd(width)}\x1b[m`,
       ...rows,
     ];

@@ -16,6 +16,8 @@ const ABOUT_CREDENTIALS = new Set([401, 403, 407]);
 
 export interface SendResult {
   readonly outcome: 'accepted' | 'retry' | 'refused';
+  /** It is 0 if no reply came. */
+  readonly status: number;
   /** False only if it is certain that the receiver kept nothing of the request. */
   readonly mayBeStored: boolean;
   /** For the log; holds no secret. */
@@ -89,7 +91,7 @@ export class Receiver {
       const isSafe = (status === 307 || status === 308) && next.origin === this.url.origin;
       if (!isSafe || !this.config.followRedirects || redirects === MAX_REDIRECTS) {
         const reason = `HTTP ${status}: not following the redirect to ${next.origin}${next.pathname}`;
-        return { outcome: 'refused', mayBeStored: false, reason: reason.slice(0, MAX_REPLY_BYTES) };
+        return { outcome: 'refused', status, mayBeStored: false, reason: reason.slice(0, MAX_REPLY_BYTES) };
       }
       url = next;
       leftMs = Math.ceil(Math.max(1, deadlineMs - performance.now()));
@@ -99,16 +101,22 @@ export class Receiver {
   private judge({ status, headers, body }: Exchange): SendResult {
     const text = printable(body.toString().trim());
     const reason = text && !ABOUT_CREDENTIALS.has(status) ? `HTTP ${status}: ${text}` : `HTTP ${status}`;
-    if (status < 300) return { outcome: 'accepted', mayBeStored: true, reason };
+    if (status < 300) return { outcome: 'accepted', status, mayBeStored: true, reason };
     if (status >= 500 || (status === 429 && this.config.retryOn429)) {
-      return { outcome: 'retry', mayBeStored: true, reason, retryAfterMs: retryAfterMs(headers['retry-after']) };
+      return {
+        outcome: 'retry',
+        status,
+        mayBeStored: true,
+        reason,
+        retryAfterMs: retryAfterMs(headers['retry-after']),
+      };
     }
-    return { outcome: 'refused', mayBeStored: !TURNED_AWAY.has(status), reason };
+    return { outcome: 'refused', status, mayBeStored: !TURNED_AWAY.has(status), reason };
   }
 }
 
 function failure(error: unknown, mayBeStored: boolean): SendResult {
-  return { outcome: 'retry', mayBeStored, reason: printable(messageOf(error).trim()) };
+  return { outcome: 'retry', status: 0, mayBeStored, reason: printable(messageOf(error).trim()) };
 }
 
 /** The header holds seconds or a date. */

@@ -7,6 +7,7 @@ import { SeriesEncoder } from '../../../protocol/remote-write/series-encoder.js'
 import type { BufferPool } from '../../commit/buffer-pool.js';
 import type { RemoteWriteConfig } from '../../config/remote-write-config.js';
 import { pausesFor } from '../../series/pacing.js';
+import type { Health, HealthCheck } from '../../telemetry/health.js';
 import { Receiver } from './receiver.js';
 import { RemovalBacklog } from './removal-backlog.js';
 import { RequestBuilder } from './request-builder.js';
@@ -14,6 +15,7 @@ import { SampleClock } from './sample-clock.js';
 import { SendQueue } from './send-queue.js';
 import { Timeline } from './timeline.js';
 import { WarningLimit } from './warning-limit.js';
+import { WriteHealth } from './write-health.js';
 import { WriteStats } from './write-stats.js';
 
 /** A push waits while the queue is larger than this. */
@@ -72,6 +74,7 @@ export class RemoteWriter {
   private readonly clock = new SampleClock();
   private readonly receiver: Receiver;
   private readonly queue: SendQueue;
+  private readonly health: WriteHealth;
   private readonly builder: RequestBuilder;
   private readonly timeline: Timeline;
   private readonly warnings = new WarningLimit();
@@ -82,11 +85,12 @@ export class RemoteWriter {
   private stopping: Promise<void> | undefined;
 
   constructor(private readonly options: RemoteWriterOptions) {
-    const { url, labels, config, source, pool, log } = options;
+    const { url, intervalMs, labels, config, source, pool, log } = options;
     const encoder = new SeriesEncoder(labels, config.sendNativeHistograms);
     this.receiver = new Receiver(url, config);
-    this.queue = new SendQueue(this.receiver, config, this.stats, log);
-    this.timeline = new Timeline(options.intervalMs, () => this.warnSeldom(CROWDED));
+    this.health = new WriteHealth({ intervalMs, maxQueueBytes: MAX_QUEUE_BYTES, maxAgeMs: config.maxAgeMs });
+    this.queue = new SendQueue(this.receiver, config, this.stats, log, (...attempt) => this.health.note(...attempt));
+    this.timeline = new Timeline(intervalMs, () => this.warnSeldom(CROWDED));
     this.builder = new RequestBuilder(encoder, this.clock, this.timeline, pool, config.maxSamplesPerSend, (request) =>
       this.queue.add(request),
     );
@@ -109,6 +113,10 @@ export class RemoteWriter {
 
   ownRows(): Row[] {
     return this.stats.rows(this.queue.sizeBytes);
+  }
+
+  healthCheck(health: Health): HealthCheck {
+    return this.health.check(health, this.queue, this.stats);
   }
 
   /** Makes a last push, for a few seconds at most. It marks nothing stale: the series go on after a restart. */

@@ -41,6 +41,7 @@ export class SendQueue {
     private readonly config: RemoteWriteConfig,
     private readonly stats: WriteStats,
     private readonly log: Logger,
+    private readonly onAttempt: (result: SendResult, queuedAtMs: number) => void,
   ) {}
 
   /** No series with a higher id is at the receiver or on its way there. */
@@ -69,6 +70,11 @@ export class SendQueue {
   /** How long the request that is being sent has held up the others. */
   get stuckForMs(): number {
     return this.entries.length === 0 ? 0 : performance.now() - this.movedAtMs;
+  }
+
+  /** How long the oldest request has waited. */
+  get ageMs(): number {
+    return this.entries.length === 0 ? 0 : performance.now() - this.entries[0].queuedAtMs;
   }
 
   /** Like `shrunkTo`, but gives up once one request has held up the queue for `patienceMs`. */
@@ -102,6 +108,7 @@ export class SendQueue {
       const result = await this.receiver.send(entry.body);
       if (this.isClosed) break;
       this.record(entry, result);
+      this.onAttempt(result, entry.queuedAtMs);
       if (result.outcome !== 'retry') this.remove(1);
       else if (--this.attemptsLeft === 0) this.close();
       else await this.backOff(result.retryAfterMs);

@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
+import type { Exemplar } from '../../../protocol/model/evidence.js';
 import type { Row } from '../../../protocol/model/row.js';
 import type { BufferPool } from '../../commit/buffer-pool.js';
 import type { Configuration } from '../../config/configuration.js';
@@ -9,6 +10,8 @@ import { RemoteWriter, type SeriesSource } from './remote-writer.js';
 interface RemoteWriteStart {
   readonly configuration: Configuration;
   readonly series: SeriesReader;
+  /** Gives each exemplar of a series once. */
+  readonly takeExemplar: (ref: number) => Exemplar | undefined;
   /** Brings `series` up to date. */
   readonly refresh: () => Promise<void>;
   readonly pool: BufferPool;
@@ -25,7 +28,11 @@ export function startRemoteWrite(options: RemoteWriteStart): RemoteWriter {
     refresh,
     *rows() {
       const listing = series.list();
-      for (const ref of listing.refs) if (series.isIn(listing, ref)) yield series.row(ref);
+      for (const ref of listing.refs) {
+        if (!series.isIn(listing, ref)) continue;
+        const exemplar = configuration.remoteWrite.sendExemplars ? options.takeExemplar(ref) : undefined;
+        yield exemplar ? { ...series.row(ref), exemplar } : series.row(ref);
+      }
     },
     ownRows,
     lastRestoredId: series.lastRestoredId,

@@ -1,23 +1,33 @@
 const WHOLE = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
-const FRACTION = new Intl.NumberFormat('en', { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
+const SHORT = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+const LONG = new Intl.NumberFormat('en', { maximumSignificantDigits: 6 });
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 
 export function whole(value: number): string {
-  return value < 1e12 ? WHOLE.format(value) : COMPACT.format(value);
+  return Math.abs(value) < 1e15 ? WHOLE.format(value) : value.toExponential(2);
 }
 
 export function compact(value: number): string {
   return COMPACT.format(value);
 }
 
+/** A count or a rate. Sampled events count in fractions, and one that is not 0 never reads as 0. */
 export function decimal(value: number): string {
   if (value === 0 || value >= 100) return whole(value);
-  if (value < 0.005) return '<0.01';
-  return value < 1 ? value.toFixed(2) : FRACTION.format(value);
+  return value < 0.01 ? '<0.01' : SHORT.format(value < 1 ? Number(value.toFixed(2)) : value);
 }
 
-export function percent(share: number): string {
-  return `${decimal(share * 100)}%`;
+/** The value of any series, which may be negative, tiny, huge or missing. */
+export function measure(value: number | null | undefined): string {
+  if (value === null || value === undefined) return '–';
+  if (value !== 0 && Math.abs(value) < 1e-6) return value.toExponential(2);
+  return Math.abs(value) >= 1e5 ? whole(value) : LONG.format(value);
+}
+
+/** Only all reads as 100%. */
+export function percent(part: number, all: number): string {
+  if (all <= 0) return '–';
+  return part < all && part / all > 0.999 ? '>99.9%' : `${decimal(Math.min(part / all, 1) * 100)}%`;
 }
 
 export function bytes(size: number): string {
@@ -33,6 +43,15 @@ export function duration(seconds: number): string {
   return minutes > 0 ? `${minutes} min` : `${Math.floor(seconds)} s`;
 }
 
+export function ago(time: string, nowMs: number): string {
+  const seconds = (nowMs - Date.parse(time)) / 1000;
+  return seconds < 10 ? 'just now' : `${duration(seconds)} ago`;
+}
+
+export function hourAndMinute(timeMs: number): string {
+  return new Date(timeMs).toLocaleTimeString('en-GB', { timeStyle: 'short' });
+}
+
 /** Local time, with the day unless it is today. */
 export function clock(time: string | number): string {
   const date = new Date(time);
@@ -42,14 +61,25 @@ export function clock(time: string | number): string {
 }
 
 export function counted(count: number, noun: string): string {
-  return `${whole(count)} ${noun}${count === 1 ? '' : 's'}`;
+  return `${decimal(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** A sender's text, cut to length, with the characters that would hide or reorder it spelled out. */
-export function visible(text: string, maxLength = 120): string {
-  const cut = text.length > maxLength ? `${text.slice(0, maxLength).replace(/\p{Cs}$/u, '')}…` : text;
-  return cut.replace(
-    /[\p{Cc}\p{Bidi_Control}]/gu,
-    (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+export function sum(counts: readonly number[]): number {
+  return counts.reduce((total, count) => total + count, 0);
+}
+
+/** Runs of characters that have no shape, pass for a blank, or reorder the text around them. */
+export const INVISIBLE = /((?:(?! )[\p{Cc}\p{Cf}\p{Cs}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])+)/gu;
+
+/** Names each character by its code, like `U+200B`. A run of one is named once, so that it cannot fill the screen. */
+export function spelledOut(characters: string): string[] {
+  return [...characters.matchAll(/(.)\1*/gsu)].map(([run, character]) => {
+    const code = `U+${character.codePointAt(0)!.toString(16).toUpperCase().padStart(4, '0')}`;
+    return run === character ? code : `${code}×${run.length / character.length}`;
+  });
+}
+
+/** A sender's text for a place that holds only a string, such as the tab's title. */
+export function visible(text: string): string {
+  return text.replace(INVISIBLE, (run) => `<${spelledOut(run).join(' ')}>`);
 }

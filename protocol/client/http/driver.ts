@@ -21,6 +21,8 @@ export interface RequestEvents {
   onEnd(error?: Error): void;
 }
 
+export type DriverClass = new (origin: string, options: ConnectOptions) => HttpDriver;
+
 /** Speaks HTTP/1.1 to one origin over one connection, which it makes when needed. */
 export interface HttpDriver {
   send(request: HttpRequest, events: RequestEvents): void;

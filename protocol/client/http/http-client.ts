@@ -1,7 +1,6 @@
 import { type Clock, systemClock } from '../../model/clock.js';
 import { formatDuration } from '../../model/units.js';
-import type { ConnectOptions, HttpDriver, HttpRequest, ReplyHeaders } from './driver.js';
-import { Driver } from './load-driver.js';
+import type { ConnectOptions, DriverClass, HttpDriver, HttpRequest, ReplyHeaders } from './driver.js';
 
 /** What came of a request, as far as it got. */
 export interface Exchange {
@@ -15,6 +14,11 @@ export interface Exchange {
   readonly error: Error | undefined;
 }
 
+export function usualDriver(): DriverClass {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- a program that brings its own driver saves the time
+  return (require('./load-driver.js') as typeof import('./load-driver.js')).Driver;
+}
+
 /** One connection to one origin. It carries one request at a time, and reconnects when needed. */
 export class HttpClient {
   private driver: HttpDriver | undefined;
@@ -26,12 +30,13 @@ export class HttpClient {
     private readonly options: ConnectOptions,
     private readonly maxReplyBytes: number,
     private readonly clock: Clock = systemClock,
+    private readonly Driver = usualDriver(),
   ) {}
 
   /** Sends a request and waits for the reply. It never rejects. */
   exchange(request: HttpRequest, timeoutMs: number): Promise<Exchange> {
     const { maxReplyBytes } = this;
-    const driver = (this.driver ??= new Driver(this.origin, this.options));
+    const driver = (this.driver ??= new this.Driver(this.origin, this.options));
     return new Promise((resolve) => {
       const chunks: Buffer[] = [];
       let head = { status: 0, headers: {} };

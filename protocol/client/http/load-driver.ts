@@ -1,5 +1,5 @@
 /* eslint-disable @typescript-eslint/no-require-imports -- Only one driver may be loaded, and bundlers must find both. */
-import type { ConnectOptions, HttpDriver } from './driver.js';
+import type { DriverClass } from './driver.js';
 
 declare const WebAssembly: { Memory: new (pages: { initial: number }) => object };
 
@@ -20,6 +20,6 @@ function canRunUndici(): boolean {
 }
 
 /** The driver that works in this process. */
-export const Driver: new (origin: string, options: ConnectOptions) => HttpDriver = canRunUndici()
+export const Driver: DriverClass = canRunUndici()
   ? (require('./undici-driver.js') as typeof import('./undici-driver.js')).UndiciDriver
   : (require('./node-driver.js') as typeof import('./node-driver.js')).NodeDriver;

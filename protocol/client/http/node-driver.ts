@@ -7,7 +7,10 @@ import type { ConnectOptions, HttpDriver, HttpRequest, RequestEvents } from './d
 /** An idle connection is closed after this long, as undici does, so that a server seldom closes it under a request. */
 const IDLE_MS = 4000;
 
-/** The driver for a process in which undici cannot run. Node's own HTTP parser needs no WebAssembly. */
+/**
+ * The driver for a process in which undici cannot run, because Node's own HTTP parser needs no WebAssembly. It also
+ * suits a command that makes few and large requests, because it is much quicker to load.
+ */
 export class NodeDriver implements HttpDriver {
   private readonly isSecure: boolean;
   private readonly agent: Agent;

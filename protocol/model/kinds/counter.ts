@@ -14,7 +14,7 @@ export const COUNTER: KindTraits = {
   maxValue: MAX_COUNTER_STEP,
   refuseValue: (value) =>
     value < 0
-      ? new Refusal('negative_counter', 'a counter cannot go down')
-      : new Refusal('bad_value', 'a counter step may be 2^48 at most'),
+      ? new Refusal('negative_counter', 'a counter cannot go down', 'value')
+      : new Refusal('bad_value', 'a counter step may be 2^48 at most', 'value'),
   verb: () => 'adds',
 };

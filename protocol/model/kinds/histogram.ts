@@ -8,6 +8,7 @@ export const HISTOGRAM: KindTraits = {
   ...SUMMARY,
   shownAs: 'histogram',
   suffixes: ['_sum', '_count', '_bucket'],
+  reservedLabels: ['le'],
   totals: ({ buckets }) => 2 + (buckets?.length ?? 0),
   pointNames: (shape) => [
     ...boundsOf(shape).map((bound): PointName => ({ suffix: '_bucket', label: ['le', bound] })),

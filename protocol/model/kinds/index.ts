@@ -2,6 +2,7 @@ import type { Kind, Shape } from '../shape.js';
 import { COUNTER } from './counter.js';
 import { GAUGE } from './gauge.js';
 import { HISTOGRAM } from './histogram.js';
+import { SET } from './set.js';
 import { SUMMARY } from './summary.js';
 import type { KindTraits } from './traits.js';
 
@@ -10,6 +11,7 @@ export const KINDS: Readonly<Record<Kind, KindTraits>> = {
   gauge: GAUGE,
   summary: SUMMARY,
   histogram: HISTOGRAM,
+  set: SET,
 };
 
 /** How many numbers a series of this shape stores. */

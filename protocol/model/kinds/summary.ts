@@ -11,7 +11,7 @@ export const SUMMARY: KindTraits = {
   isCumulative: true,
   hasBins: true,
   suffixes: ['_sum', '_count'],
-  reservedLabels: ['le', 'quantile'],
+  reservedLabels: ['quantile'],
   totals: () => 2,
   pointNames: ({ quantiles = [] }) => [
     ...quantiles.map((quantile): PointName => ({ suffix: '', label: ['quantile', spellAsGo(quantile)] })),

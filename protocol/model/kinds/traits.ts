@@ -24,7 +24,9 @@ export interface KindTraits {
   readonly isCumulative: boolean;
   /** Whether two values may be replaced by their sum, which keeps a batch small. */
   readonly isSummable: boolean;
-  /** Whether a series keeps sparse bins beside its totals, for quantiles or native buckets. */
+  /** Whether the journal has its series. Those of any other kind are gone after a restart. */
+  readonly isStored: boolean;
+  /** Whether a series keeps more beside its totals: bins for quantiles or native buckets, or a set's members. */
   readonly hasBins: boolean;
   /** A metric of this kind also claims its name with each of these endings. */
   readonly suffixes: readonly string[];

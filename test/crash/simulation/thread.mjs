@@ -2,12 +2,12 @@
 // and because the collector would otherwise walk through tap's heap at every restart.
 import crypto from 'node:crypto';
 import { parentPort, workerData } from 'node:worker_threads';
-import { LineCache } from '../../../workers/ingest/scan/line-cache.ts';
 import { seededRandom } from '../../support/random.mjs';
+import { makeScanner } from '../../support/scanner.mjs';
 import { World } from './world.mjs';
 
-// One worker lives at a time, so all share one cache, which takes longer to make than a whole schedule to run.
-const cache = new LineCache();
+// One worker lives at a time, so all share one scanner, which takes longer to make than a whole schedule to run.
+const scanner = makeScanner();
 Date.now = () => 1_800_000_000_000;
 
 const schedules = [];
@@ -17,7 +17,7 @@ for (const seed of workerData) {
   // So that salts and generations follow the seed too.
   crypto.randomInt = (low, high) => (high ? low : 0) + Math.floor(random() * (high ? high - low : low));
   try {
-    await new World(random, (fault) => faults.push(fault), seed % 500 === 0, cache).run();
+    await new World(random, (fault) => faults.push(fault), seed % 500 === 250, scanner).run();
   } catch (cause) {
     throw new Error(`SIMULATION_SEED=${seed}: ${cause.message}`, { cause });
   }

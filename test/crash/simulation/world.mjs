@@ -4,6 +4,7 @@ import { labelText } from '../../../protocol/model/label-text.ts';
 import { FaultyDisk, systemError } from '../../support/faulty-disk.mjs';
 import { openJournaled } from '../../support/journaled.mjs';
 import { ManualClock } from '../../support/manual-clock.mjs';
+import { ExporterWitness } from './exporters.mjs';
 import { CrowdWitness, ExpiryWitness, ProducerWitness, SeriesWitness } from './witnesses.mjs';
 
 const STEPS = 120;
@@ -23,6 +24,8 @@ export class World {
   #failure;
   #limits;
   #producers = ['a', 'b', 'c'].map((id) => new ProducerWitness(id));
+  /** All who wait for answers. */
+  #senders = [...this.#producers, new ExporterWitness(false), new ExporterWitness(true)];
   #removable = [
     new SeriesWitness('hits', (step) => `hits:${step}|c`),
     new SeriesWitness(
@@ -32,7 +35,7 @@ export class World {
     ),
   ];
   #witnesses = [
-    ...this.#producers,
+    ...this.#senders,
     ...this.#removable,
     new SeriesWitness('latency_sum', (step) => `latency:${step}|h`),
     new SeriesWitness('mixed without batches', (step) => `mixed:${step}|c`),
@@ -40,8 +43,8 @@ export class World {
   ];
 
   /** `note` is told of each fault, so that the test can see that every kind happened. */
-  constructor(random, note, hasCrowd, cache) {
-    Object.assign(this, { random, note, cache });
+  constructor(random, note, hasCrowd, scanner) {
+    Object.assign(this, { random, note, scanner });
     this.#disk = new FaultyDisk(random);
     this.#disk.copiesOnWrite = random() < 0.5;
     this.#limits = hasCrowd ? {} : { maxSeries: 100, maxMemoryBytes: 256 << 10 };
@@ -62,9 +65,9 @@ export class World {
     await this.#calmly(() => {
       if (!this.daemon) return false;
       if (!this.daemon.coordinator.isHealthy && this.#process.calls.length === 0) this.#wait(1000);
-      const unsettled = this.#producers.filter((producer) => !producer.isSettled);
+      const unsettled = this.#senders.filter((sender) => !sender.isSettled);
       if (unsettled.length > 0) void this.daemon.coordinator.sweep();
-      for (const producer of unsettled) if (!producer.isWaiting) producer.goOn(this);
+      for (const sender of unsettled) if (!sender.isWaiting) sender.goOn(this);
       return unsettled.length === 0;
     });
     let isSaved;
@@ -114,7 +117,7 @@ export class World {
     if (chance < 60.3) return this.#stop();
     if (chance < 63) return pick(this.#removable).remove(this);
     if (chance < 71) return void daemon.coordinator.sweep();
-    pick(chance < 82 ? this.#producers : this.#witnesses).act(this);
+    pick(chance < 85 ? this.#senders : this.#witnesses).act(this);
   }
 
   async #step(action) {
@@ -146,6 +149,8 @@ export class World {
   }
 
   #start() {
+    // The journal's clock goes on from the next whole second.
+    if (this.#process) this.uptimeMs += 1000;
     const process = (this.#process = { clock: new ManualClock(), answers: [], calls: [] });
     const disk = this.#disk.mount((what, name) => {
       const label = `${what} ${name.replace(/-\d+\.log/, '')}`;
@@ -155,7 +160,8 @@ export class World {
       clock: process.clock,
       minSegmentBytes: this.random() < 0.7 ? 0 : 1 << 20,
       limits: this.#limits,
-      cache: this.cache,
+      isTiny: this.#limits.maxSeries !== undefined,
+      scanner: this.scanner,
       onFatal: (error) => this.#onFatal(process, error),
     };
     this.daemon = undefined;

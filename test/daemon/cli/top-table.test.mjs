@@ -3,7 +3,7 @@ import stringWidth from 'string-width';
 import t from 'tap';
 import { fitted, meterTable as table } from '../../../daemon/cli/top/table.ts';
 
-const meterTable = (meters, width) => table(meters, stringWidth, width);
+const meterTable = (meters, width) => table({ meters }, stringWidth, width);
 const meter = (api, error, labels = {}) => ({
   api,
   error,
@@ -33,6 +33,38 @@ t.test('a narrow terminal keeps the rate and the count; a pipe keeps everything'
   const meters = [meter('Fetch', 'NOT_LEADER_OR_FOLLOWER'.repeat(3))];
   t.same(meterTable(meters, 32), ['API    ERROR         1M/s  COUNT', 'Fetch  NOT_LEADER…  12.50   1200']);
   t.match(meterTable(meters)[1], meters[0].error);
+});
+
+t.test('meters that differ only in a late label, or late in a value, do not look alike', async (t) => {
+  const shared = Object.fromEntries([...'abcdef'].map((name) => [name, 'the same in each of them']));
+  const labelsAt = (width, ...own) =>
+    meterTable(
+      own.map((labels) => meter('Fetch', 'NONE', { ...shared, ...labels })),
+      width,
+    )
+      .slice(1)
+      .map((line) => line.split('1200  ')[1]);
+  t.same(labelsAt(47, { zone: 'a' }, { zone: 'b' }, {}), [
+    'zone=a,a=the same …',
+    'zone=b,a=the same …',
+    'a=the same in each…',
+  ]);
+  const pods = ['abcde', 'abxyz'].map((id) => ({ pod: `checkout-service-7d9f8b6c5-${id}` }));
+  t.same(labelsAt(47, ...pods), ['pod=…cde,…', 'pod=…xyz,…']);
+  const grid = ['00', '01', '10', '11'].map(([x, y]) => ({ kubernetes_namespace: x, kubernetes_node_name: y }));
+  t.same(labelsAt(47, ...grid), ['0,0', '0,1', '1,0', '1,1']);
+});
+
+t.test('recent counts and the ratio stay on a terminal of 80 columns', async (t) => {
+  const recent = { '1m': 1, '5m': 140, '1h': 900 };
+  const firstSeen = new Date(Date.now() - 2.5 * 3600_000).toISOString();
+  const meters = ['Produce', 'Silent'].map((api) => ({ ...meter(api, 'TIMEOUT'), recent, firstSeen }));
+  const overview = { apis: { apis: [{ api: 'Produce', ratio: 0.0001 }] } };
+  t.same(table({ meters, overview }, stringWidth, 80), [
+    'API      ERROR     1M/s   5M/s  15M/s  COUNT  IN_1M  IN_5M  IN_1H  API_ERR%  AGE',
+    'Produce  TIMEOUT  12.50  <0.01   0.00   1200      1    140    900      <0.1   2h',
+    'Silent   TIMEOUT  12.50  <0.01   0.00   1200      1    140    900         -   2h',
+  ]);
 });
 
 t.test('no text gives a control character or too long a line', async (t) => {

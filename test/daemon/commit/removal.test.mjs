@@ -23,7 +23,7 @@ async function largestStep(read, work) {
   return largest;
 }
 
-t.test('lines that come while a removal waits for the disk all count, cached or not', async (t) => {
+t.test('lines that come while a removal waits for the disk all count, known to the scanner or not', async (t) => {
   let duringSync;
   const daemon = await openJournaled(new FaultyDisk().mount((what) => void (what === 'sync' && duringSync?.())));
   daemon.send('n:100|c');
@@ -42,7 +42,8 @@ t.test('a removal whose write fails says that it may hold, and is on disk once t
       if (isFull && what === 'write') throw systemError('ENOSPC', what);
     }),
   );
-  const remove = (metric) => removeSeries(daemon.coordinator, new URLSearchParams({ metric }));
+  const remove = (metric) =>
+    removeSeries(daemon.coordinator, new URLSearchParams({ metric })).then(({ removed }) => removed);
   const afterCrash = async () => (await openJournaled(new FaultyDisk(undefined, disk.files).mount())).shown();
   await daemon.post('first:1|c\nsecond:1|c');
 
@@ -63,7 +64,8 @@ t.test('many series are deleted, and expire, a slice at a time', async (t) => {
   let nowMs = 0;
   const coordinator = makeCoordinator(memory, { clock: { ...systemClock, nowMs: () => nowMs }, statsdTtlMs: 1000 });
   const removals = {
-    deleted: async () => t.equal(await removeSeries(coordinator, new URLSearchParams('metric=n')), 20_000),
+    deleted: async () =>
+      t.strictSame(await removeSeries(coordinator, new URLSearchParams('metric=n')), { removed: 20_000 }),
     expired: () => ((nowMs += 1000), coordinator.sweep()),
   };
   for (const [cause, remove] of Object.entries(removals)) {
@@ -105,7 +107,7 @@ t.test('a batch keeps the slots that it made, however long it takes to read', as
   const { context, batch } = makeWorker(memory);
   context.fairQueue.next = () => ((nowMs += 4000), coordinator.sweep());
   const route = new EventsRoute(context, { requireRoom() {}, ask: (request) => coordinator.submit(request) }, false);
-  const body = Buffer.from(many(5, (i) => `n:1|c|#u:${i}${'\n'.repeat(65_000)}`));
+  const body = Array.from({ length: 5 }, (_, i) => Buffer.from(`n:1|c|#u:${i}${'\n'.repeat(65_000)}`));
   t.match(await route.post({}, body, false), { accepted: 5 });
 
   batch('lost:1|c');
@@ -125,7 +127,7 @@ t.test('neither refused batches nor expiry can keep taking series from under a b
     const refuse = () => coordinator.submit({ type: 'batch', changes: batch(line(0)).changes, isRefused: true });
     const ask = (request) => (rival === 'expiry' ? tick() : refuse()).then(() => coordinator.submit(request));
     const route = new EventsRoute(context, { requireRoom() {}, ask }, false);
-    t.match(await route.post({}, Buffer.from(many(20, line)), false), { accepted: 20 }, rival);
+    t.match(await route.post({}, [Buffer.from(many(20, line))], false), { accepted: 20 }, rival);
     nowMs += 20_000;
     await coordinator.sweep();
     t.strictSame(shown(coordinator), {}, 'and expiry goes on afterwards');

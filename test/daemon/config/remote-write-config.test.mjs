@@ -26,11 +26,18 @@ t.test('every setting is read', async (t) => {
 remote_timeout: 1m30s
 follow_redirects: no
 send_native_histograms: true
+send_exemplars: false
 headers: { X-Scope-OrgID: 007 }
 queue_config:
   { max_samples_per_send: 500, min_backoff: 1s, max_backoff: 1m, retry_on_http_429: false, sample_age_limit: 0s }
 `);
-  t.hasStrict(config, { timeoutMs: 90_000, followRedirects: false, sendNativeHistograms: true, retryOn429: false });
+  t.hasStrict(config, {
+    timeoutMs: 90_000,
+    followRedirects: false,
+    sendExemplars: false,
+    sendNativeHistograms: true,
+    retryOn429: false,
+  });
   t.hasStrict(config, { maxSamplesPerSend: 500, minBackoffMs: 1000, maxBackoffMs: 60_000, maxAgeMs: Infinity });
   t.strictSame(config.headers, { 'x-scope-orgid': '007' });
 });

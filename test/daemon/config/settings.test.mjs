@@ -21,6 +21,9 @@ t.test('the defaults', async (t) => {
     'web.listen-address': { host: '', port: 9102 },
     'statsd.relay.address': null,
     'statsd.listen-unixgram': '',
+    'statsd.listen-unixstream': '',
+    'statsd.parse-graphite-tags': false,
+    'statsd.dialect': 'exporter',
     'statsd.unixsocket-mode': 0o755,
     'statsd.read-buffer': 8 * 2 ** 20,
     'web.zero-first': 120_000,
@@ -34,6 +37,12 @@ t.test('the defaults', async (t) => {
   t.strictSame([settings['remote-write.label'], notes], [{}, []]);
   t.equal((await load([], { STATE_DIRECTORY: '/var/lib/a:/var/lib/b' }))['data.dir'], '/var/lib/a');
   t.strictSame(RELOADABLE, [
+    'otlp.meters-from',
+    'web.enable-admin-api',
+    'events.route',
+    'logs.config',
+    'labels.drop',
+    'relabel.config',
     'journal.interval',
     'journal.linger',
     'journal.append.max-buffer-size',
@@ -139,6 +148,13 @@ t.test('a bad value is refused with its flag and what is expected', async (t) =>
     'web.telemetry-path': ['metrics', '/-/ready', '/v1/meters', '/a?b', '//a'],
     'events.metric': ['', 'a.b', '1a', 'meterd_x', 'process_open_fds'],
     'events.api-label': ['error', '__a', 'meterd_overflow', 'a-b'],
+    'web.trace-url': [
+      'https://traces.example/',
+      'javascript:alert(1)//{traceId}',
+      'https://{traceId}.example/{traceId}',
+      'https://traces.example{traceId}',
+      'https:///{traceId}',
+    ],
     'remote-write.url': ['localhost:9090', 'ftp://a/', 'http://'],
     'remote-write.label': ['a', 'a=', '=b', '__proto__=x', 'le=1'],
     'log.format': ['xml'],

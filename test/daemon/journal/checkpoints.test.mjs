@@ -1,5 +1,6 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import t from 'tap';
+import { storageProblems } from '../../../daemon/commit/report.ts';
 import { FaultyDisk, systemError } from '../../support/faulty-disk.mjs';
 import { openJournaled } from '../../support/journaled.mjs';
 import { seededRandom } from '../../support/random.mjs';
@@ -77,10 +78,13 @@ t.test('a checkpoint that fails costs no batch, and is tried again later', async
   await until(() => coordinator.figures.writeFailures === 1);
   t.match(await post('hits:1|c'), { outcome: 'done' });
   t.strictSame([coordinator.isHealthy, journal.checkpoints, 'checkpoint.tmp' in disk.files], [true, 1, false]);
+  const problems = () => storageProblems(coordinator.figures, { 'limits.max-series': 1e9, 'limits.max-memory': 1e9 });
+  t.match(problems(), [{ code: 'checkpoint_failing', detail: 'EIO' }]);
   isFailing = false;
   clock.advance(10_000);
   await post('hits:1|c');
   await until(() => journal.checkpoints === 2);
+  t.same(problems(), []);
   t.strictSame(await reopened(disk), shown());
 });
 

@@ -4,6 +4,7 @@ import { repair } from '../../../daemon/journal/repair.ts';
 import { FaultyDisk, systemError } from '../../support/faulty-disk.mjs';
 import { openJournaled } from '../../support/journaled.mjs';
 import { seededRandom } from '../../support/random.mjs';
+import { StreamDaemon } from '../../support/stream-daemon.mjs';
 
 const NAME = 'journal-000000000001.log';
 const SAVED = { kept: 2, later: 3 };
@@ -71,4 +72,26 @@ t.test('an older segment that a crash left behind is kept too', async (t) => {
     copiesIn(disk).map(([, bytes]) => bytes),
     [DAMAGED, Buffer.alloc(0)],
   );
+});
+
+t.test('a repair keeps streams, digests and what was removed of them', async (t) => {
+  const daemon = await StreamDaemon.start(t);
+  const start = daemon.now;
+  const delta = { name: 'sent', isDelta: true, value: 1 };
+  await daemon.post({ name: 'silent', start: start - 1, value: 1 });
+  daemon.wait(3700);
+  await daemon.shown();
+  await daemon.post([delta, { name: 'x', start, value: 5 }, { name: 'level', kind: 'Level', value: 2 }], 'digest');
+  await daemon.process.post('lost:1|c');
+  await daemon.process.coordinator.close();
+  const bytes = Buffer.from(daemon.disk.files[NAME]);
+  bytes[bytes.indexOf('lost')] ^= 1;
+  const disk = new FaultyDisk(undefined, { [NAME]: bytes });
+  await repairIfDamaged(disk.mount());
+
+  const repaired = await StreamDaemon.start(t, {}, disk.files);
+  t.has(repaired.figures, { streams: 2, forgotten: 1, digests: 1 });
+  t.has(await repaired.post(delta, 'digest'), { outcome: 'duplicate' });
+  await repaired.post({ name: 'x', start, time: daemon.now + 1, value: 7 });
+  t.same(await repaired.shown(), { silent: 1, sent: 1, x: 7, level: 2 });
 });

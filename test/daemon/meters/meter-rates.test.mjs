@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { MeterRates } from '../../../daemon/meters/meter-rates.ts';
 
-const tick = (rates, ...args) => void Array.from(rates.tick(...args));
+const tick = (rates, ...args) => void Array.from(rates.tick(...args, () => {}));
 
 const averagesOf = ({ m1Rate, m5Rate, m15Rate }) => [m1Rate, m5Rate, m15Rate];
 const isNear = (found, wanted) => found.every((value, i) => Math.abs(value - wanted[i]) <= 1e-5 * wanted[i] + 1e-30);
@@ -102,7 +102,7 @@ t.test('meters that come and go match the definition', async (t) => {
       const ticks = model.get(slot)?.ticks ?? [];
       return isNear(averagesOf(rates.read(slot, 0, nowMs)), ticks.length > 0 ? definition(ticks) : [0, 0, 0]);
     };
-    return String(rates.refs().sort()) === String([...model.keys()].sort()) && [0, 1, 2, 3, 4, 5].every(matches);
+    return [0, 1, 2, 3, 4, 5].every((slot) => rates.has(slot) === model.has(slot) && matches(slot));
   });
   t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 200 }));
 });
@@ -120,7 +120,15 @@ t.test('each meter gets a tick once, whichever come and go between its slices', 
   const left = new Set(Array.from({ length: 20_000 }, (_, ref) => ref));
   for (const ref of left) rates.start(ref, 0, 0);
   let slices = 0;
-  for (const steps = rates.tick(5000, (ref) => 5 * ref); !steps.next().done; slices++) {
+  for (
+    const steps = rates.tick(
+      5000,
+      (ref) => 5 * ref,
+      () => {},
+    );
+    !steps.next().done;
+    slices++
+  ) {
     rates.start(20_000 + slices, 0, 5001);
     for (let ref = slices; ref < 20_000; ref += 97) if (left.delete(ref)) rates.stop(ref);
   }
@@ -129,4 +137,13 @@ t.test('each meter gets a tick once, whichever come and go between its slices', 
     [...left].filter((ref) => rates.read(ref, 0, 5000).m1Rate !== ref),
     [],
   );
+});
+
+t.test('a tick reads only a slice of the meters before it yields', async (t) => {
+  const rates = new MeterRates(20_000);
+  for (let ref = 0; ref < 20_000; ref++) rates.start(ref, 0, 0);
+  const readsBySlice = [0];
+  const countOf = () => readsBySlice[readsBySlice.length - 1]++;
+  for (const slices = rates.tick(5000, countOf, () => {}); !slices.next().done;) readsBySlice.push(0);
+  t.equal(Math.max(...readsBySlice), 2048);
 });

@@ -28,8 +28,17 @@ t.test('a pause lasts while there is a backlog, until the budget is spent', asyn
 t.test('datagrams that nobody reads are a backlog', needsThat(process.platform === 'linux', 'Linux'), async (t) => {
   const native = new NativeSockets(loadLibc());
   const udp = { host: '127.0.0.1', port: 0 };
-  const listeners = new Listeners({ workers: 2, 'statsd.listen-udp': udp, 'statsd.listen-unixgram': '' }, native);
-  await listeners.open();
+  const listeners = new Listeners(
+    {
+      workers: 2,
+      'statsd.listen-udp': udp,
+      'statsd.listen-unixgram': '',
+      'statsd.listen-unixstream': '',
+      'logs.listen': [],
+    },
+    native,
+  );
+  await listeners.open([]);
   const { port, sockets } = listeners.of.udp;
   const sender = createSocket('udp4');
   t.teardown(() => sender.close());

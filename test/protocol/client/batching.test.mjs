@@ -45,6 +45,21 @@ t.test('a batch goes when its first mark is lingerMs old, with equal meters summ
   t.same(clock.waitsMs, [], 'no timer is left');
 });
 
+t.test("requests' marks wait longer, until another mark joins them or lingerMs is set", async (t) => {
+  const { clock, sender, mark, closed } = await setUp(t);
+  const markRequest = () => sender.mark('request', 'E', 1, undefined, sender.settings.requestPace);
+  markRequest();
+  clock.advance(499);
+  t.same(closed(), NONE);
+  clock.advance(1);
+  markRequest();
+  mark('a');
+  clock.advance(5);
+  t.same(closed(), { ...NONE, linger: 2 });
+  await sender.close();
+  t.same(resolveOptions({ lingerMs: 7, batchSize: 9 }).requestPace, { lingerMs: 7, batchSize: 9 });
+});
+
 t.test('a batch goes when the next mark would take it past batchSize', async (t) => {
   const { daemon, sender, mark, closed } = await setUp(t, { batchSize: 2 * LINE_BYTES, maxInFlight: 1 });
   mark('a');

@@ -35,14 +35,16 @@ t.test('a batch that may have arrived is sent again exactly as it was', async (t
 });
 
 t.test('a flush costs no more for all the others that wait, and waits only for its own marks', async (t) => {
-  const { daemon, producer } = await setUp(t, [], { maxInFlight: 1 });
+  const daemon = await ScriptedDaemon.start(t);
+  // The clock stands still, so that no request times out while a slow machine makes all those promises.
+  const producer = new Sender(resolveOptions({ urls: [daemon.url], maxInFlight: 1 }), new ManualClock());
   let release;
   daemon.script.push((_, count) => {
     release = daemon.hold();
     return count();
   });
   const flushes = ['a', 'b'].map((api) => {
-    producer.mark(api, 'E');
+    producer.mark(api, 'E', 1);
     // If each flush scanned all the flushes before it, this would take many minutes.
     return Promise.all(Array.from({ length: 50_000 }, () => producer.flush()));
   });

@@ -26,7 +26,7 @@ async function inProject(files, ...args) {
 t.test('mark takes what a daemon takes, and the daemon gets the same totals', async (t) => {
   const interpreter = new Interpreter({ eventsMetric: 'api_events_total', apiLabel: 'api' });
   const add = (totals, line) => {
-    const meaning = interpreter.interpretEvent(line);
+    const meaning = interpreter.interpret(line);
     if (meaning instanceof Refusal) return false;
     const [{ target, value }] = meaning.samples;
     const key = JSON.stringify(target.labels);
@@ -100,6 +100,8 @@ t.test('an invalid option is named, and a secret is not', async (t) => {
     [{ maxInFlight: 0 }, /maxInFlight/],
     [{ bufferMemory: NaN }, /bufferMemory/],
     [{ compression: 'zstd' }, /compression/],
+    [{ labels: { error: 'x' } }, /labels: .*may not hold "error"/],
+    [{ labels: new Map() }, /labels must be a plain object/],
     [{ id: 'a/b' }, /id must be/],
     [{ token: 's3cret\nmore' }, /token must be one line/],
     [{ tls: { ca: '/etc/ca.pem' } }, /not a path/],
@@ -115,20 +117,32 @@ t.test('it loads from ESM and CommonJS, without the daemon, and lets the process
   const daemon = await ScriptedDaemon.start(t);
   const use = `new Producer({ urls: ['${daemon.url}'], lingerMs: 50 }).mark('a', 'E');`;
   const files = {
-    'a.mjs': `import { Producer, LossError } from 'meterd/client'; ${use}`,
+    'a.mjs': `import { Producer, LossError, watchRequests } from 'meterd/client'; ${use}`,
     'b.cjs': `const { Producer } = require('meterd/client'); ${use}
       console.log(Object.keys(require.cache).join('\\n'));`,
   };
   const [, loaded] = await Promise.all([inProject(files, 'a.mjs'), inProject(files, 'b.cjs')]);
   t.equal(daemon.events, 2);
-  const others = loaded.split('\n').filter((path) => !/^$|b\.cjs$|dist\/protocol\/|node_modules\/undici\//.test(path));
+  const others = loaded.split('\n').filter((path) => !/^$|\.cjs$|dist\/protocol\/|node_modules\/undici\//.test(path));
   t.same(others, []);
 });
 
 t.test('its types work from both kinds of module', async (t) => {
-  const source = `import { Producer, type LossError } from 'meterd/client';
-    const producer = new Producer({ onError: (error: LossError) => error.events.toFixed() });
-    producer.mark('a', null, 1, { b: 2 }) satisfies boolean;
+  const source = `import { createServer } from 'node:http';
+    import { createServer as createTlsServer } from 'node:https';
+    import { Producer, watchRequests, type Labels, type LossError } from 'meterd/client';
+    const labels: Labels = { b: 2 };
+    const producer = new Producer({ labels, onError: (error: LossError) => error.events.toFixed() });
+    producer.mark('a', null, 1, labels) satisfies boolean;
+    producer.mark('a', new TypeError()) satisfies boolean;
+    [producer.count('a'), producer.gauge('a', 1), producer.observe('a', 1, labels)] satisfies boolean[];
+    producer.measure('a', () => 1) satisfies number;
+    producer.measure('a', async () => 'b') satisfies Promise<string>;
+    watchRequests(createServer(), producer, { routes: ['/a/:id'] }) satisfies () => void;
+    watchRequests(createTlsServer(), producer);
+    producer.close({ timeoutMs: 1 }) satisfies Promise<void>;
+    // @ts-expect-error
+    producer.gauge('a');
     // @ts-expect-error
     producer.mark('a');`;
   const flags = '--noEmit --strict --skipLibCheck --module node16 --lib es2022 --types node a.mts b.cts'.split(' ');

@@ -132,6 +132,8 @@ const CORRUPTIONS = [
   ['a total that is NaN', withFrame([5, 1, 0, 1, 1, ...Array(8).fill(255)]), end, 'a number is not finite'],
   ['two totals for a counter', withFrame([5, 1, 0, 2, 2, 2, 0]), end, 'totals do not fit the shape of their series'],
   ['a name in place of a shape', withFrame([4, 1, 1]), end, 'a shape cannot be read'],
+  ['an unknown record', withFrame([9, 99, 0]), end, 'a record has the unknown type 99'],
+  ['a record longer than its entry', withFrame([9, 1, 5, 1, 0, 1, 0, 65]), end, 'an entry runs past the end of its frame'],
   ['totals of no series', withFrame([5, 50, 0, 1, 2]), HEADER_BYTES, 'an entry refers to something that is not defined'],
 ];
 
@@ -159,8 +161,8 @@ t.test('a damaged header hides no frame', async (t) => {
 });
 
 t.test('a newer version is known as such, even with a damaged header', async (t) => {
-  const newer = Buffer.concat([encodeHeader(SALT, 2), CLOSED.subarray(HEADER_BYTES)]);
-  await t.rejects(recoverSegment(diskWith(newer)), /has format version 2, and this meterd reads up to 1/);
+  const newer = Buffer.concat([encodeHeader(SALT, 3), CLOSED.subarray(HEADER_BYTES)]);
+  await t.rejects(recoverSegment(diskWith(newer)), /has format version 3, and this meterd reads up to 2/);
   for (let at = 0; at < HEADER_BYTES; at++) {
     await t.rejects(recoverSegment(diskWith(flipped(newer, at, 3))), { code: 'journal_too_new' }, `byte ${at}`);
   }

@@ -99,6 +99,15 @@ t.test('candidates tell why each matching rule lost', async (t) => {
   t.same(outcomes(mapperOf(rules), 'z'), []);
 });
 
+t.test('a star may stand inside a part', async (t) => {
+  t.equal(expanded({ match: 'a.n_*.*x*y' }, 'a.n_7.1x2x3y', '$1 $2 $3'), '7 1 2x3');
+  for (const name of ['a', 'a.a', 'ab']) t.equal(mapperOf([{ match: 'a*a' }]).map(name, 'gauge').rule, undefined);
+  const rules = ['*', 'n*', 'no*', 'node'].map((match) => ({ match }));
+  const winners = (mapper) => ['node', 'not', 'nil', 'x'].map((name) => mapper.map(name, 'gauge').rule.match);
+  t.same(winners(mapperOf(rules, { glob_disable_ordering: true })), ['node', 'no*', 'n*', '*']);
+  t.same(winners(mapperOf([rules[1], ...rules.toReversed()])), ['n*', 'n*', 'n*', '*']);
+});
+
 t.test('the trie picks the glob that trying each in turn would', async (t) => {
   const dotted = (...parts) =>
     fc.array(fc.constantFrom(...parts), { minLength: 1, maxLength: 4 }).map((parts) => parts.join('.'));

@@ -162,7 +162,7 @@ t.test('an invalid file is refused with its line and the cause', async (t) => {
     [`{k0: &k0 {}, ${bomb}, defaults: *k40}`, 1, 'with its aliases'],
     [only('name: a'), 3, 'no match'],
     [only('match: a'), 3, 'no name'],
-    ...['a.b*', 'a..b', 'a.', '1a', '**', 'a b'].map((glob) => [only(`match: "${glob}", name: a`), 3, 'not a glob']),
+    ...['a.b**', 'a..b', 'a.', '1a', '**', 'a b'].map((glob) => [only(`match: "${glob}", name: a`), 3, 'not a glob']),
     [only(`match: ${'a.'.repeat(3000)}a, name: a`), 3, 'at most 4096'],
     ...['(', '(?=a)', '(a)\\1'].map((re) => [only(`match: '${re}', match_type: regex, name: a`), 3, "Go's syntax"]),
     ...['a.b', '1a', 'a-b', '$x'].map((name) => [rule(`name: ${name}`), 4, 'not a metric name']),
@@ -217,6 +217,22 @@ t.test('what is probably a mistake gets a warning with its line', async (t) => {
   t.same(parse(byType).warnings, []);
   const { warnings } = parse(rule(...numbers(150).map((i) => `key${i}: 1`)));
   t.same([warnings.length, warnings.at(-1)], [101, 'm.yml: and 50 more warnings']);
+});
+
+t.test('a glob that hides a regular expression above it gets a warning', async (t) => {
+  const warnings = (regex, glob, more = '') => {
+    const above = `{match: '${regex}', match_type: regex, name: a, match_metric_type: gauge}`;
+    return parse(`mappings:\n- ${above}\n- {match: '${glob}', name: b, ${more}}`).warnings.join();
+  };
+  t.match(warnings('^a\\.(\\d+)\\.c$', 'a.*.*'), /^m.yml:2: the glob "a.\*.\*" at line 3 hides .* "a.1.c"/);
+  t.match(warnings('^a\\.(\\w+)\\.(c|d)$', '*.b.*'), '"a.b.c"');
+  t.match(warnings('^debug\\.', '*.*.up'), '"debug.x.up"');
+  t.match(warnings('(.+)_ms', 'a.t_*'), '"a.t_ms"');
+  t.match(warnings('\\.up$', 'a.*.up'), '"a.x.up"');
+  t.equal(warnings('^a\\.\\w+$', 'a.*.*'), '');
+  t.equal(warnings('^b\\.', 'a.*'), '');
+  t.equal(warnings('^a', 'a.*', 'match_metric_type: counter'), '');
+  t.same(parse('mappings:\n- {match: a.*, name: a}\n- {match: a, match_type: regex, name: b}').warnings, []);
 });
 
 t.test('a damaged file is either read or refused with a line', async (t) => {

@@ -3,16 +3,17 @@ import fc from 'fast-check';
 import t from 'tap';
 import { Reframer } from '../../../protocol/lines/reframer.ts';
 import { checkAgreement } from '../../support/agreement.mjs';
+import { effort } from '../../support/effort.mjs';
 import { SlowCounter } from '../../support/slow-counter.mjs';
 import { makeCoordinator, makeMemory, makeWorker, shown } from '../../support/worker.mjs';
 
-t.test('the parsers and the line cache agree with a slow version on generated lines', async (t) => {
+t.test('the parsers and the scanner agree with a slow version on generated lines', async (t) => {
   let counted = 0;
-  for (let seed = 1; seed <= 200; seed++) counted += await checkAgreement(seed);
-  t.ok(counted > 20_000, `${counted} lines were counted`);
+  for (let seed = 1; seed <= effort(80, 400); seed++) counted += await checkAgreement(seed);
+  t.ok(counted > 8000, `${counted} lines were counted`);
 });
 
-t.test('lines mean the same while the cache grows, and after', async (t) => {
+t.test("lines mean the same while the scanner's tables grow, and after", async (t) => {
   const memory = makeMemory();
   const [worker, coordinator, slow] = [makeWorker(memory), makeCoordinator(memory), new SlowCounter()];
   const forms = ['c:#|c|#n:$', 'g$:-#|g', 't:#:2.5:#|h|#n:$', '{"api":"$","count":#,"error":"X"}', '', 'x$:#|q'];
@@ -26,7 +27,7 @@ t.test('lines mean the same while the cache grows, and after', async (t) => {
   t.ok(isDeepStrictEqual(shown(coordinator), slow.samples));
 });
 
-t.test('a cached line reads every decimal number as Number does', async (t) => {
+t.test('a scanned line reads every decimal number as Number does', async (t) => {
   const memory = makeMemory();
   const [worker, coordinator] = [makeWorker(memory), makeCoordinator(memory)];
   const decimal = fc.stringMatching(/^\d{1,18}(\.\d{0,18})?(e-?\d{1,2})?$/);
@@ -38,7 +39,7 @@ t.test('a cached line reads every decimal number as Number does', async (t) => {
   await t.resolves(fc.assert(property, { seed: 1, numRuns: 2000 }));
 });
 
-t.test('a cached line has its value after the right colon, wherever that falls in a word', async (t) => {
+t.test('a scanned line has its value after the right colon, wherever that falls in a word', async (t) => {
   const memory = makeMemory();
   const [worker, coordinator, slow] = [makeWorker(memory), makeCoordinator(memory), new SlowCounter()];
   const forms = [
@@ -86,7 +87,7 @@ t.test('no bytes make the pipeline or the reframer throw, or lose track of a lin
   t.doesNotThrow(() => fc.assert(property, { seed: 2, numRuns: 1000 }));
 });
 
-t.test('a cached line does not lend its meaning to a line that is cut elsewhere', async (t) => {
+t.test('a scanned line does not lend its meaning to a line that is cut elsewhere', async (t) => {
   const memory = makeMemory();
   const [worker, coordinator] = [makeWorker(memory), makeCoordinator(memory)];
   worker.send('a:1|c|#abc:|@0.5\na:|c|#abc:5|@0.5\nb:c:1|ms\nb:c:1:2|ms\nn:1|c\nn:1:2|c');

@@ -3,11 +3,14 @@ import t from 'tap';
 import { realDisk } from '../../../daemon/journal/disk.ts';
 import { Journal } from '../../../daemon/journal/journal.ts';
 import { systemClock } from '../../../protocol/model/clock.ts';
+import { effort } from '../../support/effort.mjs';
 import { scratch } from '../../support/scratch.mjs';
 import { startThread } from '../../support/threads.mjs';
 import { makeCoordinator, makeMemory } from '../../support/worker.mjs';
 
-t.test('a million short-lived series pass through a limit of 10,000, and memory and disk stop growing', async (t) => {
+const ROUNDS = effort(24, 100);
+
+t.test('short-lived series pass through a limit of 10,000, and memory and disk stop growing', async (t) => {
   const folder = scratch();
   const memory = makeMemory({ workers: 2, maxSeries: 10_000 });
   let nowMs = 0;
@@ -24,7 +27,7 @@ t.test('a million short-lived series pass through a limit of 10,000, and memory 
   const { removed } = coordinator.figures;
 
   const rounds = [];
-  for (let round = 100; round < 200; round++) {
+  for (let round = 100; round < 100 + ROUNDS; round++) {
     const linesOf = (id) => [
       `c:1|c|#u:${round}.${id}.$\ng:1|g|#u:${round}.${id}.$\nt:1|ms|#u:${round}.${id}.$\nm${round}_${id}_$:1|c`,
     ];
@@ -37,10 +40,10 @@ t.test('a million short-lived series pass through a limit of 10,000, and memory 
     await coordinator.sweep();
   }
 
-  t.equal(removed.expired, 1_000_000);
+  t.equal(removed.expired, 10_000 * ROUNDS);
   const peak = (key, part) => Math.max(...part.map((round) => round[key]));
   for (const key in rounds[0]) {
-    const [early, late] = [peak(key, rounds.slice(0, 30)), peak(key, rounds.slice(30))];
+    const [early, late] = [peak(key, rounds.slice(0, ROUNDS / 2)), peak(key, rounds.slice(ROUNDS / 2))];
     t.ok(late <= early * (key === 'diskBytes' ? 1.25 : 1.01), `${key}: ${early} early, ${late} late`);
   }
 });

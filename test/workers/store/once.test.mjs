@@ -1,9 +1,10 @@
 import t from 'tap';
 import { systemClock } from '../../../protocol/model/clock.ts';
+import { effort } from '../../support/effort.mjs';
 import { race, startThread } from '../../support/threads.mjs';
 import { makeCoordinator, makeMemory, removeAll, rowsOf, shown } from '../../support/worker.mjs';
 
-const THREADS = 32;
+const THREADS = effort(8, 32);
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const range = (length, make) => Array.from({ length }, (_, i) => make(i));
 
@@ -26,7 +27,7 @@ t.test(`${THREADS} threads, with only 8 different hashes`, async (t) => {
   };
 
   const pair = await added(() => ({ lines: ['{"api":"Fetch","error":"NEW"}'], times: 1000 }), 'api');
-  t.strictSame(pair, { slots: 1, values: [32_000], reasons: [] }, 'one new pair is one slot');
+  t.strictSame(pair, { slots: 1, values: [1000 * THREADS], reasons: [] }, 'one new pair is one slot');
 
   const pairs = range(600, (i) => `{"api":"A${i % 20}","error":"E${Math.floor(i / 20)}"}`);
   const many = await added(
@@ -42,8 +43,8 @@ t.test(`${THREADS} threads, with only 8 different hashes`, async (t) => {
     'racing for the last room overflows nothing',
   );
 
-  const over = await added((id) => ({ lines: [`over:1|c|#n:${id}_$`], times: 50 }), 'over');
-  t.strictSame([over.slots, sum(over.values)], [1000, 50 * THREADS], 'the limit is exact, and so is the sum');
+  const over = await added((id) => ({ lines: [`over:1|c|#n:${id}_$`], times: 200 }), 'over');
+  t.strictSame([over.slots, sum(over.values)], [1000, 200 * THREADS], 'the limit is exact, and so is the sum');
 
   const gauge = await added(() => ({ lines: ['level:+3|g', 'level:-1|g'], times: 1000 }), 'level');
   t.strictSame(gauge.values, [2000 * THREADS], 'no change to a gauge is lost');
@@ -107,7 +108,7 @@ t.test('a thread that is killed at any point blocks no other, and keeps no claim
   const { table } = coordinator;
   const survivor = await startThread(memory, 0);
   t.teardown(() => survivor.thread.terminate());
-  for (let round = 0; round < 15; round++) {
+  for (let round = 0; round < effort(6, 15); round++) {
     const victim = await startThread(memory, 1);
     const lines = [`c${round}:1|c|#n:$`, `t${round}_$:1|ms`];
     const { series } = table.quota;

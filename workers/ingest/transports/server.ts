@@ -4,6 +4,8 @@ import type { Bound } from '../../net/handles.js';
 import type { Libc } from '../../net/libc.js';
 import type { Context } from '../context.js';
 import type { CoordinatorLink } from '../coordinator-link.js';
+import type { LogInput } from '../log-input.js';
+import type { OtlpIntake } from '../otlp/intake.js';
 import type { Relay } from './relay.js';
 
 /** What serves the sockets of one transport in one worker. */
@@ -32,7 +34,11 @@ export interface ServerOptions {
   readonly settings: WorkerSettings;
   readonly access: Access;
   readonly link: CoordinatorLink;
+  /** Loads the code for OTLP at its first call. */
+  readonly otlp: () => Promise<OtlpIntake>;
   readonly relay: Relay | undefined;
+  /** Set if the sockets carry a log. */
+  readonly log?: LogInput;
   /** Absent on the plain path. */
   readonly libc: Libc | undefined;
 }

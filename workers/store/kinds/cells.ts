@@ -41,11 +41,19 @@ export abstract class Cells {
   /** The bins that the journal stores beside the totals, merged over all lanes. Nothing if the shape stores none. */
   storedBins?(cell: number): Bins | undefined;
 
-  /** Puts stored bins from the journal into this thread's lane, whatever the limits are. */
+  /** Turns native bins of any schema into stored ones, and takes their memory. It leaves out those that find none. */
+  reserveBins?(cell: number, bins: Bins, schema: number): Bins;
+
+  /** Adds stored bins that are in the journal to this thread's lane, whatever the limits are. */
   restoreBins?(cell: number, bins: Bins): void;
 
-  /** Moves a window on to `tick`: see `Sketches.slide`. */
+  /** Moves a window on to `tick`. Returns the blocks that it no longer needs, for `freeBlock` after a grace period. */
   slide?(cell: number, tick: number): number[];
+
+  freeBlock?(block: number): void;
+
+  /** The value that the series shows in place of its first total, which must stay 0. Only for the coordinator. */
+  windowValue?(cell: number): number;
 
   /** Leaves the cells as a new series needs them. Only for the coordinator, once no thread can use the series. */
   clear(slot: number, cell: number): void {

@@ -1,4 +1,11 @@
-import { addToBins, type Bins, nativeBin, nativeBucketsOf, wholeCount } from '../../../protocol/model/bins.js';
+import {
+  addToBins,
+  type Bins,
+  nativeBin,
+  nativeBucketsOf,
+  toStoredBins,
+  wholeCount,
+} from '../../../protocol/model/bins.js';
 import type { Observed } from '../../../protocol/model/row.js';
 import type { Shape } from '../../../protocol/model/shape.js';
 import { Need } from '../budget.js';
@@ -46,6 +53,17 @@ export class HistogramCells extends Cells {
 
   override storedBins(cell: number): Bins | undefined {
     return this.nativeScale === 0 ? undefined : this.lanes.native.read(cell + this.totals);
+  }
+
+  override reserveBins(cell: number, bins: Bins, schema: number): Bins {
+    const { nativeSchema, nativeMaxBuckets = 0 } = this.shape;
+    const stored = toStoredBins(bins, schema, nativeSchema!, this.storedBins(cell)!, nativeMaxBuckets);
+    const kept: number[] = [];
+    for (let i = 0; i < stored.length; i += 2) {
+      if (this.lanes.native.add(cell + this.totals, stored[i], 0)) kept.push(stored[i], stored[i + 1]);
+      else this.lanes.noteDroppedBin();
+    }
+    return kept;
   }
 
   override restoreBins(cell: number, bins: Bins): void {

@@ -5,6 +5,7 @@ import type { Cells } from './cells.js';
 import { CounterCells } from './counter.js';
 import { GaugeCells } from './gauge.js';
 import { HistogramCells } from './histogram.js';
+import { SetCells } from './set.js';
 import { SummaryCells } from './summary.js';
 
 const CELLS: Record<Kind, new (lanes: Lanes, shape: Shape) => Cells> = {
@@ -12,9 +13,10 @@ const CELLS: Record<Kind, new (lanes: Lanes, shape: Shape) => Cells> = {
   gauge: GaugeCells,
   summary: SummaryCells,
   histogram: HistogramCells,
+  set: SetCells,
 };
 
-/** One thread's `Cells` for each shape. It is bounded as the shapes are, by the rules of the mapping files. */
+/** One thread's `Cells` for each shape. It is bounded as the shapes are. */
 export class CellsByShape {
   private readonly made = new Map<number, Cells>();
   /** Neighbouring series mostly share a shape, so the last one is kept at hand. */

@@ -52,6 +52,10 @@ export class SummaryCells extends Cells {
     return this.lanes.sketches.slide(cell + 2, tick);
   }
 
+  override freeBlock(page: number): void {
+    this.lanes.pages.free(page);
+  }
+
   override clear(slot: number, cell: number): void {
     this.lanes.sketches.free(cell + 2);
     super.clear(slot, cell);

@@ -5,6 +5,7 @@ import type { Transport } from '../../../../protocol/model/transports.js';
 import type { Bound } from '../../../net/handles.js';
 import { formatEndpoint } from '../../../net/socket-address.js';
 import type { Context } from '../../context.js';
+import type { LogInput } from '../../log-input.js';
 import type { LaneSink } from '../../sinks/lane-sink.js';
 import type { Relay } from '../relay.js';
 
@@ -22,6 +23,7 @@ export class PlainDatagrams {
     protected readonly context: Context,
     protected readonly transport: Transport,
     protected readonly relay: Relay | undefined,
+    protected readonly log: LogInput | undefined,
   ) {
     this.sink = context.laneSink(transport.name);
     this.sink.sender = () => this.sender();
@@ -64,7 +66,7 @@ export class PlainDatagrams {
     this.datagrams++;
     this.from = from;
     this.relay?.add(datagram);
-    this.context.countLines(datagram, this.sink);
+    this.context.countLines(datagram, this.sink, this.log);
   }
 
   protected sender(): string | null {

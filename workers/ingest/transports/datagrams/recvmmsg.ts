@@ -24,6 +24,8 @@ export class MultiReceiver {
   private readonly memory = new ArrayBuffer(At.End);
   private readonly bytes = Buffer.from(this.memory);
   private readonly words = new Int32Array(this.memory);
+  private readonly lastName = new Int32Array(At.NameBytes / 4);
+  private lastSender: string | null = null;
 
   /** `hasSenders` is false for a Unix socket, whose senders have no address. */
   constructor(
@@ -55,8 +57,15 @@ export class MultiReceiver {
     return this.words[(datagram * At.HeaderBytes + At.Received) >> 2];
   }
 
+  /** A sender of bad lines tends to send many, so the text of the last address is kept. */
   sender(datagram: number): string | null {
-    const endpoint = this.hasSenders && decodeInet(this.bytes.subarray(At.Names + datagram * At.NameBytes));
-    return endpoint ? formatEndpoint(endpoint) : null;
+    const { words, lastName } = this;
+    const at = At.Names + datagram * At.NameBytes;
+    let differences = 0;
+    for (let i = 0; i < lastName.length; i++) differences |= lastName[i] ^ words[(at >> 2) + i];
+    if (!this.hasSenders || differences === 0) return this.lastSender;
+    lastName.set(words.subarray(at >> 2, (at + At.NameBytes) >> 2));
+    const endpoint = decodeInet(this.bytes.subarray(at));
+    return (this.lastSender = endpoint ? formatEndpoint(endpoint) : null);
   }
 }

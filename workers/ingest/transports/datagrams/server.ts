@@ -11,10 +11,10 @@ export class DatagramServer implements TransportServer {
   constructor(private readonly options: ServerOptions) {}
 
   listen(socket: Bound): void {
-    const { context, transport, relay, libc, settings } = this.options;
+    const { context, transport, relay, libc, settings, log } = this.options;
     const reader = libc
-      ? new TunedDatagrams(context, transport, relay, libc, socket.fd)
-      : new PlainDatagrams(context, transport, relay);
+      ? new TunedDatagrams(context, transport, relay, log, libc, socket.fd)
+      : new PlainDatagrams(context, transport, relay, log);
     if (!libc) reader.open(socket);
     this.readBufferBytes = Math.min(reader.growBuffer(settings.readBufferBytes), this.readBufferBytes);
     this.readers.push(reader);

@@ -3,8 +3,9 @@ import { Refusal } from '../../../../protocol/model/refusal.js';
 import type { Transport } from '../../../../protocol/model/transports.js';
 import { duplicate, type Libc, Linux } from '../../../net/libc.js';
 import type { Context } from '../../context.js';
+import type { LogInput } from '../../log-input.js';
 import { InboxAt } from '../../scan/inbox.js';
-import { WarmUp } from '../../scan/warm-up.js';
+import { SpanWord } from '../../scan/layout.js';
 import type { Relay } from '../relay.js';
 import { MAX_DRAIN_MS, PlainDatagrams } from './plain.js';
 import { MAX_DATAGRAM_BYTES, MultiReceiver } from './recvmmsg.js';
@@ -34,13 +35,9 @@ const TOO_LARGE = new Refusal('too_large', `a datagram may take ${MAX_DATAGRAM_B
  */
 export class TunedDatagrams extends PlainDatagrams {
   private readonly receiver: MultiReceiver;
-  private readonly warmUp: WarmUp;
   private bufferBytes = 0;
-  /** The datagram in the inbox that is being counted. */
-  private current = 0;
   /** What the last `drain` took from the socket's buffer. */
   private drainedBytes = 0;
-  private drainedLines = 0;
   /** Whether the last drain ended before the socket was empty. */
   private isBehind = false;
   /** The mean size of the latest datagrams, as the kernel charges them. */
@@ -56,13 +53,13 @@ export class TunedDatagrams extends PlainDatagrams {
     context: Context,
     transport: Transport,
     relay: Relay | undefined,
+    log: LogInput | undefined,
     private readonly libc: Libc,
     private readonly fd: number,
   ) {
-    super(context, transport, relay);
-    const { inbox, keys } = context.pipeline.cache;
-    this.receiver = new MultiReceiver(libc, fd, transport.family === 'inet', inbox);
-    this.warmUp = new WarmUp(context.table, keys);
+    super(context, transport, relay, log);
+    this.sink.sender = (line) => this.senderOf(line);
+    this.receiver = new MultiReceiver(libc, fd, transport.family === 'inet', context.pipeline.inbox);
     this.watch();
   }
 
@@ -83,6 +80,7 @@ export class TunedDatagrams extends PlainDatagrams {
   }
 
   protected override onDatagram(datagram: Buffer, from: RemoteInfo): void {
+    // Node does not say whether a datagram that fills its buffer was cut, so it must be taken for cut.
     if (this.transport.family === 'unix' && datagram.length >= MAX_DATAGRAM_BYTES) datagram = this.cutShort(datagram);
     super.onDatagram(datagram, from);
     this.usualBytes = datagram.length + DATAGRAM_OVERHEAD_BYTES;
@@ -97,8 +95,9 @@ export class TunedDatagrams extends PlainDatagrams {
     this.poll();
   }
 
-  protected override sender(): string | null {
-    return this.from ? super.sender() : this.receiver.sender(this.current);
+  private senderOf(line: Buffer): string | null {
+    if (this.from) return this.sender();
+    return this.receiver.sender(Math.floor((line.byteOffset - InboxAt.Start) / InboxAt.Stride));
   }
 
   private watch(): void {
@@ -123,13 +122,7 @@ export class TunedDatagrams extends PlainDatagrams {
   }
 
   private linger(): void {
-    this.timer = this.timer?.refresh() ?? setTimeout(() => this.wake(), this.lingerMs);
-  }
-
-  /** Runs on the timer. It expects about as many lines as the last read found. */
-  private wake(): void {
-    this.warmUp.before(this.drainedLines);
-    this.poll();
+    this.timer = this.timer?.refresh() ?? setTimeout(() => this.poll(), this.lingerMs);
   }
 
   private watchAgain(): void {
@@ -145,7 +138,7 @@ export class TunedDatagrams extends PlainDatagrams {
   private drain(): number {
     let total = 0;
     this.from = undefined;
-    this.drainedBytes = this.drainedLines = 0;
+    this.drainedBytes = 0;
     const untilMs = performance.now() + MAX_TURN_MS;
     for (let reads = 0; reads < READS_PER_TURN; reads++) {
       const wanted = Math.min(Math.ceil(BYTES_PER_READ / this.usualBytes), InboxAt.Datagrams);
@@ -159,24 +152,24 @@ export class TunedDatagrams extends PlainDatagrams {
   }
 
   private countInbox(datagrams: number): void {
-    const { receiver, sink, relay } = this;
+    const { receiver, sink, relay, log } = this;
     const { pipeline } = this.context;
-    const inbox = pipeline.cache.inbox.bytes;
+    const { inbox } = pipeline;
     let bytes = 0;
     pipeline.enter();
     sink.readClock();
     for (let i = 0; i < datagrams; i++) {
       const start = InboxAt.Start + i * InboxAt.Stride;
       let length = receiver.length(i);
-      this.current = i;
       bytes += length + DATAGRAM_OVERHEAD_BYTES;
-      if (length > MAX_DATAGRAM_BYTES) length = this.cutShort(inbox.subarray(start, start + length)).length;
-      relay?.add(inbox.subarray(start, start + length));
-      const lines = pipeline.count(start, start + length, sink);
-      sink.noteReceived(lines);
-      this.drainedLines += lines;
+      if (length > MAX_DATAGRAM_BYTES) length = this.cutShort(inbox.bytes.subarray(start, start + length)).length;
+      relay?.add(inbox.bytes.subarray(start, start + length));
+      inbox.setSpan(i, start, start + length);
     }
+    pipeline.count(datagrams, sink, log);
     pipeline.leave();
+    if (log) this.context.logTally.collect(log);
+    for (let i = 0; i < datagrams; i++) sink.noteReceived(inbox.get(i, SpanWord.Lines));
     this.drainedBytes += bytes;
     this.usualBytes = bytes / datagrams;
   }

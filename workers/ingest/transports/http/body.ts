@@ -19,19 +19,21 @@ export class Body {
     private readonly maxBytesInFlight: number,
   ) {}
 
-  /** The bytes count as in flight until `release`. `limitName` says what sets `maxBytes`. */
-  read(request: IncomingMessage, maxBytes: number, limitName: string): Promise<Buffer> {
+  /** Returns the body in blocks. The bytes count as in flight until `release`. `limitName` says what sets `maxBytes`. */
+  read(request: IncomingMessage, maxBytes: number, limitName: string): Promise<Buffer[]> {
     const encoding = request.headers['content-encoding']?.trim().toLowerCase() || 'identity';
     const isGzip = encoding === 'gzip' || encoding === 'x-gzip';
-    const tooLarge = (): Problem =>
-      new Problem('too_large', `the body may take ${maxBytes} bytes at most (${limitName})`);
     if (!isGzip && encoding !== 'identity') {
       throw new Problem('unsupported_encoding', 'send the body as it is, or with gzip', {
         headers: { 'Accept-Encoding': 'gzip' },
       });
     }
-    if (!isGzip && Number(request.headers['content-length']) > maxBytes) throw tooLarge();
+    if (!isGzip && Number(request.headers['content-length']) > maxBytes) throw tooLarge(maxBytes, limitName);
+    return this.collect(request, isGzip, maxBytes, limitName);
+  }
 
+  /** Like `read`, for a stream that has no headers to go by. It may have `extraBytes` more for its framing. */
+  collect(request: Readable, isGzip: boolean, maxBytes: number, limitName: string, extraBytes = 0): Promise<Buffer[]> {
     return new Promise((resolve, reject) => {
       const source: Readable = isGzip ? request.pipe(createGunzip()) : request;
       const chunks = new Chunks();
@@ -40,11 +42,11 @@ export class Body {
         if (isGzip) source.destroy();
         // The rest is read and dropped, or the sender might never see the answer.
         request.unpipe().resume();
-        chunks.clear();
+        chunks.take();
         reject(problem);
       };
       source.on('data', (chunk: Buffer) => {
-        if (this.heldBytes + chunk.length > maxBytes) fail(tooLarge());
+        if (this.heldBytes + chunk.length > maxBytes + extraBytes) fail(tooLarge(maxBytes, limitName));
         else if (this.hold(chunk.length)) chunks.add(chunk);
         else fail(new Problem('busy', '--limits.max-bytes-in-flight is reached'));
       });
@@ -52,7 +54,7 @@ export class Body {
       if (isGzip) source.on('error', () => fail(new Problem('bad_request', 'the body is not valid gzip')));
       const cutOff = (): void => fail(new Problem('bad_request', 'the request was cut off'));
       if (request.destroyed) cutOff();
-      else request.on('error', cutOff);
+      else request.on('error', cutOff).on('aborted', cutOff);
     });
   }
 
@@ -70,25 +72,36 @@ export class Body {
   }
 }
 
+function tooLarge(maxBytes: number, limitName: string): Problem {
+  return new Problem('too_large', `the body may take ${maxBytes} bytes at most (${limitName})`);
+}
+
 /** Joins small chunks as they come: each takes hundreds of bytes besides its own, and the sender chooses their size. */
 class Chunks {
-  private blocks: AppendBuffer[] = [];
+  private blocks: Buffer[] = [];
+  /** The last block, while it is small and has more than one chunk. */
+  private joined: AppendBuffer | undefined;
 
   add(chunk: Buffer): void {
     const last = this.blocks.at(-1);
-    if (last && last.length < MIN_BLOCK_BYTES) return last.append(chunk);
-    const block = new AppendBuffer(chunk);
-    block.length = chunk.length;
-    this.blocks.push(block);
+    if (!last || last.length >= MIN_BLOCK_BYTES) {
+      this.blocks.push(chunk);
+      this.joined = undefined;
+      return;
+    }
+    if (!this.joined) {
+      this.joined = new AppendBuffer(last);
+      this.joined.length = last.length;
+    }
+    this.joined.append(chunk);
+    this.blocks[this.blocks.length - 1] = this.joined.contents();
   }
 
-  /** Most bodies are one chunk, which is never copied. */
-  take(): Buffer {
-    const pieces = this.blocks.splice(0).map((block) => block.contents());
-    return pieces.length === 1 ? pieces[0] : Buffer.concat(pieces);
-  }
-
-  clear(): void {
+  /** Returns the blocks, and keeps none. */
+  take(): Buffer[] {
+    const { blocks } = this;
     this.blocks = [];
+    this.joined = undefined;
+    return blocks;
   }
 }

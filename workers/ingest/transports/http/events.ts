@@ -1,62 +1,83 @@
 import type { IncomingMessage } from 'node:http';
 import { Problem } from '../../../../protocol/api/problem.js';
 import { Reframer } from '../../../../protocol/lines/reframer.js';
-import type { Origin } from '../../../messages/commit.js';
+import { logFormChooser } from '../../../../protocol/logs/body-form.js';
+import type { CommitReply, Origin } from '../../../messages/commit.js';
 import { senderOf } from '../../../net/socket-address.js';
-import { OpenBatches } from '../../../store/open-batches.js';
 import type { Context } from '../../context.js';
 import type { CoordinatorLink } from '../../coordinator-link.js';
+import { LogInput } from '../../log-input.js';
 import { type BatchSink, MAX_CHANGES } from '../../sinks/batch-sink.js';
+import { BatchReader } from './batch-reader.js';
+import type { LogQuery } from './log-query.js';
 
 /** Between two slices of a large body, the worker reads its other sockets. */
 const SLICE_BYTES = 64 * 1024;
-/** A batch is read again if a series of it was removed before its commit. Only deletions and reloads repeat that. */
-const MAX_TRIES = 8;
 
 /** `POST /v1/events`. */
 export class EventsRoute {
-  private readonly openBatches: OpenBatches;
-
   constructor(
     private readonly context: Context,
     private readonly link: CoordinatorLink,
     private readonly isDurable: boolean,
-  ) {
-    this.openBatches = new OpenBatches(context.table.memory, context.table.writer);
-  }
+  ) {}
 
-  /** Returns the body of a 200. */
-  post(request: IncomingMessage, body: Buffer, isPartial: boolean, origin: Origin | undefined): Promise<object> {
-    return this.openBatches.during(async (open) => {
-      for (let tries = 0; tries < MAX_TRIES; tries++) {
-        const answer = await this.attempt(request, body, isPartial, origin);
-        if (answer) return answer;
-        this.openBatches.noteRetry(open);
-      }
-      throw new Problem('busy', 'series of the batch keep being removed');
-    });
-  }
-
-  /** Returns nothing if a series of the batch was removed before its commit. */
-  private async attempt(
+  /** Returns the body of a 200. `body` is in blocks, of which none is much larger than a slice. */
+  async post(
     request: IncomingMessage,
-    body: Buffer,
+    body: Buffer[],
     isPartial: boolean,
-    origin: Origin | undefined,
-  ): Promise<object | undefined> {
+    origin?: Origin,
+    logQuery?: LogQuery,
+  ): Promise<object> {
+    const { context, link } = this;
+    const bytes = body.reduce((sum, block) => sum + block.length, 0);
+    const [{ batch, isRefused, log }, reply] = await context.untilNotStale(async () => {
+      link.requireRoom();
+      const log = logQuery && new LogInput(logQuery.format, logQuery.labels);
+      const reframer = new Reframer(log && logFormChooser(body));
+      const reader = new BatchReader(context.pipeline, context.batchSink('http'), log, reframer);
+      if (bytes > SLICE_BYTES) await this.readInSlices(body, reader);
+      else for (const block of body) reader.push(block);
+      const batch = reader.end();
+      const { changes } = batch;
+      const isRefused = batch.hasTooManyChanges || (batch.rejected > 0 && !isPartial);
+      const reply = await link.ask({ type: 'batch', changes, isRefused, origin });
+      context.garbage.note(bytes + changes.byteLength);
+      return [{ batch, isRefused, log }, reply];
+    });
+    return this.answer(request, batch, isRefused, reply, log);
+  }
+
+  private async readInSlices(body: Buffer[], reader: BatchReader): Promise<void> {
+    let sliceBytes = Infinity;
+    for (const block of body) {
+      if (reader.batch.hasTooManyChanges) return;
+      if ((sliceBytes += block.length) > SLICE_BYTES) {
+        await this.context.fairQueue.next();
+        sliceBytes = block.length;
+      }
+      reader.push(block);
+    }
+  }
+
+  private answer(
+    request: IncomingMessage,
+    batch: BatchSink,
+    isRefused: boolean,
+    reply: CommitReply,
+    log?: LogInput,
+  ): object {
     const durable = this.isDurable;
-    this.link.requireRoom();
-    const batch = await this.read(body);
-    const { rejected, ignoredKeys, changes } = batch;
-    const isRefused = batch.hasTooManyChanges || (rejected > 0 && !isPartial);
-    const reply = await this.link.ask({ type: 'batch', changes, isRefused, origin });
-    this.context.garbage.note(body.length + changes.byteLength);
+    const { rejected, ignoredKeys } = batch;
     const describe = reply.describe || undefined;
-    if (reply.outcome === 'stale') return undefined;
-    if (reply.outcome === 'duplicate') return { accepted: 0, rejected: 0, durable, duplicate: true, describe };
+    if (reply.outcome === 'duplicate')
+      return { accepted: 0, rejected: 0, skipped: log && 0, durable, duplicate: true, describe };
     if (batch.hasTooManyChanges)
       throw new Problem('too_large', `a request may hold ${MAX_CHANGES} values of gauges and timers at most`);
 
+    const skipped = log?.skipped;
+    if (log) this.context.logTally.collect(log);
     batch.account(!isRefused, this.context.stats, this.context.rejects, () => senderOf(request.socket));
     const rejects = rejected > 0 ? batch.listedRejects : undefined;
     if (isRefused) {
@@ -64,40 +85,14 @@ export class EventsRoute {
       throw new Problem('bad_lines', detail, { members: { accepted: 0, rejected, rejects } });
     }
     const ignored = ignoredKeys.size > 0 ? [...ignoredKeys] : undefined;
-    return { accepted: batch.lines - rejected, rejected, durable, rejects, ignored, describe };
+    return {
+      accepted: batch.lines - rejected - (skipped ?? 0),
+      rejected,
+      skipped,
+      durable,
+      rejects,
+      ignored,
+      describe,
+    };
   }
-
-  private async read(body: Buffer): Promise<BatchSink> {
-    const { pipeline } = this.context;
-    const batch = this.context.batchSink('http');
-    const reframer = new Reframer();
-    let unfinished: Buffer[] = [];
-    let lineNumber = 1;
-    for (let start = 0; start < body.length && !batch.hasTooManyChanges; start += SLICE_BYTES) {
-      if (body.length > SLICE_BYTES) await this.context.fairQueue.next();
-      const isLast = start + SLICE_BYTES >= body.length;
-      const text = join([
-        reframer.push(body.subarray(start, start + SLICE_BYTES)),
-        ...(isLast ? [reframer.end()] : []),
-      ]);
-      const end = isLast ? text.length : text.lastIndexOf(10) + 1;
-      if (end > 0 || isLast) {
-        pipeline.enter(lineNumber);
-        try {
-          batch.lines += pipeline.feed(join([...unfinished, text.subarray(0, end)]), batch);
-        } finally {
-          lineNumber = pipeline.leave();
-        }
-        unfinished = [];
-      }
-      unfinished.push(text.subarray(end));
-    }
-    return batch;
-  }
-}
-
-/** Copies only if it must. */
-function join(pieces: Buffer[]): Buffer {
-  const filled = pieces.filter((piece) => piece.length > 0);
-  return filled.length === 1 ? filled[0] : Buffer.concat(filled);
 }

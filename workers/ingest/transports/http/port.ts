@@ -5,19 +5,23 @@ import type { Access } from '../../../messages/task.js';
 import type { Connections } from '../../../net/connections.js';
 import type { Bound } from '../../../net/handles.js';
 import { HttpPort } from '../../../net/http-port.js';
-import { sendJson } from '../../../net/reply.js';
+import { sendJson, sendProblem } from '../../../net/reply.js';
 import { isTrue, requireMethod, requireOwnOrigin, targetOf } from '../../../net/request.js';
-import { COUNTED_PROBLEMS, problemStat } from '../../../store/stats.js';
 import type { ServerOptions, TransportServer } from '../server.js';
 import { Body } from './body.js';
 import { EventsRoute } from './events.js';
+import { logQueryOf } from './log-query.js';
 import { originOf, PRODUCER_PATH, serveProducer } from './producers.js';
+
+const GRPC_ADVICE = 'set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf there, or send to --otlp.listen-grpc';
+const OTLP_PATHS = new Map((['traces', 'metrics', 'logs'] as const).map((signal) => [`/v1/${signal}`, signal]));
 
 /** The ingestion port, as one worker serves it. */
 export class HttpIngest implements TransportServer {
   private readonly port: HttpPort;
   private readonly connections: Connections;
   private readonly events: EventsRoute;
+  private otlp: typeof import('./otlp.js') | undefined;
 
   constructor(private readonly options: ServerOptions) {
     const { context, transport, settings, link, access } = options;
@@ -28,10 +32,13 @@ export class HttpIngest implements TransportServer {
       timeoutMs: settings.requestTimeoutMs,
       connections: this.connections,
       serve: (request, response) => this.serve(request, response),
-      onProblem: ({ code }) => {
-        const counted = COUNTED_PROBLEMS.find((each) => each === code);
-        if (counted) context.stats.add(problemStat(counted), 1);
+      sendProblem: async (response, problem) => {
+        if (!OTLP_PATHS.has(targetOf(response.req).path)) return sendProblem(response, problem);
+        (await import('./otlp.js')).sendFailure(response.req, response, problem);
       },
+      onProblem: (problem) => context.countProblem(problem),
+      onHttp2: () =>
+        context.log('warn', 'a client of the ingestion port speaks HTTP/2, perhaps for gRPC', { advice: GRPC_ADVICE }),
       onHandshakeFailure: (failure) => context.log('warn', 'a TLS handshake on the ingestion port failed', failure),
       onFault: (error) => context.log('error', 'serving a request failed', { cause: inspect(error) }),
     });
@@ -62,25 +69,34 @@ export class HttpIngest implements TransportServer {
   }
 
   private async serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { context, settings, link } = this.options;
     requireOwnOrigin(request);
-    const body = new Body(this.options.context.stats, this.options.settings.maxBytesInFlight);
+    const { path, query } = targetOf(request);
+    const body = new Body(context.stats, settings.maxBytesInFlight);
     try {
-      sendJson(response, await this.route(request, body));
+      if (path === '/v1/events') {
+        requireMethod(request, 'POST');
+        const log = logQueryOf(request, query, context.pipeline, settings.lines.apiLabel);
+        // Nobody can mend a line of a log and send it again, so a bad one never refuses its neighbours.
+        const isPartial = isTrue(query, 'partial') || log !== undefined;
+        const origin = originOf(request);
+        const blocks = await body.read(request, settings.maxRequestBytes, '--http.max-request-size');
+        return sendJson(response, await this.events.post(request, blocks, isPartial, origin, log));
+      }
+      const signal = OTLP_PATHS.get(path);
+      if (signal) {
+        const read = (): Promise<Buffer[]> => body.read(request, settings.maxRequestBytes, '--http.max-request-size');
+        this.otlp ??= await import('./otlp.js');
+        return await this.otlp.serveExport(request, response, signal, this.options.otlp, read);
+      }
+      const producer = PRODUCER_PATH.exec(path);
+      if (producer) return sendJson(response, await serveProducer(request, producer, body, link));
+      throw new Problem(
+        'not_found',
+        'this port takes POST /v1/events, /v1/traces and /v1/metrics; scrapes and the status page are on the web port',
+      );
     } finally {
       body.release();
     }
-  }
-
-  private async route(request: IncomingMessage, body: Body): Promise<object> {
-    const { path, query } = targetOf(request);
-    if (path === '/v1/events') {
-      requireMethod(request, 'POST');
-      const [isPartial, origin] = [isTrue(query, 'partial'), originOf(request)];
-      const bytes = await body.read(request, this.options.settings.maxRequestBytes, '--http.max-request-size');
-      return this.events.post(request, bytes, isPartial, origin);
-    }
-    const producer = PRODUCER_PATH.exec(path);
-    if (producer) return serveProducer(request, producer, body, this.options.link);
-    throw new Problem('not_found', 'this port takes POST /v1/events; scrapes and the status page are on the web port');
   }
 }

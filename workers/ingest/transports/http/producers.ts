@@ -11,6 +11,8 @@ export const PRODUCER_PATH = /^\/v1\/producers\/([^/]+)(\/description)?$/;
 const ID = /^[\w.:@-]{1,128}$/;
 const MAX_DESCRIPTION_BYTES = 256 * 1024;
 const MAX_TOKEN_CHARS = 256;
+/** By a header's name, its key in `request.headers`. A key that is made anew for each request is slow to look up. */
+const HEADER_KEYS = Object.fromEntries(Object.values(HEADERS).map((name) => [name, name.toLowerCase()]));
 
 /** Joining, describing and leaving, for a match of `PRODUCER_PATH`. Returns the body of a 200. */
 export async function serveProducer(
@@ -62,7 +64,7 @@ function checkId(id: string): string {
 }
 
 function headerOf(request: IncomingMessage, name: string): string | undefined {
-  return request.headers[name.toLowerCase()] as string | undefined;
+  return request.headers[HEADER_KEYS[name]] as string | undefined;
 }
 
 function numberIn(request: IncomingMessage, header: string): number {
@@ -72,7 +74,8 @@ function numberIn(request: IncomingMessage, header: string): number {
 }
 
 async function readDescription(request: IncomingMessage, body: Body): Promise<string | undefined> {
-  const text = (await body.read(request, MAX_DESCRIPTION_BYTES, 'the limit for descriptions')).toString().trim();
+  const blocks = await body.read(request, MAX_DESCRIPTION_BYTES, 'the limit for descriptions');
+  const text = Buffer.concat(blocks).toString().trim();
   if (text === '') return undefined;
   try {
     const description: unknown = JSON.parse(text);
