@@ -19,7 +19,7 @@ export const RATES = { single: 100_000, full: 2_000_000, batch: 400_000 };
 /** V8 compiles the way of a request only after some thousands of them. */
 const WARM_UP_SECONDS = { single: 2, full: 2, batch: 6 };
 /** Time for a peer to count the last datagrams that it has read. */
-const TAIL_MS = 10;
+export const TAIL_MS = 10;
 
 /** A cell of a `Kind` of peer. `form` is that of its lines; `config` goes to the peer. */
 export function cell(Kind, series, variant, { form = variant, ...config } = {}) {

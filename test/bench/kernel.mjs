@@ -30,6 +30,17 @@ export function cpuWatch(pid) {
   return () => sum(readAll().map(([thread, ns]) => Math.max(0, ns - (before.get(thread) ?? 0))));
 }
 
+/** Starts a stopwatch on this process' children that end from now on. The function returned reads it, in ns of CPU. */
+export function childrenWatch() {
+  const [USER, SYSTEM, NS_PER_TICK] = [13, 14, 1e7];
+  const read = () => {
+    const fields = text('/proc/self/stat').split(') ').at(-1).split(' ');
+    return NS_PER_TICK * (Number(fields[USER]) + Number(fields[SYSTEM]));
+  };
+  const before = read();
+  return () => read() - before;
+}
+
 /** The function returned gives the share of the machine's time since this call that its host gave to others. */
 export function stealWatch() {
   const STEAL = 7;

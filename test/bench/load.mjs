@@ -1,5 +1,5 @@
 // The events that the benchmarks send, packed into datagrams or request bodies ahead of time.
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { seededRandom } from '../support/random.mjs';
 import { scratch } from '../support/scratch.mjs';
@@ -48,14 +48,16 @@ function event(form, index, random, timings = 1) {
 }
 
 /** Packets that are sent in a circle. */
-class Load {
+export class Load {
   packets = [];
   /** Running totals: entry n is for the first n packets. */
   #events = [0];
   #amounts = [0];
   #file;
 
-  constructor(packet, events, nextEvent) {
+  /** `nextEvent(index)` gives `{ line, amount }`. As datagrams, the packets come from this many `sockets`. */
+  constructor(packet, events, nextEvent, sockets = 16) {
+    this.sockets = sockets;
     let [text, amount] = ['', 0];
     const close = (eventsSoFar) => {
       this.packets.push(text);
@@ -89,6 +91,12 @@ class Load {
       writeFileSync((this.#file = join(scratch(), 'datagrams')), framed.join(''), 'latin1');
     }
     return this.#file;
+  }
+
+  /** Removes the file now, and not only when the run ends. */
+  discard() {
+    if (this.#file) rmSync(this.#file);
+    this.#file = undefined;
   }
 }
 

@@ -10,7 +10,25 @@ import { options, refuse, USAGE } from './options.mjs';
 import { Report } from './report.mjs';
 
 /** Each is a module in sections/ with `about`, `run(report)`, and perhaps the programs that it `needs`. */
-const SECTIONS = ['udp', 'rate', 'features', 'http', 'journal', 'memory', 'limit', 'million', 'workers', 'client'];
+const SECTIONS = [
+  'traffic',
+  'rules',
+  'logs',
+  'udp',
+  'rate',
+  'features',
+  'http',
+  'otlp',
+  'journal',
+  'memory',
+  'streams',
+  'limit',
+  'million',
+  'pauses',
+  'page',
+  'workers',
+  'client',
+];
 
 const sectionNamed = (name) => import(`./sections/${name}.mjs`);
 

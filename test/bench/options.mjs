@@ -9,14 +9,22 @@ export const USAGE = `Usage: npm run bench -- [SECTION...] [OPTION...]
   --seconds N      Length of a window; whole seconds hold each periodic job equally often (default 1).
   --node=FLAG      Pass a flag to the Node that runs meterd. Repeats.
   --main=FILE      Run another build of meterd, such as an earlier release, by the file of its command.
-  --against=FILE   Run another build in turns with this one, in the sections udp and http.
+  --against=FILE   Run another build in turns with this one, in the sections traffic, udp, http, memory and pauses.
   --flag=FLAG      Pass a flag to meterd. Repeats.
 
 Each of these takes a list with commas, and leaves out the cells that differ:
-  --peer           meterd, collectd, netdata, baseline, floor
+  --peer           meterd, collectd, netdata, baseline, bare, floor, mtail
   --series         200, 17010, 100000, 1000000
   --packet         full (1,432 bytes), single (one line), batch (HTTP)
-  --variant        dotted, tagged, json, timer, mapped, no-journal, or a load of the section limit
+  --variant        dotted, tagged, json, timer, mapped, no-journal, or a load of the section limit;
+                   in the section traffic: counters, mixed, shuffled, many, json, overflow, broken;
+                   in the section http: one-event, large, largest, large-udp, good, braces, cut-json, bad-statsd;
+                   in the section rules: no-rules, labels-drop, labeldrop, twenty-rules, small-sets, large-sets;
+                   in the section logs: combined, syslog, routes, slugs, shipped, pino, durations, logfmt, regex;
+                   in the section streams: counters, levels, histograms;
+                   in the section otlp: spans, spans-grpc, spans-paths, spans-json, sums, histograms, new-streams, processes;
+                   in the section client: mark, requests;
+                   in the section pauses: few-apis, many-apis
 
 To profile one cell:
   npm run bench -- udp --peer meterd --series 200 --packet full --node=--cpu-prof --node=--cpu-prof-dir=$PWD/profiles`;

@@ -11,7 +11,7 @@ const UNPACED = 1e12;
 
 async function replay(peer, load, first, count, packetsPerSecond, maxSeconds) {
   const droppedBefore = udpPort(peer.udpPort).dropped;
-  const args = [load.file, peer.udpPort, first, count, packetsPerSecond, maxSeconds].map(String);
+  const args = [load.file, peer.udpPort, first, count, packetsPerSecond, maxSeconds, load.sockets].map(String);
   const [packets, sendSeconds] = (await promisify(execFile)(native('sender'), args)).stdout.split(' ').map(Number);
   const sentAt = performance.now();
   while (udpPort(peer.udpPort).queuedBytes > 0) {

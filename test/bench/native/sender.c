@@ -1,5 +1,5 @@
 // Replays a file of datagrams to a loopback port at a steady rate, from several sockets.
-// Usage: sender FILE PORT FIRST COUNT PER_SECOND MAX_SECONDS
+// Usage: sender FILE PORT FIRST COUNT PER_SECOND MAX_SECONDS SOCKETS
 // FILE holds each datagram after its 16-bit length, and is replayed in a circle from datagram FIRST.
 // Prints the datagrams sent and the seconds taken.
 #define _GNU_SOURCE
@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-enum { SOCKETS = 16, BURST = 16, TICK_NS = 1000000 };
+enum { MAX_SOCKETS = 64, BURST = 16, TICK_NS = 1000000 };
 
 static double now(void) {
   struct timespec time;
@@ -38,14 +38,16 @@ static long read_datagrams(const char *path, struct iovec **datagrams) {
 }
 
 int main(int argc, char **argv) {
-  if (argc != 7) errx(2, "usage: sender FILE PORT FIRST COUNT PER_SECOND MAX_SECONDS");
+  if (argc != 8) errx(2, "usage: sender FILE PORT FIRST COUNT PER_SECOND MAX_SECONDS SOCKETS");
   struct iovec *datagrams;
   long length = read_datagrams(argv[1], &datagrams), first = atol(argv[3]), count = atol(argv[4]);
   double per_second = atof(argv[5]), max_seconds = atof(argv[6]);
+  int socket_count = atoi(argv[7]);
+  if (socket_count < 1 || socket_count > MAX_SOCKETS) errx(2, "SOCKETS must be from 1 to %d", MAX_SOCKETS);
 
   struct sockaddr_in to = {AF_INET, htons(atoi(argv[2])), {htonl(INADDR_LOOPBACK)}, {0}};
-  int sockets[SOCKETS];
-  for (int i = 0; i < SOCKETS; i++) {
+  int sockets[MAX_SOCKETS];
+  for (int i = 0; i < socket_count; i++) {
     sockets[i] = socket(AF_INET, SOCK_DGRAM, 0);
     if (sockets[i] < 0 || connect(sockets[i], (struct sockaddr *)&to, sizeof to) < 0) err(1, "connect");
   }
@@ -58,7 +60,7 @@ int main(int argc, char **argv) {
     int size = due - sent < BURST ? due - sent : BURST;
     for (int i = 0; i < size; i++)
       burst[i].msg_hdr = (struct msghdr){.msg_iov = &datagrams[(first + sent + i) % length], .msg_iovlen = 1};
-    int taken = sendmmsg(sockets[turn++ % SOCKETS], burst, size, 0);
+    int taken = sendmmsg(sockets[turn++ % socket_count], burst, size, 0);
     if (taken < 0) err(1, "sendmmsg");
     sent += taken;
     if (size < BURST && sent < count) nanosleep(&(struct timespec){0, TICK_NS}, NULL);

@@ -5,20 +5,27 @@ import { options } from '../options.mjs';
 import { sum } from '../statistics.mjs';
 import { Peer } from './peer.mjs';
 
+const COUNTERS_AND_TIMERS = /^(?:kafka_|api_events_total|api_request_time_count)\S* (\S+)$/gm;
+
 /** meterd with two workers and its journal, unless `flags` say otherwise. */
 export class Meterd extends Peer {
   static id = 'meterd';
-  // Counters, and the counts of timers.
-  samples = /^(?:kafka_|api_events_total|api_request_time_count)\S* (\S+)$/gm;
 
-  constructor({ flags = [], files, main = options.main ?? MAIN, name = 'meterd' } = {}) {
+  constructor({
+    flags = [],
+    nodeFlags = [],
+    files,
+    main = options.main ?? MAIN,
+    name = 'meterd',
+    samples = COUNTERS_AND_TIMERS,
+  } = {}) {
     super();
-    Object.assign(this, { flags, files, main, name });
+    Object.assign(this, { flags, nodeFlags, files, main, name, samples });
   }
 
   /** Starts the daemon; after a stop, on the same data. */
   async start() {
-    const command = [process.execPath, ...options.node, this.main];
+    const command = [process.execPath, ...this.nodeFlags, ...options.node, this.main];
     const flags = ['--data.dir=data', ...this.flags, ...options.flag];
     this.daemon ??= await Daemon.create(flags, { files: this.files, command });
     const { process: child, statsdPort, httpPort, web } = await this.daemon.start();

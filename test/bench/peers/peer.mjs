@@ -67,8 +67,8 @@ export class Peer {
    * Scrapes and keeps nothing, and returns the milliseconds. To keep a million series' worth would set this process's
    * collector to work, on five threads that take the cores from the peer.
    */
-  async skim() {
-    const { hostname: host, port, pathname, search } = new URL(this.scrapeUrl);
+  async skim(url = this.scrapeUrl) {
+    const { hostname: host, port, pathname, search } = new URL(url);
     const started = performance.now();
     let status;
     const callback = (length, bytes) => void (status ??= bytes.toString('latin1', 0, length).split(' ', 2)[1]);

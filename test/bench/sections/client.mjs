@@ -5,9 +5,11 @@ import { Counter, Registry } from 'prom-client';
 import { Producer } from '../../../protocol/client/index.ts';
 import { Daemon } from '../../support/daemon.mjs';
 import { total } from '../../support/exposition.mjs';
+import { wants } from '../options.mjs';
 import { median, sum } from '../statistics.mjs';
+import { watchedRequests } from './client/requests.mjs';
 
-export const about = "The client's mark, against prom-client and hot-shots";
+export const about = "The client's mark, against prom-client and hot-shots, and what watchRequests adds to a server";
 
 const APIS = Array.from({ length: 20 }, (_, index) => `Api${index}`);
 const ERRORS = Array.from({ length: 10 }, (_, index) => `ERROR_${index}`);
@@ -88,6 +90,11 @@ async function measure(daemon) {
 }
 
 export async function run(report) {
+  if (wants({ variant: 'mark' })) await marks(report);
+  if (wants({ variant: 'requests' })) await watchedRequests(report);
+}
+
+async function marks(report) {
   const daemon = await (await Daemon.create(['--workers=1'])).start();
   const rows = await measure(daemon).finally(() => daemon.stop('SIGKILL'));
   const [mark, promClient, hotShots] = rows;

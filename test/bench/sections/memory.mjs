@@ -17,13 +17,26 @@ export const needs = ['cc'];
 const SETTLE_MS = sized(500, 0);
 /** V8 collects the garbage of the start some seconds later, once. That is no cost of being idle. */
 const IDLE_AFTER_MS = sized(20_000, 0);
+/** What release 0.1.0 takes under Node 20, rounded up. */
+const MAX_IDLE_MIB = 73;
+/** Two starts of one build can differ by this much. */
+const IDLE_NOISE_MIB = 1;
 
-async function idle(report, { peer }, startedAt) {
+async function idle(report, cells, startedAt) {
+  if (cells.length === 0) return;
   await sleep(Math.max(0, startedAt + IDLE_AFTER_MS - performance.now()));
-  const [seconds, cpuNs] = [sized(10, 0.5), cpuWatch(peer.pid)];
+  const [seconds, watches] = [sized(10, 0.5), cells.map(({ peer }) => cpuWatch(peer.pid))];
   await sleep(seconds * 1000);
-  report.target('Idle: % of a core', (100 * cpuNs()) / (seconds * 1e9), 'below', 0.5);
-  report.target('Idle: MiB resident', mib(residentBytes(peer.pid)), 'at most', 85);
+  const rows = cells.map(({ peer }, at) => ({
+    Receiver: peer.name,
+    '% of a core': (100 * watches[at]()) / (seconds * 1e9),
+    MiB: mib(residentBytes(peer.pid)),
+  }));
+  report.table('Idle', rows);
+  const [own, other] = rows;
+  report.target('Idle: % of a core', own['% of a core'], 'below', 0.5);
+  report.target('Idle: MiB resident', own.MiB, 'at most', MAX_IDLE_MIB);
+  report.target('Idle: MiB more than the other build', own.MiB - other?.MiB, 'at most', IDLE_NOISE_MIB);
 }
 
 async function laziness(report, each) {
@@ -109,7 +122,8 @@ export async function run(report) {
   const [idlers, startedAt] = [cell(Meterd, PAIRS, 'tagged'), performance.now()];
   await running(idlers, async () => {
     await footprints(report);
-    for (const each of idlers) await idle(report, each, startedAt).then(() => laziness(report, each));
+    await idle(report, idlers, startedAt);
+    if (idlers.length > 0) await laziness(report, idlers[0]);
   });
   for (const each of cell(Meterd, 10_000, 'timer')) await running([each], () => summaries(report, each));
 }
