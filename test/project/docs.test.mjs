@@ -30,6 +30,17 @@ t.test('every link leads to a file, and to a heading in it', async (t) => {
   }
 });
 
+// GitHub drops the cells that a row has beyond those of the header.
+t.test('every row of a table has as many cells as its header', async (t) => {
+  const width = (row) => row.split(/(?<!\\)\|/).length;
+  const tables = PAGES.flatMap((page) => prose(new URL(page, ROOT)).match(/(^\|.*\n)+/gm) ?? []);
+  const ragged = tables.flatMap((table) => {
+    const [header, ...rows] = table.trimEnd().split('\n');
+    return rows.filter((row) => width(row) !== width(header));
+  });
+  t.strictSame(ragged, []);
+});
+
 t.test('the README links to every page', async (t) => {
   const linked = links('README.md').map(({ pathname }) => pathname);
   const unlisted = PAGES.filter((page) => page.startsWith('docs/') && !linked.includes(new URL(page, ROOT).pathname));
