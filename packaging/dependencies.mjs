@@ -6,6 +6,8 @@ import { copyFiles, PackagingError, PROJECT, readJson, run } from './tools.mjs';
 const LOADABLE = /\.([cm]?js|json|node|wasm|css)$/;
 /** Nested packages are copied on their own. The carried Node cannot load addons for musl, and cnoke only compiles koffi. */
 const UNUSED = /^(node_modules|tests?|docs?|examples?|bench(marks?)?|coverage|musl_\w+)\/|(^|\/)\.|^cnoke\.cjs$/;
+/** piscina loads this addon only to lower the priority of its threads, which meterd never asks for. */
+const NEVER_LOADED = /^node_modules\/@napi-rs\/nice(-|$)/;
 
 /**
  * Installs afresh what package-lock.json names for production, so that nothing depends on the checkout's node_modules.
@@ -18,7 +20,7 @@ export async function installDependencies(folder) {
   await run('npm', ['ci', ...options, '--global=false', '--prefix', folder], { cwd: folder });
 
   const locked = Object.entries(readJson(folder, 'package-lock.json').packages).filter(
-    ([path, entry]) => path !== '' && !entry.dev && suitsThisMachine(entry),
+    ([path, entry]) => path !== '' && !entry.dev && !NEVER_LOADED.test(path) && suitsThisMachine(entry),
   );
   return locked.map(([path]) => {
     // npm passes over an optional package that it cannot fetch, and meterd would then lack its tuned path.

@@ -53,6 +53,7 @@ t.test('the tarball runs through a link, with no Node on the path, and takes sig
 t.test('every dependency is at its locked version, still loads, and has its licence', async (t) => {
   const home = join(top, 'lib/meterd');
   const installed = assertLocked(t, home);
+  t.notMatch(installed.join(), '@napi-rs/nice', 'an addon that is never loaded is left out');
   const licenses = readFileSync(join(top, 'THIRD-PARTY-LICENSES'), 'utf8');
   for (const name of [`Node.js ${process.versions.node}`, ...installed]) t.ok(licenses.includes(`=\n${name}`), name);
   t.match(licenses, 'Node.js is licensed for use as follows');
