@@ -11,6 +11,8 @@ function test(name, action) {
       add: (name, text) => fs.appendFileSync(rig.path(name), text),
       move: (from, to) => fs.renameSync(rig.path(from), rig.path(to)),
       copy: (from, to) => fs.copyFileSync(rig.path(from), rig.path(to)),
+      zip: (from, to) => fs.writeFileSync(rig.path(to), gzipSync(fs.readFileSync(rig.path(from)))),
+      date: (name, secondsAhead) => fs.utimesSync(rig.path(name), new Date(), Date.now() / 1000 + secondsAhead),
       truncate: (name) => fs.truncateSync(rig.path(name)),
       remove: (name) => fs.rmSync(rig.path(name), { recursive: true }),
       folder: (name) => fs.mkdirSync(rig.path(name)),
@@ -124,6 +126,139 @@ test('a copy that the glob matches counts nothing twice', async (t, rig, disk, s
   disk.truncate('a.log');
   disk.add('a.log', 'three\n');
   await sends('three', 120_000);
+});
+
+const ROTATIONS = {
+  rename: (disk) => disk.move('a.log', 'a.log.1'),
+  copytruncate: (disk) => (disk.copy('a.log', 'a.log.1'), disk.truncate('a.log')),
+  gzip: (disk) => (disk.zip('a.log', 'a.log.1.gz'), disk.remove('a.log')),
+};
+for (const [how, rotate] of Object.entries(ROTATIONS)) {
+  for (const [isDown, later] of [false, true].flatMap((isDown) => ['', 'two'].map((later) => [isDown, later]))) {
+    const name = `a backup stays unread through ${how}, the sender ${isDown ? 'down' : 'up'}, the log ${later ? 'busy' : 'idle'}`;
+    test(name, async (t, rig, disk, sends) => {
+      disk.add('a.log', '');
+      await rig.start(['a.log']);
+      disk.add('a.log', 'one\n');
+      await sends('one');
+      disk.copy('a.log', 'a.log.20260102');
+      disk.date('a.log.20260102', -0.5);
+      await sends('', 2000);
+      if (isDown) rig.kill();
+      if (later) disk.add('a.log', `${later}\n`);
+      rotate(disk);
+      disk.add('a.log', 'three\n');
+      if (isDown) await rig.start(['a.log']);
+      await sends(`${later} three`.trim(), 120_000);
+      t.same(rig.said, []);
+    });
+  }
+}
+
+test('a backup that is older than the end of its log stays unread, though it was never seen', async (t, rig, disk, sends) => {
+  await rig.start(['a.log']);
+  disk.add('a.log', 'one\n');
+  await sends('one');
+  rig.kill();
+  disk.copy('a.log', 'a.log.20260102');
+  disk.add('a.log', 'two\n');
+  disk.date('a.log', 1);
+  disk.move('a.log', 'a.log.1');
+  disk.add('a.log', 'three\n');
+  await rig.start(['a.log']);
+  await sends('two three', 120_000);
+});
+
+test('old generations may be copied, packed and unpacked', async (t, rig, disk, sends) => {
+  disk.add('a.log.5.gz', gzipSync('history\n'));
+  await rig.start(['a.log']);
+  disk.add('a.log', 'one\n');
+  await sends('one');
+  disk.move('a.log', 'a.log.1');
+  disk.add('a.log', 'two\n');
+  await sends('two');
+  disk.zip('a.log.1', 'a.log.2.gz');
+  disk.copy('a.log.1', 'a.log.3');
+  disk.add('a.log.5', 'history\n');
+  await sends('');
+  rig.kill();
+  disk.move('a.log.5.gz', 'a.log.6.gz');
+  disk.remove('a.log.1');
+  disk.move('a.log', 'a.log.1');
+  disk.add('a.log', 'three\n');
+  await rig.start(['a.log']);
+  await sends('three', 120_000);
+  t.same(rig.said.slice(1), []);
+});
+
+test('a log that was compressed under its own name is read to its end, beside its successor', async (t, rig, disk, sends) => {
+  await rig.start(['a.log']);
+  disk.add('a.log', 'one\n');
+  await sends('one');
+  rig.kill();
+  disk.add('a.log', 'two\n');
+  disk.zip('a.log', 'a.log.gz');
+  disk.remove('a.log');
+  disk.add('a.log', '');
+  await rig.start(['a.log']);
+  disk.add('a.log', 'three\n');
+  await sends('two three');
+  t.same(rig.said.slice(1), []);
+});
+
+test('a log whose name ends in a port or an instance is no generation of another', async (t, rig, disk, sends) => {
+  const others = ['log_8081', 'log.8082', 'log-2', 'log_10.0.0.1'];
+  for (const name of ['log', ...others]) disk.add(name, '');
+  await rig.start(['log']);
+  for (const name of ['log', ...others]) disk.add(name, `${name}\n`);
+  await sends('log');
+});
+
+for (const names of [
+  ['a.log.2', 'a.log.1'],
+  ['a.log-20260102', 'a.log-20260103'],
+  ['a.log.2026-01-02_23', 'a.log.2026-01-03_00'],
+  ['a.log.31-01-2026', 'a.log.01-02-2026'],
+  ['a.log.1767312000', 'a.log.1767398400'],
+  ['a.2026-01-02.log', 'a.2026-01-03.log'],
+  ['a-2026-01-02-9.log', 'a-2026-01-02-10.log'],
+  ['a-20260102.log', 'a-20260103.log'],
+]) {
+  test(`generations such as ${names[0]} are read in order, though they were never seen`, async (t, rig, disk, sends) => {
+    await rig.start(['a.log']);
+    rig.kill();
+    disk.add('a.log', 'three\n');
+    disk.add(names[1], 'two\n');
+    disk.add(names[0], 'one\n');
+    disk.date(names[1], 1);
+    await rig.start(['a.log']);
+    await sends('one two three');
+  });
+}
+
+test('the pieces of a line are joined although the older file was compressed later', async (t, rig, disk, sends) => {
+  const options = { wrapper: 'cri' };
+  await rig.start(['0.log'], options);
+  rig.kill();
+  disk.add('0.log.20260102-000002', '2026-01-02T00:00:02Z stdout F ne\n');
+  disk.add('0.log.20260102-000001.gz', gzipSync('2026-01-02T00:00:01Z stdout P o\n'));
+  disk.date('0.log.20260102-000001.gz', 1);
+  disk.add('0.log', '2026-01-02T00:00:03Z stdout F two\n');
+  await rig.start(['0.log'], options);
+  await sends('one two');
+});
+
+test('a link that has moved while the sender was down is named', async (t, rig, disk, sends) => {
+  disk.add('first', '');
+  disk.link('first', 'current');
+  await rig.start(['current']);
+  rig.kill();
+  disk.add('third', 'three\n');
+  disk.remove('current');
+  disk.link('third', 'current');
+  await rig.start(['current']);
+  await sends('three');
+  t.match(rig.said, [/^warning: current leads to another file than at the last stop/]);
 });
 
 test('files of equal lines each count', async (t, rig, disk, sends) => {

@@ -1,19 +1,16 @@
-import { fstatSync } from 'node:fs';
+import { existsSync, fstatSync } from 'node:fs';
 import { codeOf } from '../../../../protocol/model/error.js';
 import { encodingOf } from '../../../../protocol/wire/text.js';
-import { endOfLastLine, findHead, readAt } from './content.js';
+import { endOfLastLine, readAt } from './content.js';
+import { Copies } from './copies.js';
 import { FollowedFile, type OpenFiles } from './followed-file.js';
-import { isNamedAfter, type Listed } from './listing.js';
+import { oldestFirst } from './generations.js';
+import type { Listed } from './listing.js';
 import type { Newcomer } from './newcomer.js';
 import type { Notices } from './notices.js';
 import type { Scan } from './scan.js';
 import type { FileRecord, FollowState } from './state.js';
 
-/**
- * A file that looks like a copy waits this long after its last write for its original to be truncated, and is then
- * taken for a log of its own. The times are for a copy of `app.log` named `app.log.1`, `app.1.log` and `other.log`.
- */
-const COPY_PATIENCE_MS = { suffixed: Infinity, similar: 60_000, unrelated: 2000 };
 /** A file system's clock may lag behind the process's by this much. */
 const CLOCK_LAG_MS = 1000;
 
@@ -34,10 +31,21 @@ export class Admission {
     private readonly notices: Notices,
   ) {}
 
-  /** Returns the new files, oldest first. One that is left out is looked at again in the next scan. */
-  async admit(scan: Scan, housed: readonly FollowedFile[], start: Start | undefined): Promise<FollowedFile[]> {
+  /**
+   * Returns the new files, oldest first. One that is left out is looked at again in the next scan. `housed` and `known`
+   * are as for `Copies`.
+   */
+  async admit(
+    scan: Scan,
+    housed: readonly FollowedFile[],
+    known: ReadonlySet<FollowedFile>,
+    start: Start | undefined,
+  ): Promise<FollowedFile[]> {
+    const { backups } = this.state;
+    this.state.backups = {};
     if (scan.unclaimed.size === 0) return [];
-    const originals = new Originals(housed);
+    const copies = new Copies(new Set(housed), known, backups);
+    this.state.backups = copies.backups;
     const knownLogs = new Set(this.state.files.map(({ log }) => log));
     const copiedLogs = this.copiedLogs(scan);
     const admitted: FollowedFile[] = [];
@@ -47,13 +55,17 @@ export class Admission {
       (a, b) => isRotated(a) - isRotated(b) || a.bornMs - b.bornMs,
     )) {
       const newcomer = scan.newcomer(seen);
+      if (copies.meet(seen, newcomer)) {
+        newcomer.discard();
+        continue;
+      }
       const startsAtEnd = this.startsAtEnd(seen, newcomer, knownLogs.has(seen.log) ? undefined : start);
       const isCut = seen.path !== seen.log && copiedLogs.has(seen.log);
       const file = new FollowedFile(this.recordOf(seen, newcomer.isGzip, isCut), this.openFiles, scan.nowMs);
       try {
         if (newcomer.isOpaque) continue;
         if (startsAtEnd && newcomer.isGzip) this.passOver(file, newcomer, seen.isMatch && !!start?.isFromStart);
-        else if (await this.mustWait(seen, newcomer, originals, start?.isFirst || startsAtEnd ? Infinity : scan.nowMs))
+        else if (await this.mustWait(seen, newcomer, copies, start?.isFirst || startsAtEnd ? Infinity : scan.nowMs))
           continue;
         else await this.open(file, newcomer, startsAtEnd);
       } catch (error) {
@@ -68,10 +80,11 @@ export class Admission {
       }
       this.state.nextFileId++;
       file.bornMs = seen.bornMs;
-      originals.add(file);
+      copies.add(file);
+      if (start && !start.newPatterns.has(seen.pattern) && !knownLogs.has(seen.log)) this.warnOfMovedLink(seen);
       admitted.push(file);
     }
-    return admitted.sort(({ record: a }, { record: b }) => a.modifiedMs - b.modifiedMs || ageOf(b) - ageOf(a));
+    return oldestFirst(admitted);
   }
 
   /** Returns the logs that still have the inode that they had, so that any new generation was made by copying. */
@@ -95,23 +108,25 @@ export class Admission {
     Object.assign(record, { head, size, offset: size });
   }
 
-  private async mustWait(seen: Listed, newcomer: Newcomer, originals: Originals, nowMs: number): Promise<boolean> {
+  private async mustWait(seen: Listed, newcomer: Newcomer, copies: Copies, nowMs: number): Promise<boolean> {
     if (newcomer.isGzip && seen.path === seen.log) {
       this.notices.once(`${seen.path} is compressed, and belongs to no log that is followed; it is not read`);
       return true;
     }
-    const fd = await newcomer.contents();
-    if (encodingOf(readAt(fd, 0, 4)) !== 'UTF-8') {
+    if (encodingOf(readAt(await newcomer.contents(), 0, 4)) !== 'UTF-8') {
       this.notices.once(`${seen.path} is UTF-16, which cannot be followed; send it without --follow`);
       return true;
     }
-    for (const original of originals.of(seen, findHead(fd))) {
-      const { log } = original.record;
-      const name = !isNamedAfter(seen.path, log) ? 'unrelated' : seen.path.startsWith(log) ? 'suffixed' : 'similar';
-      const isPatient = name === 'suffixed' || nowMs - newcomer.sinceMs < COPY_PATIENCE_MS[name];
-      if (isPatient && (await newcomer.isCopyOf(original))) return true;
-    }
-    return false;
+    return copies.isCopy(seen, newcomer, nowMs);
+  }
+
+  /** Nothing tells where else a link has led while no process was following it. */
+  private warnOfMovedLink({ pattern, path, log }: Listed): void {
+    // An argument that is no glob gives a second log only through a link.
+    if (path !== log || !existsSync(pattern) || !this.state.files.some((other) => other.pattern === pattern)) return;
+    this.notices.once(
+      `${pattern} leads to another file than at the last stop: any between the two are not read. Follow the files by a glob`,
+    );
   }
 
   private async open(file: FollowedFile, newcomer: Newcomer, startsAtEnd: boolean): Promise<void> {
@@ -139,35 +154,5 @@ export class Admission {
       isCut,
       ...unread,
     };
-  }
-}
-
-/** Orders generations that were last written in the same moment. A higher number is older, and a later date newer. */
-function ageOf({ path, log }: FileRecord): number {
-  const digits = path.slice(log.length).replace(/\D/g, '');
-  return digits.length < 6 ? Number(digits) : -Number(digits);
-}
-
-/** Finds the followed files that a new one could be a copy of, without a look at each of thousands. */
-class Originals {
-  /** Files with a common first line are many only if they are no copies, so a few of them are enough. */
-  private static readonly MAX_BY_HEAD = 16;
-  private readonly byPath = new Map<string, FollowedFile>();
-  private readonly byHead = new Map<string, FollowedFile[]>();
-
-  constructor(files: readonly FollowedFile[]) {
-    for (const file of files) this.add(file);
-  }
-
-  add(file: FollowedFile): void {
-    const { path, head } = file.record;
-    this.byPath.set(path, file);
-    if (head !== '') this.byHead.set(head, [file, ...(this.byHead.get(head) ?? [])].slice(0, Originals.MAX_BY_HEAD));
-  }
-
-  /** Within a log, only the current file is copied, or a compressed one unpacked. */
-  of({ path, log }: Listed, head: string): FollowedFile[] {
-    const own = [log, `${path}.gz`].flatMap((name) => this.byPath.get(name) ?? []);
-    return [...own, ...(this.byHead.get(head) ?? []).filter(({ record }) => record.log !== log)];
   }
 }

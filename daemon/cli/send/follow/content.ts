@@ -42,9 +42,13 @@ export function endOfNuls(fd: number, position: number): number {
   return position;
 }
 
+export function headAt(fd: number, position: number): string {
+  return headOf(readAt(fd, position, SAMPLE_BYTES));
+}
+
 /** Returns the hash of a file's first line. */
 export function findHead(fd: number): string {
-  return headOf(readAt(fd, endOfNuls(fd, 0), SAMPLE_BYTES));
+  return headAt(fd, endOfNuls(fd, 0));
 }
 
 export function tailAt(fd: number, offset: number): string {
@@ -52,13 +56,16 @@ export function tailAt(fd: number, offset: number): string {
 }
 
 export function hasHead(fd: number, { start, head }: FileFingerprint): boolean {
-  return head === '' || headOf(readAt(fd, start, SAMPLE_BYTES)) === head;
+  return head === '' || headAt(fd, start) === head;
+}
+
+export function hasFront(fd: number, print: FileFingerprint): boolean {
+  const { start, front, frontBytes } = print;
+  return frontBytes === 0 ? hasHead(fd, print) : hashOf(readAt(fd, start, frontBytes)) === front;
 }
 
 export function hasFingerprint(fd: number, print: FileFingerprint): boolean {
-  const { start, front, frontBytes } = print;
-  const hasFront = frontBytes === 0 ? hasHead(fd, print) : hashOf(readAt(fd, start, frontBytes)) === front;
-  return hasFront && hasTail(fd, print);
+  return hasFront(fd, print) && hasTail(fd, print);
 }
 
 export function hasTail(fd: number, { offset, tail }: FileFingerprint): boolean {

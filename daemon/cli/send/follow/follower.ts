@@ -125,5 +125,14 @@ export class Follower {
 
 function newState(): FollowState {
   const producer = { id: newProducerId(), generation: null, sequence: 1 };
-  return { firstStartMs: Date.now(), patterns: [], producer, nextFileId: 1, files: [], carries: {}, pending: null };
+  return {
+    firstStartMs: Date.now(),
+    patterns: [],
+    producer,
+    nextFileId: 1,
+    files: [],
+    backups: {},
+    carries: {},
+    pending: null,
+  };
 }

@@ -1,14 +1,10 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
-import { basename, dirname, join, parse } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { escapePath, globSync } from 'tinyglobby';
 import { codeOf, messageOf } from '../../../../protocol/model/error.js';
+import { logOf } from './generations.js';
 import type { Notices } from './notices.js';
 import { sight, type Sighting } from './sighting.js';
-
-/** What rotation adds to a name: `.1`, `-20260102`, `.20260102-030405`, and perhaps `.gz` after that. */
-const ROTATION_SUFFIX = /[._-]\d[\d._T:-]{0,40}(\.gz)?$|\.gz$/;
-/** Caddy puts the time before the extension, and its later versions add the cause: `a-2026-01-02T03-04-05.000-size.log`. */
-const ROTATION_INFIX = /-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d\.\d{3}(?:-size|-time)?(\.[^./]+)??(?:\.gz)?$/;
 
 export interface Listed extends Sighting {
   /** The path that the file had, or would have, before rotation. */
@@ -84,27 +80,9 @@ export function absolutePattern(pattern: string): string {
   return join(isGlob ? escapePath(process.cwd()) : process.cwd(), pattern);
 }
 
-/** Whether `path` is named like an old generation of `log`: for `app.log`, `app.log.old` or `app-1.log`, in any folder. */
-export function isNamedAfter(path: string, log: string): boolean {
-  const [{ base }, { base: logBase, name: stem }] = [parse(path), parse(log)];
-  return (
-    base !== logBase && (base.startsWith(logBase) || (base.startsWith(stem) && /^[._-]/.test(base.slice(stem.length))))
-  );
-}
-
 /** It also finds matches that have been compressed since, so that one which was never read does not go unnoticed. */
 function glob(pattern: string): string[] {
   return globSync([pattern, `${pattern}.gz`], { cwd: '/', absolute: true, expandDirectories: false });
-}
-
-/** Returns the log of which `path` is a rotated generation, or else `path` itself. */
-function logOf(path: string, logs: ReadonlyMap<string, string>): string {
-  // A log's own name may end in a number, so each place where the suffix could start is tried.
-  for (let at = path.search(ROTATION_SUFFIX); at >= 0 && at < path.length; at++) {
-    if ('._-'.includes(path[at]) && logs.has(path.slice(0, at))) return path.slice(0, at);
-  }
-  const log = path.replace(ROTATION_INFIX, '$1');
-  return logs.has(log) ? log : path;
 }
 
 function inRealFolder(path: string): string {

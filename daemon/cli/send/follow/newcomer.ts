@@ -1,9 +1,9 @@
-import { closeSync, existsSync, fstatSync } from 'node:fs';
+import { closeSync, fstatSync } from 'node:fs';
 import { isCompressed, isDamage, peekGzip, unpack } from './compressed.js';
-import { agreeUpTo, hasFingerprint, hasHead, hasTail } from './content.js';
+import { agreeUpTo, findHead, hasFingerprint, hasFront, hasHead, hasTail, headAt } from './content.js';
 import type { FollowedFile } from './followed-file.js';
-import { isNamedAfter } from './listing.js';
-import { mayBeSameInode, openSighted, type Sighting } from './sighting.js';
+import { isNamedAfter } from './generations.js';
+import { mayBeSameInode, openSighted, sight, type Sighting } from './sighting.js';
 import type { FileRecord } from './state.js';
 
 /** A copy's last write may come this long after the last write that it misses. */
@@ -16,6 +16,8 @@ export type Likeness = 'whole' | 'start';
 
 /** A file that has no record yet. It may be new, or hold bytes that were read under another name. */
 export class Newcomer {
+  /** The logs that had not been rotated when it was first seen, so that it is no new generation of theirs. */
+  stillLogs: ReadonlySet<string> | undefined;
   private fd: number | undefined;
   private unpackedFd: number | undefined;
   /** Why it could not be unpacked at its present size. */
@@ -49,7 +51,7 @@ export class Newcomer {
       this.sinceMs = nowMs;
     }
     this.seen = seen;
-    this.isBeingPacked = this.isGzip && existsSync(seen.path.slice(0, -3));
+    this.isBeingPacked = this.isGzip && this.hasSourceBeside();
   }
 
   /** Returns the open file, or for gzip its contents. */
@@ -108,12 +110,28 @@ export class Newcomer {
 
   /** Whether it holds nothing but the start of `original`, as a copy does until the original is truncated. */
   async isCopyOf(original: FollowedFile): Promise<boolean> {
-    if (original.record.isCompressed) return original.record.path === `${this.seen.path}.gz`;
+    const { isCompressed, path, log, head } = original.record;
+    if (isCompressed) {
+      const isNewLog = this.seen.path === log && !['', head].includes(findHead(this.open()));
+      return path === `${this.seen.path}.gz` && !isNewLog;
+    }
     if (original.bornMs > 0 && this.seen.bornMs <= original.bornMs) return false;
     const fd = await this.contents();
     const { size } = fstatSync(fd);
     // If the original was truncated just now, the next scan must decide.
     return original.use((originalFd) => agreeUpTo(size, fd, originalFd)) || !original.isIntact();
+  }
+
+  /** Whether it holds nothing but the start of `original`, which may be compressed or gone by now. */
+  async repeats(original: FollowedFile, isHoused: boolean): Promise<boolean> {
+    const { record } = original;
+    const fd = await this.contents();
+    const { size } = fstatSync(fd);
+    if (isHoused && !record.isCompressed) return original.use((originalFd) => agreeUpTo(size, fd, originalFd));
+    if (size > record.size) return false;
+    // Of a compressed file that was never read, only the first line and the size are known.
+    if (record.frontBytes === 0) return size === record.size;
+    return hasFront(fd, record) && (size < record.offset || hasTail(fd, record));
   }
 
   /** Closes the file. What was unpacked is kept until `discard`, because that took time. */
@@ -126,6 +144,23 @@ export class Newcomer {
     this.close();
     if (this.unpackedFd !== undefined) closeSync(this.unpackedFd);
     this.unpackedFd = undefined;
+  }
+
+  /** After `gzip app.log`, that name may belong to a new file already, which starts with another line. */
+  private hasSourceBeside(): boolean {
+    const source = sight(this.seen.path.slice(0, -'.gz'.length));
+    if (!source) return false;
+    try {
+      const { head } = this.peek();
+      const fd = openSighted(source);
+      try {
+        return head === '' || head === headAt(fd, 0);
+      } finally {
+        closeSync(fd);
+      }
+    } catch {
+      return true;
+    }
   }
 
   private open(): number {

@@ -3,7 +3,7 @@ import { codeOf } from '../../../../protocol/model/error.js';
 import { isDamage } from './compressed.js';
 import { tailAt } from './content.js';
 import type { FollowedFile } from './followed-file.js';
-import { isNamedAfter } from './listing.js';
+import { isNamedAfter } from './generations.js';
 import type { Newcomer } from './newcomer.js';
 import type { Notices } from './notices.js';
 import type { Scan, FileVerdict } from './scan.js';
@@ -65,7 +65,10 @@ export class Rehoming {
       );
     const rank = ({ path }: Sighting): number =>
       path.startsWith(record.log) ? 0 : isNamedAfter(path, record.log) ? 1 : 2;
-    return [...listed, ...unlisted].sort((a, b) => rank(a) - rank(b) || a.modifiedMs - b.modifiedMs);
+    const likeliest = [...listed, ...unlisted].sort((a, b) => rank(a) - rank(b) || a.modifiedMs - b.modifiedMs);
+    // A backup is the last resort, and then the latest has most.
+    const isBackup = ({ identity }: Sighting): boolean => identity in this.state.backups;
+    return [...likeliest.filter((seen) => !isBackup(seen)), ...likeliest.filter(isBackup).reverse()];
   }
 
   private async move(file: FollowedFile, home: Newcomer, scan: Scan): Promise<FileVerdict> {

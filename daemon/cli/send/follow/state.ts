@@ -77,6 +77,8 @@ export interface FollowState {
   nextFileId: number;
   /** The generations of a log stand oldest first. */
   files: FileRecord[];
+  /** The sizes of the files that only repeat a followed one, by identity. They stay unread when that has gone. */
+  backups: Record<string, number>;
   /** By log. */
   readonly carries: Record<string, Carry>;
   pending: PendingBatch | null;

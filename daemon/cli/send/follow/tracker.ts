@@ -70,6 +70,7 @@ export class Tracker {
     const knownLogs = new Map(followed.map(({ log, pattern }) => [log, pattern]));
     const scan = new Scan(nowMs, lister, knownLogs, this.newcomers, scratchPath);
     const verdicts: FileVerdict[] = [];
+    const known = new Set(this.files.filter(({ record }) => record.head !== ''));
     const homeless = new Set(this.files.filter((file) => !this.find(file, scan, verdicts)));
     const isGone = ({ record }: FollowedFile): number => Number(record.presence === 'gone');
     for (const file of [...homeless].sort((a, b) => isGone(a) - isGone(b))) {
@@ -77,7 +78,7 @@ export class Tracker {
       if (verdict) verdicts.push(verdict);
     }
     const housed = this.files.filter((file) => !homeless.has(file));
-    const admitted = await this.admission.admit(scan, housed, start);
+    const admitted = await this.admission.admit(scan, housed, known, start);
     for (const file of admitted) {
       verdicts.push({ logs: [file.record.log], apply: () => this.files.push(file), discard: () => file.close() });
     }

@@ -1,0 +1,93 @@
+import { findHead } from './content.js';
+import type { FollowedFile } from './followed-file.js';
+import { isNamedAfter } from './generations.js';
+import type { Listed } from './listing.js';
+import type { Newcomer } from './newcomer.js';
+
+/**
+ * A file that looks like a copy waits this long after its last write for its original to be truncated, and is then
+ * taken for a log of its own. The times are for a copy of `app.log` named `app.log.1`, `app.1.log` and `other.log`.
+ */
+const COPY_PATIENCE_MS = { suffixed: Infinity, similar: 60_000, unrelated: 2000 };
+/** Rotation truncates a log as soon as it has copied it. A copy that has lain for this long is somebody's backup. */
+const BACKUP_AFTER_MS = 1000;
+/** Files with a common first line are many only if they are no copies, so a few of them are enough. */
+const MAX_BY_HEAD = 16;
+
+/**
+ * Tells, in one scan, which files without a record only repeat a followed one.
+ *
+ * Equal contents are no proof, since a log may have the same lines day after day. But rotation makes a generation only
+ * when the log's current file changes, and never one that is older than those before it.
+ */
+export class Copies {
+  /** The backups that it has met, as the state keeps them. */
+  readonly backups: Record<string, number> = {};
+  private readonly byPath = new Map<string, FollowedFile>();
+  private readonly byHead = new Map<string, FollowedFile[]>();
+  private readonly generations = new Map<string, FollowedFile[]>();
+  /** The logs that have not been rotated since the scan before. */
+  private readonly stillLogs = new Set<string>();
+
+  /** `housed` are the files that this scan has found. `known` are all whose first line an earlier scan has seen. */
+  constructor(
+    private readonly housed: ReadonlySet<FollowedFile>,
+    known: ReadonlySet<FollowedFile>,
+    private readonly earlierBackups: Readonly<Record<string, number>>,
+  ) {
+    for (const file of housed) {
+      this.add(file);
+      if (file.isCurrent && known.has(file)) this.stillLogs.add(file.record.log);
+    }
+    for (const file of known) addByHead(this.generations, file);
+  }
+
+  add(file: FollowedFile): void {
+    this.byPath.set(file.record.path, file);
+    addByHead(this.byHead, file);
+  }
+
+  /** Call it first for each file. Returns whether an earlier scan has found it to be a backup. */
+  meet({ identity, size }: Listed, newcomer: Newcomer): boolean {
+    newcomer.stillLogs ??= this.stillLogs;
+    if (this.earlierBackups[identity] !== size) return false;
+    this.backups[identity] = size;
+    return true;
+  }
+
+  async isCopy(seen: Listed, newcomer: Newcomer, nowMs: number): Promise<boolean> {
+    const head = findHead(await newcomer.contents());
+    const ageMs = nowMs - newcomer.sinceMs;
+    for (const original of this.generations.get(head) ?? []) {
+      if (!this.cannotFollow(original, newcomer, seen)) continue;
+      if (!(await newcomer.repeats(original, this.housed.has(original)))) continue;
+      if (!original.isCurrent || ageMs >= BACKUP_AFTER_MS) this.backups[seen.identity] = seen.size;
+      return true;
+    }
+    for (const original of this.possibleOriginals(seen, head)) {
+      const { log } = original.record;
+      const name = !isNamedAfter(seen.path, log) ? 'unrelated' : seen.path.startsWith(log) ? 'suffixed' : 'similar';
+      const isPatient = name === 'suffixed' || ageMs < COPY_PATIENCE_MS[name];
+      if (isPatient && (await newcomer.isCopyOf(original))) return true;
+    }
+    return false;
+  }
+
+  /** Whether the file is named as a generation of the original's log, but cannot be one that came after it. */
+  private cannotFollow({ record }: FollowedFile, { stillLogs }: Newcomer, seen: Listed): boolean {
+    const isNamedSo = seen.path !== record.log && (seen.log === record.log || seen.path.startsWith(record.log));
+    const isUnpacked = record.path === `${seen.path}.gz`;
+    return isNamedSo && (isUnpacked || stillLogs!.has(record.log) || seen.modifiedMs < record.modifiedMs);
+  }
+
+  /** Within a log, rotation copies only the current file. A compressed one may be unpacked beside itself. */
+  private possibleOriginals({ path, log }: Listed, head: string): FollowedFile[] {
+    const own = [log, `${path}.gz`].flatMap((name) => this.byPath.get(name) ?? []);
+    return [...own, ...(this.byHead.get(head) ?? []).filter(({ record }) => record.log !== log)];
+  }
+}
+
+function addByHead(byHead: Map<string, FollowedFile[]>, file: FollowedFile): void {
+  const { head } = file.record;
+  if (head !== '') byHead.set(head, [file, ...(byHead.get(head) ?? [])].slice(0, MAX_BY_HEAD));
+}
