@@ -2,7 +2,7 @@
  * The common and combined log formats, read from left to right. Every mark is ASCII, so bytes give what characters give.
  *
  *   line    = anything  `] "`  request  `" `  status  [ ` ` anything ]
- *   status  = `-` or 1 to 3 digits
+ *   status  = `-` or 1 to 3 digits, bare or in quotes
  *
  * The first `] "` opens the request. In it a backslash hides the next character. The first other quote that a status
  * follows closes it. So addresses, user, time and further fields may hold anything.
@@ -10,7 +10,7 @@
 import type { LineFields } from './format.js';
 
 const OPENING = '] "';
-const CLOSING = /" (-|\d{1,3})(?: |$)/y;
+const CLOSING = /" ("?)(-|\d{1,3})\1(?: |$)/y;
 const TRAEFIK_DURATION = / (\d{1,15}ms)$/;
 
 /** Gives the fields `request` and `status`. */
@@ -22,7 +22,7 @@ export function parseCombined(line: string): LineFields | undefined {
     if (line[at] === '\\') at++;
     else if (line[at] === '"') {
       CLOSING.lastIndex = at;
-      const status = CLOSING.exec(line)?.[1];
+      const status = CLOSING.exec(line)?.[2];
       if (status === undefined) continue;
       const request = line.slice(start, at);
       return (name) => (name === 'request' ? request : name === 'status' ? status : undefined);

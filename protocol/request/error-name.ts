@@ -28,8 +28,8 @@ const GRPC_BY_LETTERS = new Map([
 ]);
 
 const NUMBER = /^[+-]?\d+(?:\.\d+)?$/;
-/** A text with a blank in it, or a longer one, is a message. */
-const NAME = /^[^\s\p{Cc}\p{Cs}]{1,200}$/u;
+/** A text with a blank in it, or a longer one, is a message. So is one with a `?`, which may start a query. */
+const NAME = /^[^?\s\p{Cc}\p{Cs}]{1,200}$/u;
 /** nginx logs this status when the client has closed the connection. */
 const CLIENT_CLOSED = 499;
 

@@ -49,6 +49,8 @@ t.test('combined', async (t) =>
     [access('GET /a?q="x" HTTP/1.1'), 'GET /a 503'],
     [access('GET http://shop.example/a', '000'), 'GET /a ABORTED'],
     [access('GET /a HTTP/1.1', '- -'), 'GET /a NONE'],
+    [access('GET /a HTTP/1.1', '"200" 612 "-"'), 'GET /a NONE'],
+    [access('GET /a HTTP/1.1', '"500"'), 'GET /a 500'],
     [access('-', '408 -'), '(other) 408'],
     [access(String.raw`\x16\x03 \x01`, '400 0'), '(other) 400'],
     [Buffer.from(access('GET /a HTTP/1.1', '200 1 "-" "caf\xe9"'), 'latin1'), 'GET /a NONE'],

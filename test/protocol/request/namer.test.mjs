@@ -45,6 +45,7 @@ t.test('the error is the first that applies', async (t) => {
     [{ grpcStatus: 99 }, 'UNKNOWN'],
     [{ errorName: '_OTHER', grpcStatus: '0', status: 400 }, '400'],
     [{ errorName: 'no such user ann', status: 200 }, 'ERROR'],
+    [{ errorName: 'http://up/x?token=1', status: 502 }, '502'],
     [{ isFailed: true }, 'ERROR'],
     [{ status: 399, grpcStatus: 'OK' }, 'NONE'],
   ])

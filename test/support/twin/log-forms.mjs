@@ -38,6 +38,7 @@ const ENDINGS = ['', '', '', '/', '?', '?q=1&r=/2', '#top', '/?a=b c', '?q=\\" 2
 const METHODS = ['GET', 'GET', 'POST', 'get', 'BREW', 'M-SEARCH', 'ABCDEFGHIJKLMNOP', 'ABCDEFGHIJKLMNOPQ', 'GET ', ''];
 const ORIGINS = ['http://a.example', 'HTTPS://a:8/', 'a+b://c', 'http://', 'http:/', '//a', 'http://a?b', '*', ' '];
 const STATUSES = words('200 200 200 204 301 404 404 499 500 503 000 0 - 99 5031 2x');
+const QUOTED_STATUSES = words('"200" "503" "-" "" "500 500" "5031" "500"x');
 const DURATIONS = words('0 1 12 0.25 1e3 1E-2 12345678 123456789 0.1234567890123456789 1e15 1e16 1e999 -1 -0');
 const TIMES = ['Jan  2 10:00:00', 'Dec 31 23:59:59', '2026-01-02T10:00:00.123+01:00', '2026-01-02T10:00:00Z'];
 const ODD_TIMES = ['Jan 2 10:00:00', 'Jan  2 10:00:00.5', 'Jan !2 10:00:00', 'jan  2 10:00:00', '2026-01-02T', '-', ''];
@@ -141,7 +142,7 @@ export function logForms(choose, fresh) {
   }
 
   function combinedForm() {
-    const [request, status] = [requestForm(), steady(STATUSES, 12)];
+    const [request, status] = [requestForm(), steady([...STATUSES, ...QUOTED_STATUSES], 12)];
     const client = () =>
       usual(['10.0.0.1 - -', '[::1], 10.0.0.2 - ann', 'Web 1 -', '1234-67890T - -', '1 - -', '<a>'], 2);
     const took = () => usual([` ${pick(DURATIONS)}ms`, '', ' ms', '1ms', ' 1s'], 1);

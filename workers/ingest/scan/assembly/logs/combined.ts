@@ -33,17 +33,24 @@ export function cutCombined(record: CutRequest, at: usize, end: usize): LogFate 
   if (statusEnd == 0) return LogFate.Skipped;
   // Such a line is always a request.
   record.hasFallback = false;
-  record.addPart(KeyPart.Status, at + 2, statusEnd);
+  record.addPart(KeyPart.Status, at + 2 + quotesAt(at + 2), statusEnd);
   if (reads(Reads.LastMilliseconds) && !takeDuration(record, end)) return LogFate.Odd;
   if (!addRoute(record, start, at)) record.addPart(KeyPart.WholePath, start, at);
   return LogFate.New;
 }
 
-/** Returns the end of the status, or 0 if none stands there. */
+/** Returns the end of the status, before its quote if it has one, or 0 if none stands there. */
 function skipStatus(at: usize, end: usize): usize {
+  const quotes = quotesAt(at);
+  at += quotes;
   const length = byteAt(at) == Ascii.Minus ? 1 : countDigits(at);
   at += length;
-  return length > 0 && length <= 3 && (at == end || byteAt(at) == Ascii.Space) ? at : 0;
+  const isEnded = quotesAt(at) == quotes && (at + quotes == end || byteAt(at + quotes) == Ascii.Space);
+  return length > 0 && length <= 3 && isEnded ? at : 0;
+}
+
+function quotesAt(at: usize): usize {
+  return byteAt(at) == Ascii.Quote ? 1 : 0;
 }
 
 /** Returns false if the duration is left to the plain reader. */
