@@ -115,7 +115,7 @@ export class Sender {
     // The labels are copied, so that a getter cannot give one value to the check and another to the cache.
     const labels = isObject(given) ? { ...given } : (given ?? {});
     const call =
-      given instanceof Map ? NO_MAP : read(isObject(labels) ? { ...this.settings.labels, ...labels } : labels);
+      given instanceof Map ? NO_MAP : read(isObject(labels) ? withDefaults(labels, this.settings.labels) : labels);
     if (call instanceof Refusal) return this.lose('invalid_event', events, `${call.reason}: ${call.message}`);
     const line = this.closing ? call.line : this.remember(pathOf(first, second, labels), call.line);
     return line ? this.add(line, call.value, pace) : this.drop(eventsFor(call.line, call.value));
@@ -196,6 +196,10 @@ export class Sender {
     }
     return { client: 'meterd/client', settings, apis };
   }
+}
+
+function withDefaults(labels: object, defaults: object | undefined): object {
+  return { ...defaults, ...Object.fromEntries(Object.entries(labels).filter(([, value]) => value !== undefined)) };
 }
 
 function isCount(count: unknown): count is number {

@@ -69,6 +69,7 @@ t.test("each method reaches its series, with the producer's labels unless the ca
     producer.mark('Pay', null),
     producer.mark('Pay', null, 2, { zone: 'b' }),
     producer.mark('Pay', null, 4, { zone: null }),
+    producer.mark('Pay', null, 8, { zone: undefined }),
     producer.count('emails_total'),
     producer.count('emails_total', 0.5),
     producer.gauge('level', 9),
@@ -77,9 +78,9 @@ t.test("each method reaches its series, with the producer's labels unless the ca
   ];
   t.ok(results.every(Boolean));
   await producer.close();
-  t.equal(producer.stats().events, 7 + 1.5 + 1 + 5000);
+  t.equal(producer.stats().events, 15 + 1.5 + 1 + 5000);
   t.has(await daemon.series(), {
-    'api_events_total{api="Pay",error="NONE",service="one",zone="a"}': 1,
+    'api_events_total{api="Pay",error="NONE",service="one",zone="a"}': 9,
     'api_events_total{api="Pay",error="NONE",service="one",zone="b"}': 2,
     'api_events_total{api="Pay",error="NONE",service="one"}': 4,
     'emails_total{service="one",zone="a"}': 1.5,

@@ -222,6 +222,76 @@ t.test('a download that is cut off is aborted, and only an Error in `err` is an 
   t.same(await site.meters(), { 'GET /a NONE': 1, 'GET /a 502': 1, 'GET /big ABORTED': 1 });
 });
 
+t.test('a client that leaves with all the announced bytes, before the end, has not aborted', async (t) => {
+  const server = await listening((request, response) => {
+    if (request.url === '/first') return response.end('some bytes');
+    if (request.url === '/set') response.setHeader('Content-Length', 3);
+    else response.writeHead(200, { 'content-length': request.url === '/short' ? 4 : 3 });
+    response.write('abc');
+  });
+  const site = watch(t, server);
+  for (const path of ['/set', '/head', '/short']) {
+    const socket = connect(server.address().port, '127.0.0.1');
+    let received = '';
+    socket.on('data', (bytes) => (received += bytes));
+    for (const [each, end] of [
+      ['/first', 'bytes'],
+      [path, 'abc'],
+    ]) {
+      socket.write(`GET ${each} HTTP/1.1\r\nHost: a\r\n\r\n`);
+      await until(() => received.endsWith(end));
+    }
+    socket.end();
+  }
+  t.same(await site.meters(), {
+    'GET /first NONE': 3,
+    'GET /set NONE': 1,
+    'GET /head NONE': 1,
+    'GET /short ABORTED': 1,
+  });
+});
+
+t.test("Express: versions and names in a router's path stay, and ids do not", async (t) => {
+  const router = express.Router().get('/a', (request, response) => response.end());
+  const fixed = ['/api/1.0', '/api/2.0', '/api/3', '/oauth2-authorization'];
+  const site = watch(
+    t,
+    await listening(
+      express()
+        .use(fixed, router)
+        .use(/^\/shop\/[\w-]+/, router),
+    ),
+  );
+  const ids = ['17', '4711', 'deadbeef-dead-4eef-aead-beefdeadbeef', 'Zx81kqPwmNbvcxzLkjhg'].map((id) => `/shop/${id}`);
+  await site.getAll([...fixed, ...ids].map((path) => `${path}/a`));
+  t.same(await site.meters(), {
+    ...Object.fromEntries(fixed.map((path) => [`GET ${path}/a NONE`, 1])),
+    'GET /shop/:id/a NONE': 4,
+  });
+});
+
+t.test('Fastify: a request that a hook turns away has the API of its route, however it is spelled', async (t) => {
+  const app = fastify({ routerOptions: { caseSensitive: false } });
+  app.addHook('onRequest', async ({ query }, reply) => ('deny' in query ? reply.code(401).send() : undefined));
+  const paths = { '/dir/': '/dir/', '/n/:id(^\\d+$)': '/n/1', '/opt/:x?': '/opt/a', '/Users/:id': '/uSERS/b' };
+  for (const route of [...Object.keys(paths), '/never']) app.get(route, async () => 'ok');
+  await app.listen({ host: '127.0.0.1', port: 0 });
+  const site = watch(t, app.server);
+  await site.getAll(Object.values(paths).flatMap((path) => [path, `${path}?deny`]));
+  await site.getAll(['/never?deny', '/NEVER?deny', '/nEver?deny', '/users/?deny']);
+  const apis = Object.keys(paths).map((route) => `GET ${route.replace('\\', '\\\\')}`);
+  t.same(await site.meters(), {
+    ...Object.fromEntries(
+      apis.flatMap((api) => [
+        [`${api} NONE`, 1],
+        [`${api} 401`, 1],
+      ]),
+    ),
+    'GET /never 401': 3,
+    '(other) 401': 1,
+  });
+});
+
 t.test('two watched servers with one handler and port count a request once', async (t) => {
   const server = await listening(byQuery);
   const second = createServer(byQuery).listen(server.address().port, '127.0.0.2');

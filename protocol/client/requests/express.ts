@@ -6,9 +6,10 @@
 import type { IncomingMessage } from 'node:http';
 import { guessRoute } from '../../request/route.js';
 import { type PathParameters, restorePattern } from './parameters.js';
+import { Spellings } from './spellings.js';
 
-/** How many paths of mounts are remembered. Past that, a request under a new one is named by its path. */
-const MAX_MOUNTS = 1000;
+/** Segments that look like ids in a path, but that a mount has as a version or a name: `2`, `1.0`, `oauth2-authorization`. */
+const FIXED_SEGMENT = /^(?:\d(?:\.\d{1,2})?|[a-z]+\d{0,2}(?:[._-][a-z]+\d{0,2})+)$/;
 /** To follow a request takes time, so that stops if none of this many has met Express. It starts again with one that has. */
 const TRIAL_REQUESTS = 100;
 const TRAIL = Symbol('trail');
@@ -54,8 +55,7 @@ const PARAMS: PropertyDescriptor & ThisType<ExpressRequest> = {
 };
 
 export class ExpressRoutes {
-  /** Express matches a mount in any letter case. By its lower case, this has the spelling that came first. */
-  private readonly spellings = new Map<string, string>();
+  private readonly mounts = new Spellings();
   private requestsToFollow = TRIAL_REQUESTS;
 
   /** Call it before Express gets the request. */
@@ -71,14 +71,8 @@ export class ExpressRoutes {
     const path = String(trail.route.path);
     if (!trail.routeMount) return path;
     const mountPattern = patternOf(trail.routeMount);
-    const base = mountPattern && this.spell(mountPattern);
+    const base = mountPattern && this.mounts.of(mountPattern);
     return base && (path === '/' ? base : base + path);
-  }
-
-  private spell(pattern: string): string | undefined {
-    const key = pattern.toLowerCase();
-    if (!this.spellings.has(key) && this.spellings.size < MAX_MOUNTS) this.spellings.set(key, pattern);
-    return this.spellings.get(key);
   }
 }
 
@@ -94,6 +88,11 @@ function patternOf({ base, parameters, parent }: Mount): string | undefined {
       path,
       all.filter((each) => !isInherited(each)),
     );
-  // A regular expression may match ids without naming them.
-  return before === undefined || pattern === undefined ? undefined : before + guessRoute(pattern);
+  return before === undefined || pattern === undefined ? undefined : before + withoutIds(pattern);
+}
+
+/** A mount may be a regular expression, which matches ids without naming them. */
+function withoutIds(pattern: string): string {
+  if (guessRoute(pattern) === pattern) return pattern;
+  return pattern.replace(/[^/]+/g, (segment) => (FIXED_SEGMENT.test(segment) ? segment : guessRoute(segment)));
 }

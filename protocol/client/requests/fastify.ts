@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { barePath } from '../../request/route.js';
 import { keepErrorStatus } from './fastify-status.js';
 import { type PathParameters, restorePattern } from './parameters.js';
+import { Spellings } from './spellings.js';
 
 export const FASTIFY_CHANNEL = 'tracing:fastify.request.handler:start';
 const ROUTE = Symbol('route');
@@ -24,6 +25,8 @@ interface RoutedRequest extends IncomingMessage {
 export class FastifyRoutes {
   /** A server does not lead to its application. So that is known only once one of its handlers has run. */
   private app: FastifyApp | undefined;
+  private readonly declared = new Set<string>();
+  private readonly spellings = new Spellings();
 
   constructor(private readonly server: unknown) {}
 
@@ -31,11 +34,17 @@ export class FastifyRoutes {
     const { request, route } = message;
     keepErrorStatus(message);
     request.raw[ROUTE] = route.url;
-    if (request.server.server === this.server) this.app = request.server;
+    if (request.server.server !== this.server) return;
+    this.app = request.server;
+    if (route.url === undefined || this.declared.has(route.url)) return;
+    this.declared.add(route.url);
+    this.spellings.declare(route.url);
   }
 
   routeOf(request: RoutedRequest): string | undefined {
-    return request[ROUTE] ?? (this.app && lookUp(this.app, request));
+    if (request[ROUTE] !== undefined) return request[ROUTE];
+    const pattern = this.app && lookUp(this.app, request);
+    return pattern && this.spellings.of(pattern);
   }
 }
 

@@ -13,7 +13,8 @@ export function restorePattern(path: string, parameters: [name: string, value: u
   for (const [name, value] of parameters.toReversed()) {
     if (value === undefined) continue;
     end = segments.slice(0, end).findLastIndex((segment) => unescape(segment) === value);
-    if (end < 0) return undefined;
+    // What stands before the first slash is no segment.
+    if (end <= 0) return undefined;
     segments[end] = `:${name}`;
   }
   return segments.join('/');

@@ -9,6 +9,7 @@ import { isRoutePattern } from '../../request/route.js';
 import { check } from '../options.js';
 import { nameOfThrown, type Outcomes } from '../outcomes.js';
 import { OUTCOMES, type Producer } from '../producer.js';
+import { wasAborted } from './abort.js';
 import { ExpressRoutes } from './express.js';
 import { FASTIFY_CHANNEL, FastifyRoutes, type HandlerStart } from './fastify.js';
 
@@ -69,6 +70,7 @@ class RequestWatch {
   begin({ request, response, server, socket }: RequestStart): void {
     if (server !== this.server && !this.isTwin(server, socket)) return;
     const startMs = performance.now();
+    const bytesBefore = socket.bytesWritten;
     // Routers rewrite these.
     const { method, url: path } = request;
     this.express.follow(request);
@@ -79,8 +81,7 @@ class RequestWatch {
         path,
         route: this.routeOf(request),
         errorName: response.err ? nameOfThrown(response.err) : undefined,
-        // Node also calls a response finished when the write of its end has failed.
-        isAborted: !response.writableFinished || Boolean(socket.errored),
+        isAborted: wasAborted(response, socket, bytesBefore),
         status: response.headersSent ? response.statusCode : undefined,
       });
       this.outcomes.countRequest(name, startMs);
