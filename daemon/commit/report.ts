@@ -10,6 +10,11 @@ import type { StreamFigures } from './streams/figures.js';
 /** Past this share of a limit, the daemon warns. */
 export const NEARLY_FULL = 0.9;
 
+const SERIES_CURE = 'Run meterd cardinality to see by what, then drop a label or raise the limit.';
+const STREAMS_CURE =
+  "Most of it holds OpenTelemetry's streams, which stay apart when a label is dropped here. Drop the attribute in the " +
+  "sender's SDK, have it send deltas, or raise the limit. /v1/rejects names the services whose streams found no room.";
+
 export interface StorageFigures extends Pick<Status, 'series' | 'memoryUsedBytes' | 'journal'> {
   readonly removed: Readonly<Record<string, number>>;
   readonly producers: number;
@@ -67,7 +72,7 @@ export function storageProblems(figures: StorageFigures, settings: Settings): Di
     ['memory_near_limit', 'limits.max-memory', figures.memoryUsedBytes],
   ] as const) {
     if (used <= NEARLY_FULL * settings[setting]) continue;
-    const cure = 'Run meterd cardinality to see by what, then drop a label or raise the limit.';
+    const cure = code === 'memory_near_limit' && figures.otlp.bytes > used / 2 ? STREAMS_CURE : SERIES_CURE;
     const percent = Math.min(100, Math.floor((100 * used) / settings[setting]));
     problems.push({ code, message: `${percent}% of --${setting} is in use. ${cure}` });
   }

@@ -66,6 +66,11 @@ export class Staging {
     return this.draftAt[slot] !== 0;
   }
 
+  /** Whether no commit has written the series yet, not even this one. */
+  isNew(slot: number): boolean {
+    return !this.has(slot) && !this.ledger.has(slot);
+  }
+
   /** Returns false if a series of the batch was removed after the worker read the batch. */
   isFresh({ changes, points }: BatchRequest): boolean {
     for (let at = 0; at < changes.length; at += Change.Numbers) if (!this.isFreshSeries(changes[at])) return false;

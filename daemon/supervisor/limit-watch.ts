@@ -78,13 +78,13 @@ export class LimitWatch {
         message: `${name} has ${series} of the ${this.limit} series that it may have. ${advice}`,
       };
     });
-    const { meters, size } = this.coordinator.quota.reserve;
-    // A service may take half of the reserve, so from here on some errors may be losing their names.
-    if (meters > 0 && meters >= size >> 1) {
+    const { meters, size, isLow } = this.coordinator.quota.reserve;
+    if (isLow) {
+      const use = `${meters} of the ${size} meters in the reserve are in use${meters < size >> 1 ? ', and its memory is short' : ''}`;
       problems.push({
         code: 'reserve_low',
         message:
-          `${meters} of the ${size} meters in the reserve are in use, so new errors may be counted as OVERFLOW. ` +
+          `${use}, so new errors may be counted as OVERFLOW. ` +
           `Make room, then delete ${this.settings()['events.metric']}{meterd_overflow="true"}.`,
       });
     }

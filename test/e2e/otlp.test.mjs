@@ -207,3 +207,18 @@ t.test('a StatsD line takes no total from OTLP after a reload or a restart', asy
   await daemon.restart('SIGKILL');
   t.strictSame(await afterLines(), [5, 8]);
 });
+
+t.test("when one service's streams fill the memory, health says so, and another's first error counts", async (t) => {
+  const flags = ['--workers=1', '--limits.max-memory=1MiB', '--labels.drop=user_id', '--otlp.meters-from=metrics'];
+  const daemon = await startDaemon(t, flags);
+  const one = { count: 1, sum: 1, explicitBounds: [7], bucketCounts: [1, 0] };
+  const served = (points) => [histogram('http.server.request.duration', 's', points)];
+  const users = Array.from({ length: 15_000 }, (_, user_id) => point(one, { ...http('/a', 200), user_id }));
+  await postProtobuf(daemon, metrics('noisy', served(users)));
+  await postProtobuf(daemon, metrics('shop', served([point(one, http('/pay', 503))])));
+  const series = await daemon.series();
+  t.equal(series[meter('/pay').replace(',service', ',meterd_overflow="true",service')], 1);
+  t.ok(series['api_events_total{api="GET /a",error="NONE",service="noisy"}'] < users.length);
+  const { problems } = (await daemon.get('/v1/health')).body;
+  t.match(problems.find(({ code }) => code === 'memory_near_limit').message, /streams.*sender's SDK/);
+});

@@ -82,9 +82,25 @@ export class Budget {
     return this.usedBytes < this.limitBytes / 2;
   }
 
+  /** Whether a third or more is used of what the reserve has beyond the limit. */
+  get isReserveShort(): boolean {
+    return this.usedBytes >= this.limitBytes * (1 + (LIMIT_FACTORS[Need.Reserve] - 1) / 3);
+  }
+
   /** Whether the used bytes leave room for `need`. */
   hasRoom(need: Need): boolean {
-    return this.usedBytes < this.limitBytes * LIMIT_FACTORS[need];
+    return this.leftBytes(need) > 0;
+  }
+
+  /** How many more bytes may be used for `need`. */
+  leftBytes(need: Need): number {
+    return this.limitBytes * LIMIT_FACTORS[need] - this.usedBytes;
+  }
+
+  /** What a counter with a key of that length uses. */
+  counterBytes(keyBytes: number): number {
+    const { usedUnitBytes } = this;
+    return usedUnitBytes[ArenaId.Slots] + keyBytes + usedUnitBytes[ArenaId.Cells];
   }
 
   /** Whether more memory may become resident for `need`. */

@@ -76,8 +76,7 @@ export class KeyResolver {
     const { index, quota } = this.table;
     let slot = index.find(identity);
     if (slot === 0) {
-      const share = quota.reserve.shareOf(identity.words, identity.at, identity.length);
-      if (quota.reserve.hasRoom(share) || quota.isOthersClaimUnderWay()) return ByKey.Unsettled;
+      if (quota.reserve.hasRoom(identity) || quota.isOthersClaimUnderWay()) return ByKey.Unsettled;
       slot = index.find(identity);
     }
     // A meter with neither API nor service has the labels of a last resort, and goes to the one for its error.

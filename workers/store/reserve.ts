@@ -1,5 +1,6 @@
 import { SERVICE_LABEL } from '../../protocol/model/names.js';
 import { type Budget, Need } from './budget.js';
+import type { Key } from './key.js';
 import { Control, Size } from './layout.js';
 import type { SharedMemory } from './memory.js';
 
@@ -34,10 +35,17 @@ export class Reserve {
     return Atomics.load(this.control, Control.ReservedMeters);
   }
 
-  hasRoom(share: number): boolean {
-    return (
-      this.meters < this.size && Atomics.load(this.shares, share) < this.size >> 1 && this.budget.hasRoom(Need.Reserve)
-    );
+  /** Memory can end before the meters do. So a service also stops once it has about as much of that as is left. */
+  hasRoom({ words, at, length }: Key): boolean {
+    const { budget } = this;
+    if (this.meters >= this.size) return false;
+    const taken = Atomics.load(this.shares, this.shareOf(words, at, length));
+    return taken < this.size >> 1 && taken * budget.counterBytes(length) < budget.leftBytes(Need.Reserve);
+  }
+
+  /** Whether some service may have met its bound, by the number of meters or by their memory. */
+  get isLow(): boolean {
+    return this.meters > 0 && (this.meters >= this.size >> 1 || this.budget.isReserveShort);
   }
 
   /** For a step of 1, these two return whether that is within the bound. It is taken in any case. */

@@ -104,7 +104,7 @@ export class Resolver {
 
   private hasRoom(key: Key, need: SeriesNeed): boolean {
     const { quota, budget } = this.table;
-    if (need === Need.Reserve) return quota.reserve.hasRoom(quota.reserve.shareOf(key.words, key.at, key.length));
+    if (need === Need.Reserve) return quota.reserve.hasRoom(key);
     return need === Need.Overflow ? budget.hasRoom(need) : quota.hasRoom(key.parent);
   }
 

@@ -13,6 +13,8 @@ export const enum Outcome {
 export interface StreamFigures {
   readonly streams: number;
   readonly forgotten: number;
+  /** What all that is kept of streams takes. */
+  readonly bytes: number;
   /** The points of streams, by what became of them. */
   readonly points: Readonly<Record<string, number>>;
   /** The metric in which two writers were last seen to share a stream, if that was lately. */

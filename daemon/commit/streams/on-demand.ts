@@ -5,7 +5,12 @@ import type { RecordKeeper } from '../record-keeper.js';
 import { OUTCOMES, type StreamFigures } from './figures.js';
 import type { Streams } from './streams.js';
 
-const NONE: StreamFigures = { streams: 0, forgotten: 0, points: Object.fromEntries(OUTCOMES.map((name) => [name, 0])) };
+const NONE: StreamFigures = {
+  streams: 0,
+  forgotten: 0,
+  bytes: 0,
+  points: Object.fromEntries(OUTCOMES.map((name) => [name, 0])),
+};
 
 /** Stands for `Streams`, whose code is loaded only for a first point or a stored one. */
 export class StreamsOnDemand implements RecordKeeper {

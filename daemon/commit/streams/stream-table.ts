@@ -80,17 +80,12 @@ export abstract class StreamTable extends RecordTable {
   }
 
   /** Makes the block of a new stream, or returns 0 if there is no room. Follow it with `hear` and `advance`. */
-  protected begin(point: PointCursor, wordCount: number): number {
+  protected begin(point: PointCursor, wordCount: number, need = Need.NewSeries): number {
     const { blocks } = this;
     const { idHigh, idLow, startHigh, startLow } = point;
     if (point.hasKnownStart)
-      return blocks.add(
-        startKeyHigh(idHigh, startHigh, startLow),
-        startKeyLow(idLow, startLow),
-        wordCount,
-        Need.NewSeries,
-      );
-    const block = blocks.add(idHigh, idLow, wordCount, Need.NewSeries);
+      return blocks.add(startKeyHigh(idHigh, startHigh, startLow), startKeyLow(idLow, startLow), wordCount, need);
+    const block = blocks.add(idHigh, idLow, wordCount, need);
     if (block !== 0) this.beginAt(point, block);
     return block;
   }

@@ -4,6 +4,7 @@ import { isGaugeKind } from '../../../protocol/model/point.js';
 import { slotOf } from '../../../workers/messages/changes.js';
 import type { CommitReply } from '../../../workers/messages/commit.js';
 import { PointAt } from '../../../workers/messages/points.js';
+import { Need } from '../../../workers/store/budget.js';
 import type { CellsByShape } from '../../../workers/store/kinds/index.js';
 import type { SlotTable } from '../../../workers/store/slot-table.js';
 import type { Recorder } from '../../journal/recorder.js';
@@ -68,6 +69,7 @@ export class Streams implements RecordKeeper {
     return {
       streams: this.totals.blocks.size + this.gaugeStreams.blocks.size,
       forgotten: this.forgotten.blocks.size,
+      bytes: this.storedBytes,
       points: Object.fromEntries(OUTCOMES.map((name, outcome) => [name, this.committed[outcome]])),
       overlappingMetric: this.clock.liveMs - this.overlap.atMs < OVERLAP_MS ? this.overlap.metric : undefined,
     };
@@ -136,8 +138,10 @@ export class Streams implements RecordKeeper {
     // What a rule drops must not count once the rule is gone. But such a rule must also be a way to free memory.
     const isDropped = slot === 0 && meter === 0 && point.get(PointAt.Tally) === 0;
     if (isDropped && !this.table.budget.isHalfFree) return true;
+    // A first error must alert at any limit, so the stream that makes a meter may take room as the reserve does.
+    const need = meter !== 0 && this.staging.isNew(meter) ? Need.Reserve : Need.NewSeries;
     if (point.isDelta) growth.setToWhole();
-    else if (!this.count(this.totals.take(point, resourceAgeMs, growth), slot || meter)) return isDropped;
+    else if (!this.count(this.totals.take(point, resourceAgeMs, growth, need), slot || meter)) return isDropped;
     if (slot !== 0) growth.addTo(slot, this.cells.of(slot), this.staging);
     if (meter !== 0) growth.addCountTo(meter, this.staging);
     return true;

@@ -49,13 +49,13 @@ export class TotalStreams extends StreamTable {
     super(table, clock, RecordType.Stream, Math.min(ttlMs / 16, 60_000));
   }
 
-  /** Moves the point's stream on, and sets `growth` unless there is no room. */
-  take(point: PointCursor, resourceAgeMs: number, growth: Growth): Outcome {
+  /** Moves the point's stream on, and sets `growth` unless there is no room. A new stream takes room for `need`. */
+  take(point: PointCursor, resourceAgeMs: number, growth: Growth, need: Need): Outcome {
     let block = this.locate(point);
     const wordCount = wordsFor(point.get(PointAt.BucketNumbers) | 0);
     let outcome: Outcome;
     if (block === 0) {
-      if ((block = this.begin(point, wordCount)) === 0) return Outcome.NoRoom;
+      if ((block = this.begin(point, wordCount, need)) === 0) return Outcome.NoRoom;
       outcome = this.hasUnknownPast(point, block, resourceAgeMs) ? Outcome.Baseline : Outcome.Counted;
       if (outcome === Outcome.Counted) growth.setToWhole();
       this.hear(block);

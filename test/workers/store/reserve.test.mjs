@@ -130,3 +130,21 @@ t.test('timers that take all the memory they may leave room for a first error', 
   await coordinator.sweep();
   t.equal(shown(coordinator)[meter('api="Pay",error="X",meterd_overflow="true",service="pay"')], 1);
 });
+
+for (const [way, options] of [
+  ['with the scanner', {}],
+  ['with the parser', { scanner: undefined }],
+]) {
+  t.test(`one service cannot take all the memory of the reserve, ${way}`, async (t) => {
+    const memory = makeMemory({ maxMemoryBytes: 1 << 20 });
+    const [worker, coordinator] = [makeWorker(memory, 0, options), makeCoordinator(memory)];
+    const { reserve } = coordinator.table.quota;
+    worker.send(flood(12_000));
+    t.notOk(reserve.isLow);
+    worker.send(range(4000, (n) => event(`GET /users/${n}/orders`, '404', { service: 'cart' })).join('\n'));
+    t.ok(reserve.isLow && reserve.meters < reserve.size / 2, `${reserve.meters} meters`);
+    worker.send(range(100, (n) => event('Pay', `X${n}`, { service: 'pay' })).join('\n'));
+    await coordinator.sweep();
+    t.equal(Object.keys(shown(coordinator)).filter((key) => key.includes('service="pay"')).length, 100);
+  });
+}
