@@ -251,6 +251,23 @@ t.test('a client that leaves with all the announced bytes, before the end, has n
   });
 });
 
+t.test('the bytes of an earlier response do not make a pipelined one whole', async (t) => {
+  let first;
+  const server = await listening((request, response) => {
+    if (request.url === '/first') return (first = response);
+    response.writeHead(200, { 'content-length': 100 }).write('abc');
+    first.end('x'.repeat(500));
+  });
+  const site = watch(t, server);
+  const socket = connect(server.address().port, '127.0.0.1');
+  let received = '';
+  socket.on('data', (bytes) => (received += bytes));
+  socket.write(['/first', '/short'].map((path) => `GET ${path} HTTP/1.1\r\nHost: a\r\n\r\n`).join(''));
+  await until(() => received.endsWith('abc'));
+  socket.end();
+  t.same(await site.meters(), { 'GET /first NONE': 1, 'GET /short ABORTED': 1 });
+});
+
 t.test("Express: versions and names in a router's path stay, and ids do not", async (t) => {
   const router = express.Router().get('/a', (request, response) => response.end());
   const fixed = ['/api/1.0', '/api/2.0', '/api/3', '/oauth2-authorization'];

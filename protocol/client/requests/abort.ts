@@ -6,7 +6,12 @@ type SentResponse = ServerResponse & { _header?: string | null };
 
 const CONTENT_LENGTH = /\r\ncontent-length: (\d+)\r\n/i;
 
-/** Whether a response that has closed was cut short. `bytesBefore` is what the socket had written before it. */
+/** Where the response to a new request starts in the socket's bytes. Behind another one, that is not known. */
+export function startOfResponse(socket: Socket & { _httpMessage?: ServerResponse | null }): number {
+  return socket._httpMessage ? Infinity : socket.bytesWritten;
+}
+
+/** Whether a response that has closed was cut short. `bytesBefore` is from `startOfResponse`. */
 export function wasAborted(response: SentResponse, socket: Socket, bytesBefore: number): boolean {
   // Node also calls a response finished when the write of its end has failed.
   if (socket.errored) return true;

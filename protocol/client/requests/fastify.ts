@@ -44,7 +44,7 @@ export class FastifyRoutes {
   routeOf(request: RoutedRequest): string | undefined {
     if (request[ROUTE] !== undefined) return request[ROUTE];
     const pattern = this.app && lookUp(this.app, request);
-    return pattern && this.spellings.of(pattern);
+    return pattern && (this.declared.has(pattern) ? pattern : this.spellings.of(pattern));
   }
 }
 

@@ -9,7 +9,7 @@ import { isRoutePattern } from '../../request/route.js';
 import { check } from '../options.js';
 import { nameOfThrown, type Outcomes } from '../outcomes.js';
 import { OUTCOMES, type Producer } from '../producer.js';
-import { wasAborted } from './abort.js';
+import { startOfResponse, wasAborted } from './abort.js';
 import { ExpressRoutes } from './express.js';
 import { FASTIFY_CHANNEL, FastifyRoutes, type HandlerStart } from './fastify.js';
 
@@ -70,7 +70,7 @@ class RequestWatch {
   begin({ request, response, server, socket }: RequestStart): void {
     if (server !== this.server && !this.isTwin(server, socket)) return;
     const startMs = performance.now();
-    const bytesBefore = socket.bytesWritten;
+    const bytesBefore = startOfResponse(socket);
     // Routers rewrite these.
     const { method, url: path } = request;
     this.express.follow(request);

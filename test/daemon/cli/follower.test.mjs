@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
+import { sight } from '../../../daemon/cli/send/follow/sighting.ts';
 import { SteppedFollower } from '../../support/stepped-follower.mjs';
 
 /** Gives a test a follower, and the file system with paths in the follower's folder. */
@@ -150,7 +151,7 @@ for (const [how, rotate] of Object.entries(ROTATIONS)) {
       disk.add('a.log', 'three\n');
       if (isDown) await rig.start(['a.log']);
       await sends(`${later} three`.trim(), 120_000);
-      t.same(rig.said, []);
+      t.same(rig.said, ['warning: a.log.20260102 only repeats a.log, and is left unread']);
     });
   }
 }
@@ -188,7 +189,33 @@ test('old generations may be copied, packed and unpacked', async (t, rig, disk, 
   disk.add('a.log', 'three\n');
   await rig.start(['a.log']);
   await sends('three', 120_000);
+  t.equal(rig.said.filter((text) => text.endsWith('is left unread')).length, 3);
+});
+
+test('a generation that is compressed from a temporary name counts once', async (t, rig, disk, sends) => {
+  await rig.start(['a.log']);
+  disk.add('a.log', 'one\n');
+  await sends('one');
+  disk.add('a.log', 'two\n');
+  disk.move('a.log', 'a.2026-01-02.0.log8812345.tmp');
+  disk.add('a.log', 'three\n');
+  disk.zip('a.2026-01-02.0.log8812345.tmp', 'a.2026-01-02.0.log.gz');
+  await sends('two three');
+  disk.remove('a.2026-01-02.0.log8812345.tmp');
+  await sends('', 120_000);
   t.same(rig.said.slice(1), []);
+});
+
+test('a compressed generation with the lines of the current file is no copy of it', async (t, rig, disk, sends) => {
+  await rig.start(['a.log']);
+  rig.kill();
+  disk.add('a.log', 'x\nx\n');
+  const { bornMs } = sight(rig.path('a.log'));
+  if (bornMs === 0) return t.pass('it needs a file system that keeps times of birth', { skip: true });
+  disk.add('a.log.1.gz', gzipSync('x\n'));
+  fs.utimesSync(rig.path('a.log.1.gz'), new Date(), (bornMs - 10) / 1000);
+  await rig.start(['a.log']);
+  await sends('x x x');
 });
 
 test('a log that was compressed under its own name is read to its end, beside its successor', async (t, rig, disk, sends) => {
@@ -219,6 +246,8 @@ for (const names of [
   ['a.log-20260102', 'a.log-20260103'],
   ['a.log.2026-01-02_23', 'a.log.2026-01-03_00'],
   ['a.log.31-01-2026', 'a.log.01-02-2026'],
+  ['a.log.26-01-02', 'a.log.26-01-03'],
+  ['a.log.0001', 'a.log.0002'],
   ['a.log.1767312000', 'a.log.1767398400'],
   ['a.2026-01-02.log', 'a.2026-01-03.log'],
   ['a-2026-01-02-9.log', 'a-2026-01-02-10.log'],
@@ -259,6 +288,21 @@ test('a link that has moved while the sender was down is named', async (t, rig, 
   await rig.start(['current']);
   await sends('three');
   t.match(rig.said, [/^warning: current leads to another file than at the last stop/]);
+});
+
+test('after a truncation that equal lines have hidden, the count catches up at the next', async (t, rig, disk, sends) => {
+  await rig.start(['a.log']);
+  disk.add('a.log', 'x\nx\n');
+  await sends('x x');
+  for (const [copy, lines, sent] of [
+    ['a.log-20260101', 'x\nx\nx\n', 'x'],
+    ['a.log-20260102', 'x\n', 'x x x'],
+  ]) {
+    disk.copy('a.log', copy);
+    disk.truncate('a.log');
+    disk.add('a.log', lines);
+    await sends(sent, 5000);
+  }
 });
 
 test('files of equal lines each count', async (t, rig, disk, sends) => {

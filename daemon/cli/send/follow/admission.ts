@@ -44,7 +44,7 @@ export class Admission {
     const { backups } = this.state;
     this.state.backups = {};
     if (scan.unclaimed.size === 0) return [];
-    const copies = new Copies(new Set(housed), known, backups);
+    const copies = new Copies(new Set(housed), known, backups, this.notices);
     this.state.backups = copies.backups;
     const knownLogs = new Set(this.state.files.map(({ log }) => log));
     const copiedLogs = this.copiedLogs(scan);

@@ -51,6 +51,12 @@ export function findHead(fd: number): string {
   return headAt(fd, endOfNuls(fd, 0));
 }
 
+/** Whether the file starts with several lines, and all the same. */
+export function isMonotonous(fd: number): boolean {
+  const lines = readAt(fd, 0, SAMPLE_BYTES).toString('latin1').split('\n').slice(0, -1);
+  return lines.length > 1 && new Set(lines).size === 1;
+}
+
 export function tailAt(fd: number, offset: number): string {
   return hashOf(bytesBefore(fd, offset));
 }

@@ -1,8 +1,9 @@
-import { findHead } from './content.js';
+import { findHead, isMonotonous } from './content.js';
 import type { FollowedFile } from './followed-file.js';
 import { isNamedAfter } from './generations.js';
 import type { Listed } from './listing.js';
 import type { Newcomer } from './newcomer.js';
+import type { Notices } from './notices.js';
 
 /**
  * A file that looks like a copy waits this long after its last write for its original to be truncated, and is then
@@ -34,6 +35,7 @@ export class Copies {
     private readonly housed: ReadonlySet<FollowedFile>,
     known: ReadonlySet<FollowedFile>,
     private readonly earlierBackups: Readonly<Record<string, number>>,
+    private readonly notices: Notices,
   ) {
     for (const file of housed) {
       this.add(file);
@@ -56,12 +58,16 @@ export class Copies {
   }
 
   async isCopy(seen: Listed, newcomer: Newcomer, nowMs: number): Promise<boolean> {
-    const head = findHead(await newcomer.contents());
+    const fd = await newcomer.contents();
+    const head = findHead(fd);
     const ageMs = nowMs - newcomer.sinceMs;
     for (const original of this.generations.get(head) ?? []) {
-      if (!this.cannotFollow(original, newcomer, seen)) continue;
+      // Logback compresses from a file of such a name, and then deletes that.
+      if (this.housed.has(original) && original.record.path.endsWith('.tmp') && newcomer.isGzipOf(original.record))
+        return true;
+      if (!this.cannotFollow(original, newcomer, seen, fd)) continue;
       if (!(await newcomer.repeats(original, this.housed.has(original)))) continue;
-      if (!original.isCurrent || ageMs >= BACKUP_AFTER_MS) this.backups[seen.identity] = seen.size;
+      if (!original.isCurrent || ageMs >= BACKUP_AFTER_MS) this.markAsBackup(seen, original);
       return true;
     }
     for (const original of this.possibleOriginals(seen, head)) {
@@ -73,11 +79,18 @@ export class Copies {
     return false;
   }
 
+  private markAsBackup({ identity, size, path }: Listed, { record }: FollowedFile): void {
+    this.backups[identity] = size;
+    this.notices.once(`${path} only repeats ${record.path}, and is left unread`);
+  }
+
   /** Whether the file is named as a generation of the original's log, but cannot be one that came after it. */
-  private cannotFollow({ record }: FollowedFile, { stillLogs }: Newcomer, seen: Listed): boolean {
+  private cannotFollow({ record }: FollowedFile, { stillLogs }: Newcomer, seen: Listed, fd: number): boolean {
     const isNamedSo = seen.path !== record.log && (seen.log === record.log || seen.path.startsWith(record.log));
     const isUnpacked = record.path === `${seen.path}.gz`;
-    return isNamedSo && (isUnpacked || stillLogs!.has(record.log) || seen.modifiedMs < record.modifiedMs);
+    // In a log of one line over and over, a truncation can go unnoticed.
+    const isStill = stillLogs!.has(record.log) && !isMonotonous(fd);
+    return isNamedSo && (isUnpacked || isStill || seen.modifiedMs < record.modifiedMs);
   }
 
   /** Within a log, rotation copies only the current file. A compressed one may be unpacked beside itself. */

@@ -4,9 +4,9 @@ import type { FollowedFile } from './followed-file.js';
 import type { FileRecord } from './state.js';
 
 /** A date in digits, or a Unix time. A shorter number may be a port or an instance, as in `access_log_8081`. */
-const DATE = String.raw`[._-](?:\d{6}|20\d\d[._-]\d\d|\d\d[._-]\d\d[._-]20\d\d)[\d._T:-]{0,40}`;
+const DATE = String.raw`[._-](?:\d{6}|20\d\d[._-]\d\d|\d\d-\d\d|\d\d[._]\d\d[._]20\d\d)[\d._T:-]{0,40}`;
 /** What rotation adds to a name: `.1`, `-20260102`, `.20260102-030405`, and perhaps `.gz` after that. */
-const ROTATION_SUFFIX = new RegExp(String.raw`(?:${DATE}|\.\d{1,3})(?:\.gz)?$|\.gz$`);
+const ROTATION_SUFFIX = new RegExp(String.raw`(?:${DATE}|\.0*\d{1,3})(?:\.gz)?$|\.gz$`);
 /** Logback, Log4j and Caddy put the date before the extension: `a.2026-01-02.log`, `a-2026-01-02T03-04-05.000-size.log`. */
 const ROTATION_INFIX = /[._-]20\d\d-?\d\d-?\d\d(?:[._T-]?\d){0,20}(?:-size|-time)?(\.[^./]+)??(?:\.gz)?$/;
 /** A date that sorts as it is written, or a Unix time, and what follows it. */

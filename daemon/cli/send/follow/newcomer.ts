@@ -115,7 +115,9 @@ export class Newcomer {
       const isNewLog = this.seen.path === log && !['', head].includes(findHead(this.open()));
       return path === `${this.seen.path}.gz` && !isNewLog;
     }
-    if (original.bornMs > 0 && this.seen.bornMs <= original.bornMs) return false;
+    // A compressed generation may be younger than the current file, but it keeps the time of its last line.
+    const { bornMs } = original;
+    if (bornMs > 0 && (this.seen.bornMs <= bornMs || (this.isGzip && this.seen.modifiedMs < bornMs))) return false;
     const fd = await this.contents();
     const { size } = fstatSync(fd);
     // If the original was truncated just now, the next scan must decide.
