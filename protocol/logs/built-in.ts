@@ -2,7 +2,10 @@ import type { ServedRequest } from '../request/request.js';
 import type { FieldNames, LineFields, FormatSpec, LogFormats } from './format.js';
 
 /** How a request ended, where its status and error do not say. */
-export type Ending = Pick<ServedRequest, 'isAborted' | 'isFailed'>;
+export interface Ending extends Pick<ServedRequest, 'isAborted' | 'isFailed'> {
+  /** The status that the client got, if the producer logs it as 0. */
+  readonly zeroMeans?: number;
+}
 
 export interface BuiltInFormat extends FormatSpec {
   /** Knows the producer's habits. It returns `skip` for a line that looks like a request's last, but is not. */
@@ -27,9 +30,9 @@ const ECS: BuiltInFormat = {
   name: 'ecs',
   parser: 'json',
   fields: {
-    method: ['http.request.method'],
+    method: ['http.request.method', 'req.method'],
     route: ['http.route'],
-    path: ['url.path', 'url.original', 'url.full'],
+    path: ['url.path', 'url.original', 'url.full', 'req.url'],
     status: ['http.response.status_code'],
     error: ['error.code', 'error.type'],
     trace_id: ['trace.id'],
@@ -38,7 +41,12 @@ const ECS: BuiltInFormat = {
   labels: [['service', ['service.name']]],
   duration: { fields: ['event.duration'], unitsPerSecond: 1e9 },
   endingFields: ['event.outcome'],
-  endingOf: (field) => ({ isFailed: field('event.outcome') === 'failure' }),
+  endingMarks: ['req.url'],
+  endingOf(field) {
+    // Under Elastic's formatter, pino-http keeps its own `req`, and puts it also on the lines that a handler logs.
+    const isUnderWay = field('req.url') !== undefined && field('http.response.status_code') === undefined;
+    return isUnderWay ? 'skip' : { isFailed: field('event.outcome') === 'failure' };
+  },
 };
 
 const PINO: BuiltInFormat = {
@@ -75,10 +83,13 @@ const CADDY: BuiltInFormat = {
   labels: [],
   duration: { fields: ['duration'], unitsPerSecond: 1 },
   endingFields: ['logger'],
+  endingPhrases: { msg: ['NOP'] },
   endingOf(field) {
     // Caddy's error log and its proxy's debug log repeat a request, with its status.
     const logger = field('logger');
-    return typeof logger === 'string' && !logger.startsWith('http.log.access') ? 'skip' : {};
+    if (typeof logger === 'string' && !logger.startsWith('http.log.access')) return 'skip';
+    // If no handler has written a reply, the client gets an empty one.
+    return field('msg') === 'NOP' ? { zeroMeans: 200 } : {};
   },
 };
 
@@ -93,6 +104,8 @@ const TRAEFIK: BuiltInFormat = {
   },
   labels: [['service', ['ServiceName']]],
   duration: { fields: ['Duration'], unitsPerSecond: 1e9 },
+  // It sees no status on a connection that is upgraded, as for a WebSocket. It logs an abort as 499.
+  endingOf: () => ({ zeroMeans: 101 }),
 };
 
 export const BUILT_IN_FORMATS: readonly BuiltInFormat[] = [COMBINED, ECS, PINO, CADDY, TRAEFIK];

@@ -4,16 +4,16 @@ import type { Label } from '../model/row.js';
 import { parseDuration } from '../model/units.js';
 import { isErrorName } from '../request/error-name.js';
 import type { ServedRequest } from '../request/request.js';
+import { splitRoute } from '../request/route.js';
 import type { BuiltInFormat } from './built-in.js';
 import type { FieldNames, LineFields, FormatSpec } from './format.js';
 
-const STATUS = /^\d{1,3}(?![\d.])/;
+/** Also `503.0`, `503 Service Unavailable` and `HTTP 503`. */
+const STATUS = /^(?:HTTP\S* )?(\d{1,3})(?:\.0+)?(?![\d.])/;
+/** How logs spell a failure in place of a status. */
+const FAILED_STATUS = /^(?:err|error|errored|fail|failed|failure)$/i;
 /** How logs spell that there was no error. */
-const NO_ERROR = /^(?:0|false|null|nil|<nil>|none|undefined)$/i;
-/** A query in a field that should hold a route. The `?` of an optional parameter, as in `/users/:id?/posts`, is not one. */
-const QUERY = /(?<!\(|[:{]\w{1,64})\?.*|\?(?![/}]|$).*/s;
-/** Go's patterns start with their method, as in `GET /orders/{id}`. */
-const METHOD_OF_ROUTE = /^([A-Z]+) +(?=\/)/;
+const NO_ERROR = /^(?:0|false|null|nil|<nil>|none|undefined|ok|success)$/i;
 
 /** Returns undefined unless the line has an API, or a path or route with an outcome. */
 export function extractRequest(format: BuiltInFormat, field: LineFields): ServedRequest | undefined {
@@ -21,11 +21,12 @@ export function extractRequest(format: BuiltInFormat, field: LineFields): Served
   const ending = format.endingOf?.(field) ?? {};
   if (ending === 'skip') return undefined;
   const api = firstText(field, fields.api);
-  const route = firstText(field, fields.route)?.replace(QUERY, '');
+  const [routeMethod, route] = splitRoute(firstText(field, fields.route));
   const statusText = firstText(field, fields.status);
-  const status = statusOf(statusText);
+  const loggedStatus = statusOf(statusText);
+  const status = loggedStatus === 0 ? (ending.zeroMeans ?? 0) : loggedStatus;
   const { errorName, hasError } = errorIn(field, fields.error, status);
-  const isFailed = hasError || ending.isFailed;
+  const isFailed = hasError || ending.isFailed || FAILED_STATUS.test(statusText ?? '');
   // A path that is empty, or a status that is `-`, still shows that the line tells of a request.
   const hasPath = route !== undefined || fields.path?.some((name) => typeof field(name) === 'string');
   const hasStatus = statusText !== undefined || fields.status?.some((name) => field(name) === '-');
@@ -34,9 +35,9 @@ export function extractRequest(format: BuiltInFormat, field: LineFields): Served
   const [lineMethod, path] = splitRequestLine(firstText(field, fields.path));
   return {
     api,
-    route: route?.replace(METHOD_OF_ROUTE, ''),
+    route,
     path,
-    method: firstText(field, fields.method) ?? lineMethod ?? route?.match(METHOD_OF_ROUTE)?.[1],
+    method: firstText(field, fields.method) ?? lineMethod ?? routeMethod,
     status,
     errorName,
     isFailed,
@@ -65,7 +66,7 @@ function firstText(field: LineFields, names: FieldNames = []): string | undefine
 }
 
 function statusOf(text = ''): number | undefined {
-  const digits = STATUS.exec(text)?.[0];
+  const digits = STATUS.exec(text)?.[1];
   return digits === undefined ? undefined : Number(digits);
 }
 

@@ -1,6 +1,7 @@
 // What OpenTelemetry's semantic conventions, the current and the older ones, say of a request that was served.
 import { isErrorName } from '../request/error-name.js';
 import type { ServedRequest } from '../request/request.js';
+import { splitRoute } from '../request/route.js';
 
 /** For each fact, the keys that may hold it. The first that is there wins. */
 export const FACT_KEYS = {
@@ -12,7 +13,7 @@ export const FACT_KEYS = {
   rpcSystem: ['rpc.system.name', 'rpc.system'],
   rpcService: ['rpc.service'],
   rpcMethod: ['rpc.method'],
-  rpcStatus: ['rpc.grpc.status_code', 'rpc.response.status_code', 'rpc.status_code'],
+  rpcStatus: ['rpc.grpc.status_code', 'rpc.response.status_code', 'rpc.status_code', 'rpc.connect_rpc.error_code'],
   operation: ['messaging.operation.name', 'messaging.operation.type', 'messaging.operation'],
   template: ['messaging.destination.template', 'messaging.source.template'],
   destination: ['messaging.destination.name', 'messaging.source.name', 'messaging.destination'],
@@ -57,7 +58,8 @@ export function factsOf(attributes: readonly { readonly key: string; readonly te
 }
 
 export function requestOf(facts: Facts, span = NO_SPAN): ServedRequest {
-  const { method, route, path, errorType = '', rpcSystem = 'grpc', rpcMethod } = facts;
+  const [routeMethod, route] = splitRoute(facts.route);
+  const { method = routeMethod, path, errorType = '', rpcSystem = 'grpc', rpcMethod } = facts;
   const errorNames = [errorType, span.exceptionType];
   return {
     api: span.isConsumer ? consumerApiOf(facts) : undefined,

@@ -6,6 +6,10 @@ export const MAX_GUESS_CHARS = 1024;
 const ORIGIN = /^[a-z][a-z\d+.-]*:\/\/[^/]*/i;
 /** A UUID is found by the last rule of `isId`, unless it happens to have no digit. */
 const ID = /^(?:-?\d+(?:\.\d+)?|[\da-f]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})$/i;
+/** A query in what should be a route. The `?` of an optional parameter, as in `/users/:id?/posts`, is not one. */
+const QUERY = /(?<!\(|[:{]\w{1,64})\?.*|\?(?![/}]|$).*/s;
+/** Go's patterns start with their method, as in `GET /orders/{id}`. */
+const METHOD_OF_ROUTE = /^([A-Z]+) +(?=\/)/;
 const LONG_SEGMENT_CHARS = 20;
 const SHORTEST_HEX_ID = 16;
 const LAST_DIGIT = '9'.charCodeAt(0);
@@ -19,6 +23,12 @@ export function barePath(target: string): string | undefined {
     path = path.replace(ORIGIN, '') || '/';
   }
   return path.length > 1 && path.endsWith('/') ? path.slice(0, -1) : path;
+}
+
+/** A route as a server tells it, without a query, and with its method apart if it has one. */
+export function splitRoute(text: string | undefined): [method: string | undefined, route: string | undefined] {
+  const route = text?.replace(QUERY, '');
+  return [route?.match(METHOD_OF_ROUTE)?.[1], route?.replace(METHOD_OF_ROUTE, '')];
 }
 
 /** Puts `:id` for each segment of a bare path that looks like one. */

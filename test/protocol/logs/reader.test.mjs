@@ -95,6 +95,15 @@ t.test('the built-in JSON formats', async (t) => {
     [{ url: { path: '/b' }, message: 'started' }, 'skipped'],
   ]);
   const req = { method: 'GET', url: '/a' };
+  check(t, 'ecs', [
+    [{ req, http: { response: { status_code: 200 } } }, 'GET /a NONE'],
+    [{ req, error: { type: 'TypeError' }, message: 'retrying' }, 'skipped'],
+  ]);
+  check(t, 'traefik', [
+    [{ RequestMethod: 'GET', RequestPath: '/a', DownstreamStatus: 0 }, 'GET /a NONE'],
+    [access('GET /a HTTP/1.1', '0 0'), 'GET /a NONE'],
+    [access('GET /a HTTP/1.1', '499 0'), 'GET /a ABORTED'],
+  ]);
   check(t, 'pino', [
     [{ req, err: { type: 'TypeError' }, msg: 'retrying' }, 'skipped'],
     [{ req, res: { statusCode: 500 }, err: { type: 'Error', code: 'EPIPE' }, name: 'a' }, 'GET /a EPIPE service=a'],
@@ -108,6 +117,7 @@ t.test('the built-in JSON formats', async (t) => {
   check(t, 'caddy', [
     [{ logger: 'http.log.access.log0', request, status: 502, duration: 0.5 }, 'GET /a 502 0.5'],
     [{ logger: 'http.log.access', request, status: 0, duration: '1.5ms' }, 'GET /a ABORTED 0.0015'],
+    [{ logger: 'http.log.access', msg: 'NOP', request, status: 0 }, 'GET /a NONE'],
     [{ logger: 'http.log.error.log0', request, status: 502 }, 'skipped'],
   ]);
   const quiet = new LogReaders(ONLY_BUILT_IN, false).get('caddy');
@@ -122,6 +132,9 @@ t.test("the user's formats", async (t) => {
     [{ route: '/a/:id?/b?token=1', status: 200 }, 'OTHER /a/:id?/b NONE'],
     [{ route: 'GET /a/{id}', status: 200 }, 'GET /a/{id} NONE'],
     [{ req: { method: 'HEAD' }, route: 'GET /a/{id}', status: 200 }, 'HEAD /a/{id} NONE'],
+    ...['503.0', 'HTTP 503', 'HTTP/1.1 503 Busy'].map((status) => [{ url: '/a', status }, 'OTHER /a 503']),
+    [{ url: '/a', status: 'Failed' }, 'OTHER /a ERROR'],
+    [{ url: '/a', status: 'done', err: 'OK' }, 'OTHER /a NONE'],
     [{ request: '', status: 400 }, '(other) 400'],
     ['{"upstream":,"url":"/a","status":404,"took": }', 'OTHER /a 404'],
     ['{"url": "/a", "upstream": 0.001, 0.002 : -, "status": 502, "took": 250}', 'OTHER /a 502 0.25'],

@@ -68,7 +68,12 @@ const FIELDS = {
     'service.name': TAGS,
     message: 'text',
     rare: { 'url.full': 'path', 'url.original': 'path', 'http.route': ['/r/:x', '/r?a=b'], 'error.type': ['E'] },
-    more: { 'error.code': ['7', 'X'], 'event.outcome': ['failure', 'success'] },
+    more: {
+      'error.code': ['7', 'X'],
+      'event.outcome': ['failure', 'success'],
+      'req.url': 'path',
+      'req.method': METHODS,
+    },
   },
   pino: {
     'req.method': METHODS,
@@ -81,6 +86,7 @@ const FIELDS = {
   },
   caddy: {
     logger: ['http.log.access', 'http.log.access.log0', 'http.log.error'],
+    msg: ['handled request', 'NOP', 'NOPE'],
     'request.method': METHODS,
     'request.uri': 'path',
     status: 'status',
