@@ -26,6 +26,23 @@ tests:
         eval_time: 17m
         exp_alerts: []
 
+  - name: a total that starts again from 0 is no new error, and hides none
+    interval: 1m
+    input_series:
+      - series: api_events_total{job="meterd",instance="a:9102",api="Pay",error="TIMEOUT"}
+        values: 3x90 0x20 1x10
+    alert_rule_test:
+      - alertname: NewApiError
+        eval_time: 92m
+        exp_alerts: []
+      - alertname: NewApiError
+        eval_time: 113m
+        exp_alerts:
+          - exp_labels: { job: meterd, api: Pay, error: TIMEOUT, severity: warning }
+            exp_annotations:
+              summary: Pay returned TIMEOUT, which it had not in the hour before.
+              page: http://a:9102/#api=Pay&error=TIMEOUT
+
   - name: the link leads to the daemon with the most errors, whatever the names hold
     interval: 1m
     input_series:

@@ -5,16 +5,17 @@ groups:
   - name: api-errors
     rules:
       # No "for": a single event is enough. VictoriaMetrics' increase() takes a series' first sample for a rise from
-      # 0, so it would find old errors new when a daemon's instance label changes. Hence max - min.
+      # 0, so it would find old errors new when a daemon's instance label changes. Hence last - min, for which a total
+      # that starts again from 0 is no rise.
       - alert: NewApiError
         expr: |
           sum by (job, api, error) (
-            max_over_time(api_events_total{api!="(other)",error!="NONE"}[5m])
+            last_over_time(api_events_total{api!="(other)",error!="NONE"}[5m])
             - min_over_time(api_events_total{api!="(other)",error!="NONE"}[5m])
           ) > 0
           unless
           sum by (job, api, error) (
-            max_over_time(api_events_total{api!="(other)",error!="NONE"}[1h] offset 5m)
+            last_over_time(api_events_total{api!="(other)",error!="NONE"}[1h] offset 5m)
             - min_over_time(api_events_total{api!="(other)",error!="NONE"}[1h] offset 5m)
           ) > 0
         labels:
