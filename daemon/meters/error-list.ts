@@ -12,16 +12,22 @@ const END_OF_TIME_MS = 2 ** 52;
 /** The columns of the sums. The last two keep their highest value. */
 const Column = { Count: 0, Recent: 1, Earliness: 2, LastMs: 3, Size: 4 } as const;
 
-/** Answers `GET /v1/errors`. An error began with the first of its meters, however new the others are. */
+/**
+ * Answers `GET /v1/errors`. An error began with the first of its meters, however new the others are. That one may have
+ * expired, so `firstSampleMs` gives the time of the first sample of a pair from `pairKeyOf`.
+ */
 export async function listErrors(
   source: MeterSource,
   query: URLSearchParams,
   isAbandoned?: () => boolean,
+  firstSampleMs?: (pair: string) => number | undefined,
 ): Promise<ErrorList> {
   const window = windowOf(query);
   const byRecent = choiceOf(query, 'sort', ['recent', 'firstSeen']) === 'recent';
   const [filter, limit] = [filterOf(query, source.apiLabel), limitOf(query, DEFAULT_LIMIT, MAX_LIMIT)];
   const recent = source.recent();
+  // A search may leave out the meter that was sampled.
+  const sampledMs = query.get('search') ? undefined : firstSampleMs;
   const [pairs, whole] = [new NameSums(source.size, Column.Size), new NameSums(1, Column.Size)];
   await source.forEach((ref) => {
     const labelText = source.labelTextOf(ref);
@@ -29,9 +35,10 @@ export async function listErrors(
     const count = source.countOf(ref);
     // A service may announce its errors with a count of 0 when it starts. They have not happened.
     if (count === 0) return;
-    const earliness = END_OF_TIME_MS - source.firstSeenMs(ref);
+    const pair = pairKeyOf(labelText, source.apiLabel);
+    const earliness = END_OF_TIME_MS - Math.min(source.firstSeenMs(ref), sampledMs?.(pair) ?? Infinity);
     const amounts = [count, recent.countOf(ref, window), earliness, source.lastSeenMs(ref) ?? 0];
-    pairs.addWithPeaks(pairKeyOf(labelText, source.apiLabel), amounts, Column.Earliness);
+    pairs.addWithPeaks(pair, amounts, Column.Earliness);
     whole.addWithPeaks('', amounts, Column.Earliness);
   }, isAbandoned);
 

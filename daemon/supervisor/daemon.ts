@@ -20,6 +20,7 @@ import { OwnMetrics } from '../telemetry/own-metrics.js';
 import { processRows } from '../telemetry/process-metrics.js';
 import { RecentRejects } from '../telemetry/recent-rejects.js';
 import { lifecycleRoutes, producersRoute, rejectsRoute } from '../web/routes.js';
+import { meterRoutes } from '../web/meter-routes.js';
 import { samplesRoute } from '../web/samples-route.js';
 import { scrape } from '../web/scrape.js';
 import { seriesRoutes } from '../web/series-routes.js';
@@ -173,6 +174,7 @@ export class Daemon {
       scrape: (call) => scrape(call, coordinator, evidence.exemplars, ownMetrics, () => listeners.hasBacklog()),
       routes: [
         ...lifecycleRoutes(() => this.reload(), this.quit),
+        ...meterRoutes(coordinator, meters, evidence.samples),
         ...seriesRoutes(coordinator, meters, (...query) => limitWatch.cardinality(...query)),
         producersRoute(coordinator.producers),
         rejectsRoute(rejects),

@@ -1,5 +1,6 @@
 import type { Coordinator } from '../commit/coordinator.js';
 import { listErrors } from '../meters/error-list.js';
+import type { SampleStore } from '../meters/evidence/sample-store.js';
 import { listMeters } from '../meters/meter-list.js';
 import type { MeterRead, MeterSource } from '../meters/meter-source.js';
 import { listApis, readHistory, splitByLabels } from '../meters/recent-reports.js';
@@ -7,7 +8,7 @@ import { sendList } from './list-reply.js';
 import { type Call, READ, type Route } from './routes.js';
 
 /** The routes that read meters. */
-export function meterRoutes(coordinator: Coordinator, meters: MeterSource): Route[] {
+export function meterRoutes(coordinator: Coordinator, meters: MeterSource, samples: SampleStore): Route[] {
   /** `key` names the list in the reply that can be long. */
   const route = <Key extends string>(
     path: string,
@@ -25,7 +26,9 @@ export function meterRoutes(coordinator: Coordinator, meters: MeterSource): Rout
   return [
     route('/v1/meters', 'meters', listMeters),
     route('/v1/apis', 'apis', listApis),
-    route('/v1/errors', 'errors', listErrors),
+    route('/v1/errors', 'errors', (source, query, isAbandoned) =>
+      listErrors(source, query, isAbandoned, (pair) => samples.byPair.get(pair)?.[0].timeMs),
+    ),
     route('/v1/history', 'series', readHistory),
     route('/v1/split', 'labels', splitByLabels),
   ];

@@ -4,7 +4,6 @@ import type { Meters } from '../meters/meters.js';
 import type { Cardinality } from '../series/cardinality.js';
 import { listSeries } from '../series/series-list.js';
 import { sendList } from './list-reply.js';
-import { meterRoutes } from './meter-routes.js';
 import { removeMeters, removeSeries } from './removal.js';
 import { jsonRoute, READ, type Route } from './routes.js';
 import { MATCH, matchersOf, requireOnly } from './series-query.js';
@@ -12,11 +11,10 @@ import { MATCH, matchersOf, requireOnly } from './series-query.js';
 const [DEFAULT_SERIES, MAX_SERIES] = [1000, 20_000];
 const [DEFAULT_METRICS, MAX_METRICS] = [100, 1000];
 
-/** Lists and removes series and meters. */
+/** Lists series, and removes series and meters. */
 export function seriesRoutes(coordinator: Coordinator, meters: Meters, cardinality: Cardinality['list']): Route[] {
   const removal = { methods: ['DELETE'], flag: 'web.enable-admin-api' } as const;
   return [
-    ...meterRoutes(coordinator, meters),
     {
       path: '/v1/series',
       methods: READ,

@@ -109,6 +109,19 @@ t.test('samples are stored, and go with their last meter; a new error is logged 
   t.strictSame(await samplesOf(daemon), []);
 });
 
+t.test('an error keeps its start when its first meter goes', async (t) => {
+  const daemon = await startDaemon(t, ['--web.enable-admin-api']);
+  const firstSeen = async () => (await daemon.get('/v1/errors')).body.errors[0].firstSeen;
+  await daemon.post(event('Pay', { labels: { pod: 'old' } }));
+  const { time } = await firstOf(daemon, 'Pay');
+  await until(() => Date.now() > Date.parse(time));
+  await daemon.post(event('Pay', { labels: { pod: 'new' } }));
+  await daemon.get(`/v1/series?${new URLSearchParams({ 'match[]': '{pod="old"}' })}`, { method: 'DELETE' });
+  const [meter, ...others] = (await daemon.get('/v1/meters')).body.meters;
+  t.same([meter.labels, others], [{ pod: 'new' }, []]);
+  t.equal(await firstSeen(), time);
+});
+
 t.test('Prometheus gets exemplars by scrape and by remote write', needs('prometheus'), async (t) => {
   const storage = '--enable-feature=exemplar-storage,native-histograms';
   const receiver = await startPrometheus(t, {}, [storage, '--web.enable-remote-write-receiver']);

@@ -205,6 +205,10 @@ t.test('an incident', needs('chromium'), async (t) => {
     await tab.shows('#series', /count 1sum 0.25mean 0.25p50 0.2/);
     await tab.goto('#view=series&metric=cart_items');
     await tab.shows('#series', /histogramcount 3sum 7.*≤ 0.5: 1≤ 10: 3≤ \+Inf: 3/);
+    await tab.goto('#view=series&match=cart_items');
+    await (await tab.shows('#series tr:has(td > a) summary', 'Buckets')).click();
+    await tab.shows('#series details[open]', 'Buckets');
+    t.match(page.url(), /match=cart_items$/, 'opening the buckets does not follow the row');
   });
 
   await t.test('a quiet sender keeps its bad lines, and their faults can be seen', async (t) => {
@@ -346,6 +350,28 @@ t.test('a hidden tab asks nothing, and a paused one only for the status', needs(
   await tab.shows('#meters h2', '2 meters');
   await page.click('text=Pause');
   t.notOk((await asksWithin(120_000)).includes('/v1/meters'));
+});
+
+t.test('ages stand still while the page is paused', needs('chromium'), async (t) => {
+  const daemon = await startDaemon(t, ['--data.dir=']);
+  await daemon.post(linesOf({ api: 'A', error: 'E' }));
+  const tab = await open(t, daemon.web);
+  const { page } = tab;
+  await tab.goto('#view=meters');
+  await tab.shows('#meters time', /./);
+  await page.click('text=Pause');
+  await page.route('**/v1/status?*', async (call) => {
+    const { body } = await daemon.get('/v1/status?brief=true');
+    const problems = [{ code: 'later', message: 'A week has passed.' }];
+    await call.fulfill({
+      json: { ...body, problems },
+      headers: { date: new Date(Date.now() + 7.5 * 86_400_000).toUTCString() },
+    });
+  });
+  await tab.shows('main', 'A week has passed.');
+  t.notMatch(await page.textContent('#meters time'), /^7 d/);
+  await page.click('text=Resume');
+  await tab.shows('#meters time', /^7 d/);
 });
 
 t.test('behind a login, the verdict is that of /v1/health', needs('chromium'), async (t) => {

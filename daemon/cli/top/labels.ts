@@ -54,7 +54,7 @@ function tellingLabels(group: readonly TopMeter[]): string[] {
   return picked;
 }
 
-function withoutSharedStart(values: readonly string[]): string[] {
+export function withoutSharedStart(values: readonly string[]): string[] {
   const present = values.filter((value) => value !== '').map((value) => [...value]);
   const shortest = Math.min(...present.map(({ length }) => length));
   let shared = 0;

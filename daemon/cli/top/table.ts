@@ -1,7 +1,7 @@
 import type { RecentWindow } from '../../../protocol/api/web-port.js';
 import { printable } from '../../../protocol/model/printable.js';
 import { ageText, countText, percentText, rateText } from './figures.js';
-import { fittedLabels, labelsText } from './labels.js';
+import { fittedLabels, labelsText, withoutSharedStart } from './labels.js';
 import { ageMsOf, type TopMeter, type TopReading } from './reader.js';
 
 interface Column {
@@ -77,6 +77,10 @@ export function meterTable(
     last.cells = [last.title, ...fittedLabels(meters, (text) => fitted(text, room, widthOf))];
   }
 
+  for (const column of maxWidth < Infinity ? texts : []) {
+    if (column !== last) column.cells = keptApart(column.cells, column.width, widthOf);
+  }
+
   return columns[0].cells.map((_, row) => {
     const cells = columns.map(({ cells, width, isNumber }, i) => {
       const text = maxWidth === Infinity || i === columns.length - 1 ? cells[row] : fitted(cells[row], width, widthOf);
@@ -85,6 +89,26 @@ export function meterTable(
     });
     return fitted(cells.join(GAP).trimEnd(), maxWidth, widthOf);
   });
+}
+
+/** Cuts names to `width`. Those that would then look alike lose the middle of what they share, and not their ends. */
+function keptApart(names: readonly string[], width: number, widthOf: WidthOf): string[] {
+  const alike = new Map<string, string[]>();
+  for (const name of new Set(names)) {
+    const cut = fitted(name, width, widthOf);
+    alike.set(cut, [...(alike.get(cut) ?? []), name]);
+  }
+  const cells = new Map<string, string>();
+  for (const [cut, group] of alike) {
+    if (group.length === 1) cells.set(group[0], cut);
+    else {
+      const ends = withoutSharedStart(group);
+      const room = Math.max(width >> 1, width - Math.max(...ends.map(widthOf)));
+      const start = fitted(cut, room + 1, widthOf).slice(0, -1);
+      group.forEach((name, i) => cells.set(name, fitted(start + ends[i], width, widthOf)));
+    }
+  }
+  return names.map((name) => cells.get(name)!);
 }
 
 /** Cuts `text` to at most `width` cells of a terminal, and never inside an emoji or an accented letter. */

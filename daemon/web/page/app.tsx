@@ -33,6 +33,8 @@ export function App({ place, pulse, poller }: { place: Place; pulse: PulseState;
   // A view of something else starts afresh, so that it never shows the figures of the one before.
   const identity = JSON.stringify(view === 'detail' ? [place.api, place.error] : [view, place.metric]);
   const main = useFocusOnChange(identity);
+  // Ages must stand still with the figures, or an error that goes on would look as if it had stopped.
+  const pausedAtMs = poller.isPaused ? poller.answeredAtMs : undefined;
   useLayoutEffect(() => {
     const subject = title || visible([place.api, place.error].filter(Boolean).join(' '));
     document.title = `${verdict.tone === 'bad' ? `${verdict.label} · ` : ''}${subject} · meterd · ${location.host}`;
@@ -65,7 +67,7 @@ export function App({ place, pulse, poller }: { place: Place; pulse: PulseState;
       <main ref={main} tabIndex={-1}>
         <Notices pulse={pulse} />
         {pulse.beat && (
-          <PageContext.Provider value={{ ...pulse.beat, place, poller }}>
+          <PageContext.Provider value={{ ...pulse.beat, timeMs: pausedAtMs ?? pulse.beat.timeMs, place, poller }}>
             <div key={identity} class={pulse.failure ? 'view stale' : 'view'}>
               <View />
             </div>

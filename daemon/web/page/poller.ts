@@ -26,6 +26,8 @@ interface WatchedRoute {
 export class Poller {
   /** When the figures on the screen were last read in full. */
   updatedMs: number | undefined;
+  /** The daemon's time in its latest answer. */
+  answeredAtMs: number | undefined;
   isPaused = false;
   private readonly routes = new Set<WatchedRoute>();
   private readonly due = new Set<WatchedRoute>();
@@ -84,7 +86,9 @@ export class Poller {
     const startMs = performance.now();
     route.cancel = new AbortController();
     try {
-      route.answer = { body: (await read<never>(route.path, TIMEOUT_MS, route.cancel)).body };
+      const { body, timeMs } = await read<never>(route.path, TIMEOUT_MS, route.cancel);
+      route.answer = { body };
+      this.answeredAtMs = timeMs;
     } catch (error) {
       route.answer = { body: isRefusal(error) ? undefined : route.answer?.body, error: error as Error };
     }

@@ -55,6 +55,18 @@ t.test('meters that differ only in a late label, or late in a value, do not look
   t.same(labelsAt(47, ...grid), ['0,0', '0,1', '1,0', '1,1']);
 });
 
+t.test('APIs that differ only at their ends do not look alike', async (t) => {
+  const apis = ['orders', 'invoices', 'orders'].map((end) => `GET /api/v1/customers/:customer/${end}`);
+  const lines = meterTable(
+    [...apis, 'POST /api/v1/customers/:customer'].map((api) => meter(api, '503')),
+    45,
+  );
+  t.same(
+    lines.slice(1).map((line) => line.split('  ')[0]),
+    ['GET /api/v1/cus…orders', 'GET /api/v1/cus…invoices', 'GET /api/v1/cus…orders', 'POST /api/v1/customers/…'],
+  );
+});
+
 t.test('recent counts and the ratio stay on a terminal of 80 columns', async (t) => {
   const recent = { '1m': 1, '5m': 140, '1h': 900 };
   const firstSeen = new Date(Date.now() - 2.5 * 3600_000).toISOString();

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import t from 'tap';
 import { listErrors } from '../../../daemon/meters/error-list.ts';
+import { SampleStore } from '../../../daemon/meters/evidence/sample-store.ts';
 import { listMeters, SORTS } from '../../../daemon/meters/meter-list.ts';
 import { Meters } from '../../../daemon/meters/meters.ts';
 import { listApis, readHistory, splitByLabels } from '../../../daemon/meters/recent-reports.ts';
@@ -75,7 +76,7 @@ t.test('the sums of recent counts', async (t) => {
 });
 
 t.test('a walk over the meters ends when its reader has left', async (t) => {
-  for (const { path, serve } of meterRoutes(coordinator, meters)) {
+  for (const { path, serve } of meterRoutes(coordinator, meters, new SampleStore())) {
     const before = looks;
     const response = {
       get destroyed() {

@@ -47,9 +47,9 @@ export function Table<Item>({ items, columns, keyOf, empty }: TableProps<Item>):
   );
 }
 
-/** A click anywhere in a row follows the link in its first cell, unless the reader is selecting text. */
+/** A click anywhere in a row follows the link in its first cell, unless the reader is selecting text or opening details. */
 function followRow({ target, currentTarget }: MouseEvent): void {
-  if ((target as Element).closest('a') || getSelection()?.isCollapsed === false) return;
+  if ((target as Element).closest('a, details') || getSelection()?.isCollapsed === false) return;
   (currentTarget as Element).querySelector<HTMLElement>('td:first-child > a')?.click();
 }
 
