@@ -87,10 +87,10 @@ export class Copies {
   /** Whether the file is named as a generation of the original's log, but cannot be one that came after it. */
   private cannotFollow({ record }: FollowedFile, { stillLogs }: Newcomer, seen: Listed, fd: number): boolean {
     const isNamedSo = seen.path !== record.log && (seen.log === record.log || seen.path.startsWith(record.log));
-    const isUnpacked = record.path === `${seen.path}.gz`;
-    // In a log of one line over and over, a truncation can go unnoticed.
-    const isStill = stillLogs!.has(record.log) && !isMonotonous(fd);
-    return isNamedSo && (isUnpacked || isStill || seen.modifiedMs < record.modifiedMs);
+    if (!isNamedSo) return false;
+    if (record.path === `${seen.path}.gz`) return true;
+    // In a log of one line over and over, each generation repeats the others, and a truncation can go unnoticed.
+    return (stillLogs!.has(record.log) || seen.modifiedMs < record.modifiedMs) && !isMonotonous(fd);
   }
 
   /** Within a log, rotation copies only the current file. A compressed one may be unpacked beside itself. */
