@@ -3,6 +3,9 @@ import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 
+/** `fetch` and browsers refuse some ports, of which 10080 is the highest. */
+const FIRST_PORT = 10_081;
+
 const taken = new Set();
 
 /**
@@ -11,7 +14,7 @@ const taken = new Set();
  */
 export async function freePort() {
   for (let tries = 0; tries < 100; tries++) {
-    const port = randomInt(10_000, 32_000);
+    const port = randomInt(FIRST_PORT, 32_000);
     if (taken.has(port) || !(await reserve(port))) continue;
     const probes = [createServer().listen(port, '127.0.0.1'), createSocket('udp4').bind(port, '127.0.0.1')];
     const results = await Promise.allSettled(probes.map((probe) => once(probe, 'listening')));
