@@ -35,10 +35,9 @@ export async function listErrors(
     const count = source.countOf(ref);
     // A service may announce its errors with a count of 0 when it starts. They have not happened.
     if (count === 0) return;
-    const pair = pairKeyOf(labelText, source.apiLabel);
-    const earliness = END_OF_TIME_MS - Math.min(source.firstSeenMs(ref), sampledMs?.(pair) ?? Infinity);
+    const earliness = END_OF_TIME_MS - source.firstSeenMs(ref);
     const amounts = [count, recent.countOf(ref, window), earliness, source.lastSeenMs(ref) ?? 0];
-    pairs.addWithPeaks(pair, amounts, Column.Earliness);
+    pairs.addWithPeaks(pairKeyOf(labelText, source.apiLabel), amounts, Column.Earliness);
     whole.addWithPeaks('', amounts, Column.Earliness);
   }, isAbandoned);
 
@@ -46,8 +45,10 @@ export async function listErrors(
   let newInWindow = 0;
   const first = await firstRanked(
     pairs.map((pair, sums) => {
-      if (END_OF_TIME_MS - sums[Column.Earliness] > newFromMs) newInWindow++;
-      return { pair, sums: [...sums] };
+      const earliness = Math.max(sums[Column.Earliness], END_OF_TIME_MS - (sampledMs?.(pair) ?? Infinity));
+      whole.addWithPeaks('', [0, 0, earliness], Column.Earliness);
+      if (END_OF_TIME_MS - earliness > newFromMs) newInWindow++;
+      return { pair, sums: sums.with(Column.Earliness, earliness) };
     }),
     limit,
     ({ sums: a }, { sums: b }) =>
