@@ -78,9 +78,9 @@ export class LimitWatch {
         message: `${name} has ${series} of the ${this.limit} series that it may have. ${advice}`,
       };
     });
-    const { meters, size, isLow } = this.coordinator.quota.reserve;
+    const { meters, size, shareSize, isLow } = this.coordinator.quota.reserve;
     if (isLow) {
-      const use = `${meters} of the ${size} meters in the reserve are in use${meters < size >> 1 ? ', and its memory is short' : ''}`;
+      const use = `${meters} of the ${size} meters in the reserve are in use${meters < shareSize ? ', and its memory is short' : ''}`;
       problems.push({
         code: 'reserve_low',
         message:

@@ -16,6 +16,8 @@ const SERVICE_START = Buffer.from(`${SERVICE_LABEL}="`);
  */
 export class Reserve {
   readonly size: number;
+  /** How many of those meters one service may take. */
+  readonly shareSize: number;
   private readonly control: Int32Array;
   private readonly shares: Int32Array;
   private readonly seeds: Int32Array;
@@ -25,6 +27,7 @@ export class Reserve {
     private readonly budget: Budget,
   ) {
     this.size = Math.floor(Math.min(memory.limits.maxSeries, memory.limits.maxSeriesPerMetric) / 10);
+    this.shareSize = this.size >> 1;
     this.control = new Int32Array(memory.control);
     this.shares = new Int32Array(memory.reserveShares);
     this.seeds = new Int32Array(memory.keySeeds);
@@ -40,17 +43,17 @@ export class Reserve {
     const { budget } = this;
     if (this.meters >= this.size) return false;
     const taken = Atomics.load(this.shares, this.shareOf(words, at, length));
-    return taken < this.size >> 1 && taken * budget.counterBytes(length) < budget.leftBytes(Need.Reserve);
+    return taken < this.shareSize && taken * budget.counterBytes(length) < budget.leftBytes(Need.Reserve);
   }
 
   /** Whether some service may have met its bound, by the number of meters or by their memory. */
   get isLow(): boolean {
-    return this.meters > 0 && (this.meters >= this.size >> 1 || this.budget.isReserveShort);
+    return this.meters > 0 && (this.meters >= this.shareSize || this.budget.isReserveShort);
   }
 
   /** For a step of 1, these two return whether that is within the bound. It is taken in any case. */
   addToShare(share: number, step: 1 | -1): boolean {
-    return Atomics.add(this.shares, share, step) < this.size >> 1;
+    return Atomics.add(this.shares, share, step) < this.shareSize;
   }
 
   addToAll(step: 1 | -1): boolean {
